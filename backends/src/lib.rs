@@ -1,0 +1,1 @@
+//! The back ends of the weir compiler: from blocks to object files.

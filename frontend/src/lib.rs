@@ -1,0 +1,1 @@
+//! The front ends of the weir compiler: from source text to the portable graph.

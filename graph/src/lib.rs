@@ -1,0 +1,1 @@
+//! The demand-dependence graph of the weir compiler, and its rewrites.

@@ -1,0 +1,1 @@
+//! The weir compiler's way from the graph back to blocks: branch or select, placement, reconstruction.

@@ -1,0 +1,1 @@
+//! An optimizing C compiler with no basic blocks in its middle.

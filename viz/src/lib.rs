@@ -1,0 +1,1 @@
+//! Graphviz pictures of the weir compiler's stages.
