@@ -1,1 +1,3 @@
 //! The front ends of the weir compiler: from source text to the portable graph.
+
+pub mod flow;

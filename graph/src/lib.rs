@@ -1,1 +1,47 @@
-//! The demand-dependence graph of the weir compiler, and its rewrites.
+//! The demand-dependence graph of the weir compiler: its types and layout, its meaning, and its rewrites.
+
+/// Lets an owner be indexed by the ids of one of its arenas.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! index_by {
+    (mut $owner:ty, $field:ident, $id:ty => $item:ty) => {
+        index_by!($owner, $field, $id => $item);
+        impl std::ops::IndexMut<$id> for $owner {
+            fn index_mut(&mut self, id: $id) -> &mut $item {
+                &mut self.$field[id]
+            }
+        }
+    };
+    ($owner:ty, $field:ident, $id:ty => $item:ty) => {
+        impl std::ops::Index<$id> for $owner {
+            type Output = $item;
+            fn index(&self, id: $id) -> &$item {
+                &self.$field[id]
+            }
+        }
+    };
+}
+
+pub mod bind;
+mod builder;
+pub mod evaluate;
+mod function;
+mod layout;
+mod model;
+mod module;
+mod op;
+pub mod scalar;
+mod state;
+pub mod tree;
+mod types;
+mod verify;
+
+pub use builder::Builder;
+pub use function::*;
+pub use layout::*;
+pub use model::*;
+pub use module::*;
+pub use op::*;
+pub use scalar::{Constant, Scalar};
+pub use types::*;
+pub use verify::{Violation, verify};

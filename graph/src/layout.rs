@@ -1,0 +1,227 @@
+//! What the symbolic types and terms come to under one data model: widths, sizes, offsets and values.
+
+use index_vec::IndexVec;
+
+use crate::scalar::{self, Constant, Scalar};
+use crate::{
+    BitFieldRule, DataModel, Definition, IntName, Op, Record, RecordId, Term, TermId, Ty, Type, TypeId, Types, evaluate,
+};
+
+/// The answers for each definition of a [`Types`]. Sizes saturate, so check them against the model's limit.
+#[derive(Clone, Debug)]
+pub struct Layout {
+    pub model: DataModel,
+    types: IndexVec<TypeId, TypeLayout>,
+    terms: IndexVec<TermId, Option<Constant>>,
+    records: IndexVec<RecordId, RecordLayout>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct TypeLayout {
+    size: u64,
+    align: u64,
+    scalar: Option<Scalar>,
+}
+
+#[derive(Clone, Debug)]
+pub struct RecordLayout {
+    pub size: u64,
+    pub align: u64,
+    pub members: Vec<MemberLayout>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct MemberLayout {
+    /// The first byte that the member touches.
+    pub offset: u64,
+    /// For a bit-field, its first bit in that byte (0 to 7) and its width.
+    pub bit_field: Option<(u32, u32)>,
+}
+
+impl Layout {
+    pub fn new(model: DataModel, types: &Types) -> Layout {
+        let mut layout = Layout { model, types: IndexVec::new(), terms: IndexVec::new(), records: IndexVec::new() };
+        layout.catch_up(types);
+        layout
+    }
+
+    /// Answers for the definitions that were added since the last call.
+    pub fn catch_up(&mut self, types: &Types) {
+        let known = self.types.len() + self.terms.len() + self.records.len();
+        for &definition in &types.definitions()[known..] {
+            match definition {
+                Definition::Type(id) => _ = self.types.push(self.lay_out_type(types[id])),
+                Definition::Term(id) => _ = self.terms.push(self.evaluate(&types[id])),
+                Definition::Record(id) => _ = self.records.push(self.lay_out_record(&types[id])),
+            }
+        }
+    }
+
+    pub fn size(&self, ty: TypeId) -> u64 {
+        self.types[ty].size
+    }
+
+    pub fn align(&self, ty: TypeId) -> u64 {
+        self.types[ty].align
+    }
+
+    /// `None` for `void` and aggregates.
+    pub fn scalar(&self, ty: TypeId) -> Option<Scalar> {
+        self.types[ty].scalar
+    }
+
+    pub fn record(&self, record: RecordId) -> &RecordLayout {
+        &self.records[record]
+    }
+
+    /// `None` where the term has no value: a division by zero, or operands of the wrong type.
+    pub fn value(&self, term: TermId) -> Option<Constant> {
+        self.terms[term]
+    }
+
+    pub fn pointer(&self) -> Ty {
+        Ty::Ptr(self.model.pointer_bits)
+    }
+
+    /// The type of sizes and of the offset of a `PtrAdd`.
+    pub fn offset(&self) -> Ty {
+        Ty::Int(self.model.pointer_bits)
+    }
+
+    fn count(&self, term: TermId) -> u64 {
+        self.terms[term].map_or(0, |constant| u64::try_from(constant.integer().max(0)).unwrap_or(u64::MAX))
+    }
+
+    fn alignment(&self, term: TermId) -> u64 {
+        self.count(term).clamp(1, 1 << 30).next_power_of_two()
+    }
+
+    fn named(&self, name: IntName) -> Scalar {
+        let (bits, signed) = self.model.integer(name);
+        Scalar::Int { bits, signed }
+    }
+
+    fn lay_out_type(&self, ty: Type) -> TypeLayout {
+        let aggregate = |size, align| TypeLayout { size, align, scalar: None };
+        let scalar = match ty {
+            Type::Void => None,
+            Type::Bool => Some(Scalar::Bool),
+            Type::Int(name) => Some(self.named(name)),
+            Type::Float(name) => Some(Scalar::Float(self.model.float(name))),
+            Type::Pointer => Some(Scalar::Pointer(self.model.pointer_bits)),
+            Type::Promoted(inner) => self.scalar(inner).map(|inner| self.promote(inner)),
+            Type::PromotedField(_, width) if width < self.model.int_bits => Some(self.named(IntName::Int)),
+            Type::PromotedField(inner, width) if width == self.model.int_bits => {
+                self.scalar(inner).map(|inner| Scalar::Int { bits: width, signed: inner.is_signed() })
+            }
+            Type::PromotedField(inner, _) => self.scalar(inner),
+            Type::Common(left, right) => self.scalar(left).zip(self.scalar(right)).map(|(a, b)| self.common(a, b)),
+            Type::Unsigned(inner) => {
+                self.scalar(inner).map(|inner| Scalar::Int { bits: inner.ty().bits() as u8, signed: false })
+            }
+            Type::Literal { bits, decimal, unsigned, longs } => {
+                Some(self.named(self.literal_type(bits, decimal, unsigned, longs)))
+            }
+            Type::Enum { bits, negative, packed } => {
+                let least = if packed { 8 } else { self.model.int_bits };
+                Some(Scalar::Int { bits: bits.clamp(least, 128).next_power_of_two(), signed: negative })
+            }
+            Type::Array(element, count) => {
+                return aggregate(self.size(element).saturating_mul(self.count(count)), self.align(element));
+            }
+            Type::Record(record) => return aggregate(self.records[record].size, self.records[record].align),
+            Type::Aligned(inner, align) => return TypeLayout { align: self.alignment(align), ..self.types[inner] },
+            Type::VaList => return aggregate(self.model.va_list.size, self.model.va_list.align),
+        };
+        let size = scalar.map_or(1, |scalar| scalar.ty().bytes().next_power_of_two());
+        TypeLayout { size, align: size.min(self.model.max_align), scalar }
+    }
+
+    fn promote(&self, scalar: Scalar) -> Scalar {
+        match scalar {
+            Scalar::Bool => self.named(IntName::Int),
+            Scalar::Int { bits, .. } if bits < self.model.int_bits => self.named(IntName::Int),
+            Scalar::Int { .. } | Scalar::Float(_) | Scalar::Pointer(_) => scalar,
+        }
+    }
+
+    fn common(&self, left: Scalar, right: Scalar) -> Scalar {
+        match (self.promote(left), self.promote(right)) {
+            (Scalar::Float(a), Scalar::Float(b)) => Scalar::Float(a.max(b)),
+            (float @ Scalar::Float(_), _) | (_, float @ Scalar::Float(_)) => float,
+            (a, b) => std::cmp::max_by_key(a, b, |scalar| (scalar.ty().bits(), !scalar.is_signed())),
+        }
+    }
+
+    /// The first type that holds an integer literal, by the table in C11 6.4.4.1.
+    pub fn literal_type(&self, bits: u8, decimal: bool, unsigned: bool, longs: u8) -> IntName {
+        use IntName::*;
+        let candidates = [Int, UnsignedInt, Long, UnsignedLong, LongLong, UnsignedLongLong];
+        let fits = |&name: &IntName| {
+            let (width, signed) = self.model.integer(name);
+            if signed { !unsigned && bits < width } else { (unsigned || !decimal) && bits <= width }
+        };
+        candidates.into_iter().skip(2 * usize::from(longs)).find(fits).unwrap_or(UnsignedLongLong)
+    }
+
+    fn lay_out_record(&self, record: &Record) -> RecordLayout {
+        let cap = record.pack.map_or(u64::MAX, |pack| u64::from(pack.max(1)));
+        let rule = self.model.bit_fields;
+        let (mut next_bit, mut end_bit, mut align) = (0u128, 0u128, 1);
+        let mut members = Vec::with_capacity(record.members.len());
+        for member in &record.members {
+            let (size, natural) = (self.size(member.ty), self.align(member.ty));
+            let asked = member.align.map(|term| self.alignment(term).min(cap));
+            let own = if member.packed { 1 } else { natural.min(cap) }.max(asked.unwrap_or(1));
+            let width = member.width.map(|term| self.count(term).min(128) as u32);
+            let round = |bit: u128, bytes: u64| bit.next_multiple_of(8 * u128::from(bytes));
+            let mut bit = if record.union { 0 } else { next_bit };
+            match width {
+                None => bit = round(bit, own),
+                Some(0) => bit = round(bit, natural),
+                Some(width) => {
+                    bit = asked.map_or(bit, |asked| round(bit, asked));
+                    let bound_to_unit = rule != BitFieldRule::Contiguous && !member.packed && record.pack.is_none();
+                    if bound_to_unit && bit % (8 * u128::from(natural)) + u128::from(width) > 8 * u128::from(size) {
+                        bit = round(bit, natural);
+                    }
+                }
+            }
+            if width.is_none() || !member.name.is_empty() || rule == BitFieldRule::WithinUnitAllAlign {
+                align = align.max(own);
+            }
+            let offset = u64::try_from(bit / 8).unwrap_or(u64::MAX);
+            members.push(MemberLayout { offset, bit_field: width.map(|width| ((bit % 8) as u32, width)) });
+            next_bit = bit + width.map_or(8 * u128::from(size), u128::from);
+            end_bit = end_bit.max(next_bit);
+        }
+        align = align.max(record.align.map_or(1, |term| self.alignment(term)));
+        let size = u64::try_from(end_bit.div_ceil(8).next_multiple_of(align.into())).unwrap_or(u64::MAX);
+        RecordLayout { size, align, members }
+    }
+
+    fn evaluate(&self, term: &Term) -> Option<Constant> {
+        let size = |bytes: u64| Some(Constant::new(self.named(IntName::Size), bytes.into()));
+        match *term {
+            Term::Int(ty, bits) => Some(Constant::new(self.scalar(ty)?, bits.get())),
+            Term::Float(ty, ref text) => match self.scalar(ty)? {
+                scalar @ Scalar::Float(format) => Some(Constant::new(scalar, evaluate::parse_float(format, text)?)),
+                _ => None,
+            },
+            Term::SizeOf(ty) => size(self.size(ty)),
+            Term::AlignOf(ty) => size(self.align(ty)),
+            Term::OffsetOf(record, member) => size(self.records[record].members.get(member as usize)?.offset),
+            Term::Min(ty) | Term::Max(ty) => {
+                let scalar = self.scalar(ty)?;
+                let max = scalar.ty().mask() >> u32::from(scalar.is_signed());
+                Some(Constant::new(scalar, if matches!(term, Term::Max(_)) { max } else { !max }))
+            }
+            Term::Unary(Op::Convert, ty, operand) => scalar::convert(self.terms[operand]?, self.scalar(ty)?),
+            Term::Unary(op, ty, operand) => scalar::apply(op, self.scalar(ty)?, &[self.terms[operand]?]),
+            Term::Binary(op, ty, left, right) => {
+                scalar::apply(op, self.scalar(ty)?, &[self.terms[left]?, self.terms[right]?])
+            }
+            Term::Choose(condition, yes, no) => self.terms[if self.terms[condition]?.is_true() { yes } else { no }],
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! A translation unit: its symbols, static data, function graphs, and what it assumes of the target.
+
+use index_vec::{IndexVec, define_index_type};
+
+use crate::{Bits, Function, Shape, SignatureId, TermId, Types};
+
+define_index_type! { pub struct GlobalId = u32; }
+
+/// A place in the source. Lines and columns count from 1; line 0 means no place.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Location {
+    /// An index into [`Module::files`].
+    pub file: u16,
+    pub line: u32,
+    pub column: u16,
+}
+
+impl Location {
+    pub const NONE: Location = Location { file: 0, line: 0, column: 0 };
+}
+
+/// A fault in the user's program that is found after the front end.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Diagnostic {
+    pub at: Location,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Module {
+    /// The source files that locations name. The first is the main one.
+    pub files: Vec<String>,
+    pub types: Types,
+    pub globals: IndexVec<GlobalId, Global>,
+    /// The bodies of the functions that are defined here, in source order.
+    pub functions: Vec<Function>,
+    pub assumptions: Vec<Assumption>,
+}
+
+/// Something that the front end had to know of the target. The module binds only where the answer is the same.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Assumption {
+    pub at: Location,
+    pub claim: Claim,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Claim {
+    /// The term has this value, as a 128-bit two's complement number.
+    Equals(TermId, Bits),
+    /// The data model has this name: the source read a system header or a macro that names the machine.
+    Model(String),
+}
+
+/// A function or static object, defined here or elsewhere.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Global {
+    /// The symbol, unique in the module. An object without a name in the source has one that begins with `.L`.
+    pub name: String,
+    pub linkage: Linkage,
+    pub visibility: Visibility,
+    pub section: Option<String>,
+    /// Kept even if nothing refers to it.
+    pub used: bool,
+    pub at: Location,
+    pub kind: GlobalKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Linkage {
+    /// Defined here and seen nowhere else.
+    Internal,
+    /// Defined here for all.
+    Exported,
+    /// Defined here, unless the linker finds another definition.
+    Weak,
+    /// A tentative definition under `-fcommon`.
+    Common,
+    /// Defined elsewhere. If the module has a body for it, that is for inlining only.
+    Imported,
+    /// Defined elsewhere, or else its address is null.
+    ImportedWeak,
+}
+
+impl Linkage {
+    pub fn is_defined_here(self) -> bool {
+        !matches!(self, Linkage::Imported | Linkage::ImportedWeak)
+    }
+
+    /// Whether the definition that this module shows is the one that the program will have.
+    pub fn is_exact(self) -> bool {
+        matches!(self, Linkage::Internal | Linkage::Exported | Linkage::Imported)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Visibility {
+    #[default]
+    Default,
+    Hidden,
+    Protected,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum GlobalKind {
+    Function(Callable),
+    Data(Data),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Callable {
+    pub signature: SignatureId,
+    pub inlining: Inlining,
+    /// Rarely called.
+    pub cold: bool,
+    pub effects: Effects,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Inlining {
+    #[default]
+    Allowed,
+    /// Declared `inline`.
+    Hinted,
+    Always,
+    Never,
+}
+
+/// The most that a call of a function does. Any but `Unknown` promises that the call returns.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Effects {
+    /// Its result depends on its arguments alone.
+    None,
+    /// It reads memory and writes none.
+    Reads,
+    #[default]
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Data {
+    /// An imported object of incomplete type has the shape of `void`.
+    pub shape: Shape,
+    /// Never written, so that loads from it fold and it may lie in read-only memory.
+    pub constant: bool,
+    pub contents: Initializer,
+}
+
+/// The first value of a static object. Whatever is not named is zero.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Initializer {
+    Zero,
+    /// A scalar or bit-field; the term has the object's type.
+    Scalar(TermId),
+    /// A pointer, or an integer as wide as one: an address plus so many bytes.
+    Address(GlobalId, Option<TermId>),
+    /// The first elements of an array of integers, each cut to the element's width.
+    Integers(Vec<i64>),
+    /// Elements of an array by index, ascending. They may run past the end of a flexible array member.
+    Elements(Vec<(u64, Initializer)>),
+    /// Members of a record by index, ascending.
+    Members(Vec<(u32, Initializer)>),
+    /// What `bind` makes of all the others but `Zero`.
+    Image(Image),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Image {
+    /// The first bytes of the object; the rest are zero.
+    pub bytes: Vec<u8>,
+    /// Sorted by offset. The bytes under them are zero.
+    pub addresses: Vec<ImageAddress>,
+}
+
+/// A pointer within an [`Image`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ImageAddress {
+    pub offset: u64,
+    pub target: GlobalId,
+    pub addend: i64,
+}
+
+impl Global {
+    pub fn callable(&self) -> Option<&Callable> {
+        match &self.kind {
+            GlobalKind::Function(callable) => Some(callable),
+            GlobalKind::Data(_) => None,
+        }
+    }
+
+    pub fn data(&self) -> Option<&Data> {
+        match &self.kind {
+            GlobalKind::Function(_) => None,
+            GlobalKind::Data(data) => Some(data),
+        }
+    }
+}
+
+index_by!(mut Module, globals, GlobalId => Global);
