@@ -97,9 +97,11 @@ pub struct GammaOutput {
     pub port: NodeId,
     /// A value from outside the gamma.
     pub default: NodeId,
-    /// Sorted by arm.
-    pub results: SmallVec<[(u32, NodeId); 2]>,
+    pub results: ArmResults,
 }
+
+/// Values by arm, sorted.
+pub type ArmResults = SmallVec<[(u32, NodeId); 2]>;
 
 impl GammaOutput {
     pub fn result(&self, arm: u32) -> NodeId {

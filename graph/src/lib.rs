@@ -24,6 +24,7 @@ macro_rules! index_by {
 
 pub mod bind;
 mod builder;
+pub mod estimate;
 pub mod evaluate;
 mod function;
 mod layout;
@@ -34,6 +35,7 @@ pub mod scalar;
 mod state;
 pub mod tree;
 mod types;
+pub mod variables;
 mod verify;
 
 pub use builder::Builder;

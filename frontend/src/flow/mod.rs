@@ -4,6 +4,13 @@
 //! Operations are the graph's portable ones, without the state, which follows from their order. An instruction gives
 //! its value directly where the graph has a `Result` node.
 
+mod branches;
+mod loops;
+mod ports;
+mod restructure;
+
+pub use restructure::restructure;
+
 use index_vec::{IndexVec, define_index_type};
 use smallvec::SmallVec;
 use weir_graph::{Cases, Flags, GlobalId, Hint, Location, Op, Slot, SlotId, Ty};

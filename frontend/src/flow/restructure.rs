@@ -1,0 +1,99 @@
+//! Turns flow into the graph, after Bahmann, Reissmann, Jahre and Meyer (2015). No code is copied, even for
+//! irreducible flow.
+//!
+//! [`loops`](super::loops) gives each loop one head and one tail, [`branches`](super::branches) nests what is left by
+//! its dominator tree, and [`ports`](super::ports) makes the nodes and turns variables into ports.
+
+use rustc_hash::FxHashMap;
+use weir_graph::tree::reverse_postorder;
+use weir_graph::{Diagnostic, Flags, Function, Op, Ty};
+
+use super::{BlockId, Exit, Flow, Variable, branches, loops, ports};
+
+/// The type of an auxiliary predicate that can name more than two places.
+pub(super) const PLACE: Ty = Ty::Int(32);
+
+/// Builds the portable graph of a function. Fails only past the limits on nesting.
+pub fn restructure(mut flow: Flow) -> Result<Function, Diagnostic> {
+    skip_empty_blocks(&mut flow);
+    let (exit, result) = join_returns(&mut flow);
+    let loops = loops::restructure_loops(&mut flow, exit)?;
+    let structure = branches::restructure_branches(&flow, &loops, exit)?;
+    Ok(ports::build(flow, &loops, &structure, result))
+}
+
+impl Flow {
+    /// The blocks that the entry reaches, in reverse postorder.
+    pub fn reachable(&self) -> Vec<BlockId> {
+        reverse_postorder(Flow::ENTRY, self.blocks.len(), |block, nth| {
+            self.blocks[block].exit.targets().get(nth).copied()
+        })
+    }
+
+    /// Adds a block that sets auxiliary predicates to constants and jumps on.
+    pub(super) fn add_setter(&mut self, settings: &[(Variable, u32)], target: BlockId) -> BlockId {
+        let block = self.add_block();
+        self.switch_to(block);
+        for &(predicate, value) in settings {
+            let constant = self.compute(Op::constant(value.into()), self.variables[predicate], Flags::empty(), &[]);
+            self.assign(predicate, constant);
+        }
+        self.finish(Exit::Jump(target));
+        block
+    }
+}
+
+/// Sends jumps past blocks that only jump on, and lists each target of a switch once. So `case 1: case 2:` is one arm.
+fn skip_empty_blocks(flow: &mut Flow) {
+    let mut destination: index_vec::IndexVec<BlockId, Option<BlockId>> = flow.blocks.iter().map(|_| None).collect();
+    let mut path = Vec::new();
+    for start in flow.blocks.indices() {
+        let mut block = start;
+        while destination[block].is_none() {
+            // Until the path's end is known, a block stands for itself: that ends a ring of empty blocks.
+            destination[block] = Some(block);
+            path.push(block);
+            match &flow.blocks[block] {
+                super::Block { exit: Exit::Jump(next), instructions, loop_must_end: false, .. }
+                    if instructions.is_empty() =>
+                {
+                    block = *next
+                }
+                _ => {}
+            }
+        }
+        let end = destination[block];
+        path.drain(..).for_each(|passed| destination[passed] = end);
+    }
+    for block in &mut flow.blocks {
+        block.exit.targets_mut().iter_mut().for_each(|target| *target = destination[*target].unwrap_or(*target));
+        if let Exit::Switch { cases, targets, .. } = &mut block.exit {
+            let mut unique = Vec::new();
+            let mut arms = FxHashMap::default();
+            for arm in cases.ranges.iter_mut().map(|case| &mut case.arm).chain([&mut cases.default]) {
+                let target = targets[*arm as usize];
+                *arm = *arms.entry(target).or_insert_with(|| {
+                    unique.push(target);
+                    unique.len() as u32 - 1
+                });
+            }
+            *targets = unique;
+        }
+    }
+}
+
+/// Makes every return a jump to one last block. Gives that block, and the variable that then holds the result.
+fn join_returns(flow: &mut Flow) -> (BlockId, Option<Variable>) {
+    let exit = flow.add_block();
+    let result = flow.result.map(|ty| flow.add_variable(ty));
+    for block in flow.blocks.indices() {
+        if let Exit::Return(value) = flow.blocks[block].exit {
+            flow.switch_to(block);
+            if let Some((result, value)) = result.zip(value) {
+                flow.assign(result, value);
+            }
+            flow.blocks[block].exit = Exit::Jump(exit);
+        }
+    }
+    (exit, result)
+}
