@@ -50,8 +50,10 @@ pub struct Frequencies {
 impl Frequencies {
     pub fn new(module: &Module, function: &Function) -> Frequencies {
         let count = function.regions.len();
-        let mut frequencies =
-            Frequencies { regions: IndexVec::from_vec(vec![0.0; count]), leaving: IndexVec::from_vec(vec![false; count]) };
+        let mut frequencies = Frequencies {
+            regions: IndexVec::from_vec(vec![0.0; count]),
+            leaving: IndexVec::from_vec(vec![false; count]),
+        };
         frequencies.visit(module, function, Function::BODY, 1.0, None);
         frequencies
     }
@@ -65,13 +67,22 @@ impl Frequencies {
     }
 
     /// `repeat` is what this region gives as the enclosing loop's predicate.
-    fn visit(&mut self, module: &Module, function: &Function, region: RegionId, frequency: f32, repeat: Option<NodeId>) {
+    fn visit(
+        &mut self,
+        module: &Module,
+        function: &Function,
+        region: RegionId,
+        frequency: f32,
+        repeat: Option<NodeId>,
+    ) {
         self.regions[region] = frequency.clamp(LEAST, 1.0 / LEAST);
         let frequency = self.regions[region];
         let mut repeat = repeat;
         for &node in function[region].iter().rev() {
             match function[node].op {
-                Op::Theta(theta) => self.visit(module, function, function[theta].body, frequency * TRIPS, Some(function[theta].repeat)),
+                Op::Theta(theta) => {
+                    self.visit(module, function, function[theta].body, frequency * TRIPS, Some(function[theta].repeat))
+                }
                 Op::Gamma(id) => {
                     let gamma = &function[id];
                     let output = repeat.and_then(|repeat| gamma.outputs.iter().find(|output| output.port == repeat));
@@ -79,17 +90,30 @@ impl Frequencies {
                     let mut weights: SmallVec<[f32; 2]> = SmallVec::new();
                     for (arm, &inner) in (0..).zip(&gamma.arms) {
                         self.leaving[inner] = output.map_or(repeat == Some(selector) && arm == 0, |it| {
-                            function.constant_bits(it.result(arm)) == Some(0) || (it.result(arm) == selector && arm == 0)
+                            function.constant_bits(it.result(arm)) == Some(0)
+                                || (it.result(arm) == selector && arm == 0)
                         });
-                        let cold = function.ends_unreachable(inner) || function[inner].iter().any(|&it| is_cold_call(module, function, it));
-                        weights.push(if cold { COLD } else if self.leaving[inner] { LOOP_EXIT } else { 1.0 });
+                        let cold = function.ends_unreachable(inner)
+                            || function[inner].iter().any(|&it| is_cold_call(module, function, it));
+                        weights.push(if cold {
+                            COLD
+                        } else if self.leaving[inner] {
+                            LOOP_EXIT
+                        } else {
+                            1.0
+                        });
                     }
                     let by_form = || match gamma.hint.spelling {
                         Spelling::Auxiliary => 0.8,
                         Spelling::Statement | Spelling::Expression => probability_by_form(function, selector),
                     };
                     let two_way = gamma.cases.is_none();
-                    if let Some(holds) = gamma.hint.probability.or_else(|| (two_way && weights[0] == weights[1]).then(by_form)).filter(|_| two_way) {
+                    if let Some(holds) = gamma
+                        .hint
+                        .probability
+                        .or_else(|| (two_way && weights[0] == weights[1]).then(by_form))
+                        .filter(|_| two_way)
+                    {
                         weights = SmallVec::from_buf([1.0 - holds, holds]);
                     }
                     let total: f32 = weights.iter().sum();

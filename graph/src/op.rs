@@ -229,6 +229,12 @@ pub enum Op {
     /// `[leaf]`: the same value, in a register from here on. Only `place` makes these, to keep a constant or an address
     /// out of a loop; the allocator may make the value again in place of spilling it.
     Materialize,
+    /// `[words…]`: one word of what a pure helper routine gives, such as a wide division. Only `legalize` makes these.
+    Routine {
+        number: u8,
+        word: u8,
+        may_trap: bool,
+    },
 
     // Memory and other effects. All take the state, and all but plain loads replace it.
     /// `[address]`
@@ -339,7 +345,7 @@ impl Op {
             | Opaque
             | Trap
             | Unreachable => StateUse::Replaces,
-            Div | Rem | SDiv | UDiv | SRem | URem => StateUse::LowerBound,
+            Div | Rem | SDiv | UDiv | SRem | URem | Routine { may_trap: true, .. } => StateUse::LowerBound,
             Const(_) | Term(_) | Undef | Global(_) | Slot(_) | Parameter(_) | Entry | Gamma(_) | Theta(_) | Port
             | Result(_) | Add | Sub | Mul | Neg | And | Or | Xor | Not | Shl | LeadingZeros | TrailingZeros
             | PopCount | ByteSwap | PtrAdd | Eq | Ne | FAbs | FSqrt | Unordered | Bitcast | IsConstant | Shr | Lt

@@ -254,6 +254,7 @@ impl Verifier<'_> {
             SignedToFloat | UnsignedToFloat => float(ty) && takes(&[&int]),
             FloatToSigned | FloatToUnsigned => int(ty) && takes(&[&float]),
             Select => types[..] == [Bool, ty, ty],
+            Routine { .. } => types.iter().all(|&it| scalar(it)),
             Materialize => all_as_result(1),
             Load(_) | LoadField(..) => takes(&[&pointer]) && (scalar(ty) || ty == Ty::State),
             Store(_) | StoreField(..) => takes(&[&pointer, &scalar]),

@@ -33,7 +33,8 @@ fn find_loops(blocks: &mut Blocks) -> (Vec<Loop>, IndexVec<BlockId, Option<Block
     let mut seen = parents.clone();
     let mut loops = Vec::new();
     for head in blocks.blocks.indices().rev() {
-        let mut work: Vec<BlockId> = incoming[head].iter().map(|edge| edge.0).filter(|&source| source >= head).collect();
+        let mut work: Vec<BlockId> =
+            incoming[head].iter().map(|edge| edge.0).filter(|&source| source >= head).collect();
         if work.is_empty() {
             continue;
         }
@@ -69,7 +70,15 @@ fn set_probabilities(module: &Module, blocks: &mut Blocks, parents: &IndexVec<Bl
             let mut enclosing = std::iter::successors(blocks.blocks[target].loop_head, |&head| parents[head]);
             block.loop_head.is_some_and(|head| !enclosing.any(|it| it == head))
         };
-        let weight = |target: BlockId| if cold[target] { COLD } else if leaves(target) { LOOP_EXIT } else { 1.0 };
+        let weight = |target: BlockId| {
+            if cold[target] {
+                COLD
+            } else if leaves(target) {
+                LOOP_EXIT
+            } else {
+                1.0
+            }
+        };
         let mut weights: Vec<f32> = edges.iter().map(|edge| weight(edge.target)).collect();
         if let Exit::Branch { condition, edges } = &block.exit {
             if edges[1].probability != UNKNOWN {

@@ -32,7 +32,12 @@ pub struct PredicateCounts {
 
 /// Builds the blocks of a function. `budget` is how many nodes may be copied to follow one predicate; with `None`, only
 /// auxiliary predicates are followed, so that the source's jumps come back as they were.
-pub fn reconstruct(module: &Module, function: Function, method: Reconstruction, budget: Option<u32>) -> (Blocks, PredicateCounts) {
+pub fn reconstruct(
+    module: &Module,
+    function: Function,
+    method: Reconstruction,
+    budget: Option<u32>,
+) -> (Blocks, PredicateCounts) {
     let mut blocks = diamonds::emit(function);
     let auxiliary = auxiliary_tests(&blocks);
     if method == Reconstruction::Predicative {
@@ -85,7 +90,15 @@ type EdgeId = (BlockId, usize);
 impl Blocks {
     fn add_block(&mut self, parameters: Vec<NodeId>, at: Location) -> BlockId {
         let exit = Exit::Unreachable;
-        self.blocks.push(Block { parameters, nodes: Vec::new(), exit, at, frequency: 1.0, loop_head: None, loop_depth: 0 })
+        self.blocks.push(Block {
+            parameters,
+            nodes: Vec::new(),
+            exit,
+            at,
+            frequency: 1.0,
+            loop_head: None,
+            loop_depth: 0,
+        })
     }
 
     fn edge(&self, (block, nth): EdgeId) -> &Edge {

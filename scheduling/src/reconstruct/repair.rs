@@ -68,12 +68,14 @@ pub(super) fn restore_ssa(blocks: &mut Blocks, mut copies: Vec<Copy>) {
         let undefined = blocks.function.undef(blocks.function[original].ty);
         for &block in live.iter().filter(|&&block| reaching[block].is_parameter) {
             blocks.blocks[block].parameters.extend(reaching[block].on_entry);
-            new_arguments.extend(incoming[block].iter().map(|&edge| (edge, reaching[edge.0].on_exit().unwrap_or(undefined))));
+            new_arguments
+                .extend(incoming[block].iter().map(|&edge| (edge, reaching[edge.0].on_exit().unwrap_or(undefined))));
         }
         renamed.extend(users.iter().map(|&block| ((block, original), reaching[block].on_entry.unwrap_or(undefined))));
     }
     for block in order {
-        blocks.map_uses(block, |value| homes[value].and_then(|_| renamed.get(&(block, value)).copied()).unwrap_or(value));
+        blocks
+            .map_uses(block, |value| homes[value].and_then(|_| renamed.get(&(block, value)).copied()).unwrap_or(value));
     }
     for (edge, value) in new_arguments {
         blocks.edge_mut(edge).arguments.push(value);
@@ -89,7 +91,12 @@ impl Reaching {
 type Incoming = IndexVec<BlockId, SmallVec<[EdgeId; 2]>>;
 
 /// The blocks on whose entry the value is live.
-fn live_blocks(reaching: &mut IndexVec<BlockId, Reaching>, incoming: &Incoming, users: &[BlockId], fresh: Reaching) -> Vec<BlockId> {
+fn live_blocks(
+    reaching: &mut IndexVec<BlockId, Reaching>,
+    incoming: &Incoming,
+    users: &[BlockId],
+    fresh: Reaching,
+) -> Vec<BlockId> {
     let (mut live, mut work) = (Vec::new(), users.to_vec());
     while let Some(block) = work.pop() {
         if reaching[block].of != fresh.of {
@@ -98,13 +105,21 @@ fn live_blocks(reaching: &mut IndexVec<BlockId, Reaching>, incoming: &Incoming, 
         if !std::mem::replace(&mut reaching[block].live, true) {
             live.push(block);
             let sources = incoming[block].iter().map(|edge| edge.0);
-            work.extend(sources.filter(|&source| reaching[source].of != fresh.of || reaching[source].defined.is_none()));
+            work.extend(
+                sources.filter(|&source| reaching[source].of != fresh.of || reaching[source].defined.is_none()),
+            );
         }
     }
     live
 }
 
-fn carry_forward(blocks: &mut Blocks, reaching: &mut IndexVec<BlockId, Reaching>, incoming: &Incoming, live: &[BlockId], original: NodeId) {
+fn carry_forward(
+    blocks: &mut Blocks,
+    reaching: &mut IndexVec<BlockId, Reaching>,
+    incoming: &Incoming,
+    live: &[BlockId],
+    original: NodeId,
+) {
     let mut changed = true;
     while std::mem::take(&mut changed) {
         for &block in live {

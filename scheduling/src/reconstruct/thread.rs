@@ -91,7 +91,11 @@ fn skip_joins(blocks: &mut Blocks, heads: &FixedBitSet) {
         }
         let block = &blocks.blocks[id];
         let jumps_on = matches!(&block.exit, Exit::Jump(edge) if !heads.contains(edge.target.index()));
-        if jumps_on && block.nodes.is_empty() && !heads.contains(id.index()) && block.parameters.iter().all(|&it| last_use[it].is_none()) {
+        if jumps_on
+            && block.nodes.is_empty()
+            && !heads.contains(id.index())
+            && block.parameters.iter().all(|&it| last_use[it].is_none())
+        {
             passes.insert(id.index());
             block.parameters.iter().enumerate().for_each(|(index, &it)| position[it] = Some((id, index)));
         }
@@ -163,7 +167,8 @@ impl Threader<'_> {
         let block = &self.blocks.blocks[id];
         let most = self.budget.unwrap_or(0) * AUXILIARY_FACTOR;
         let is_predicate = |value: &NodeId| self.predicates.contains(value.index());
-        let deciding: SmallVec<[usize; 2]> = (0..block.parameters.len()).filter(|&it| is_predicate(&block.parameters[it])).collect();
+        let deciding: SmallVec<[usize; 2]> =
+            (0..block.parameters.len()).filter(|&it| is_predicate(&block.parameters[it])).collect();
         let informed = !deciding.is_empty() || edges.iter().any(|edge| self.trails.contains_key(&edge.0));
         if !informed || block.exit.edges().is_empty() || block.nodes.len() as u32 > most + 4 {
             return;
@@ -233,7 +238,9 @@ impl Threader<'_> {
         let test = &self.blocks.function[condition];
         match (test.op, nth) {
             _ if condition == value => Some(nth as u128),
-            (Op::Eq, 1) | (Op::Ne, 0) if test.operands[0] == value => self.blocks.function.constant_bits(test.operands[1]),
+            (Op::Eq, 1) | (Op::Ne, 0) if test.operands[0] == value => {
+                self.blocks.function.constant_bits(test.operands[1])
+            }
             _ => None,
         }
     }
@@ -259,10 +266,12 @@ impl Threader<'_> {
         trail.known.first()?;
         let block = &self.blocks.blocks[id];
         let Exit::Jump(edge) = &block.exit else {
-            return lookup(&self.fold(id, &trail.known), selector(&block.exit)?).map(|bits| self.blocks.taken(id, bits));
+            return lookup(&self.fold(id, &trail.known), selector(&block.exit)?)
+                .map(|bits| self.blocks.taken(id, bits));
         };
         let mut passed = edge.arguments.iter().zip(&self.blocks.blocks[edge.target].parameters);
-        let passes_on = passed.any(|(&value, it)| self.predicates.contains(it.index()) && lookup(&trail.known, value).is_some());
+        let passes_on =
+            passed.any(|(&value, it)| self.predicates.contains(it.index()) && lookup(&trail.known, value).is_some());
         let used_later = trail.known.iter().any(|&(value, _)| self.last_use[value] > Some(id));
         (passes_on || (used_later && block.nodes.is_empty())).then_some(0)
     }

@@ -33,7 +33,11 @@ fn renumber(blocks: &mut Blocks) {
     order.iter().enumerate().for_each(|(number, &block)| numbers[block] = BlockId::new(number));
     let mut old: IndexVec<BlockId, _> = std::mem::take(&mut blocks.blocks).into_iter().map(Some).collect();
     blocks.blocks = order.into_iter().filter_map(|block| old[block].take()).collect();
-    blocks.blocks.iter_mut().flat_map(|block| block.exit.edges_mut()).for_each(|edge| edge.target = numbers[edge.target]);
+    blocks
+        .blocks
+        .iter_mut()
+        .flat_map(|block| block.exit.edges_mut())
+        .for_each(|edge| edge.target = numbers[edge.target]);
 }
 
 /// Keeps the parameters that `keep` accepts, and the arguments for them.
@@ -114,7 +118,8 @@ fn skip_empty_blocks(blocks: &mut Blocks, optimizing: bool) {
         for nth in 0..blocks.blocks[id].exit.edges().len() {
             let edge = blocks.edge((id, nth));
             let target = &blocks.blocks[edge.target];
-            if let (Exit::Jump(onward), true) = (&target.exit, target.nodes.is_empty() && target.parameters.is_empty()) {
+            if let (Exit::Jump(onward), true) = (&target.exit, target.nodes.is_empty() && target.parameters.is_empty())
+            {
                 *blocks.edge_mut((id, nth)) = Edge { probability: edge.probability, ..onward.clone() };
             }
         }
@@ -138,7 +143,9 @@ fn return_after_calls(blocks: &mut Blocks) {
         let Exit::Return(values) = &target.exit else { continue };
         let last = block.nodes.iter().map(|&node| blocks.function[node].op).rfind(|op| !matches!(op, Op::Result(_)));
         if target.nodes.is_empty() && matches!(last, Some(Op::MachineCall(_))) {
-            let passed = |value: &NodeId| target.parameters.iter().position(|it| it == value).map_or(*value, |it| edge.arguments[it]);
+            let passed = |value: &NodeId| {
+                target.parameters.iter().position(|it| it == value).map_or(*value, |it| edge.arguments[it])
+            };
             blocks.blocks[id].exit = Exit::Return(values.iter().map(passed).collect());
         }
     }
@@ -153,7 +160,8 @@ fn join_straight_runs(blocks: &mut Blocks) {
             if incoming[target].len() != 1 || !next.parameters.is_empty() {
                 break;
             }
-            let (mut nodes, exit, at) = (std::mem::take(&mut next.nodes), std::mem::replace(&mut next.exit, Exit::Unreachable), next.at);
+            let (mut nodes, exit, at) =
+                (std::mem::take(&mut next.nodes), std::mem::replace(&mut next.exit, Exit::Unreachable), next.at);
             let block = &mut blocks.blocks[id];
             block.nodes.append(&mut nodes);
             (block.exit, block.at) = (exit, at);
