@@ -346,14 +346,71 @@ impl Op {
             | Trap
             | Unreachable => StateUse::Replaces,
             Div | Rem | SDiv | UDiv | SRem | URem | Routine { may_trap: true, .. } => StateUse::LowerBound,
-            Const(_) | Term(_) | Undef | Global(_) | Slot(_) | Parameter(_) | Entry | Gamma(_) | Theta(_) | Port
-            | Result(_) | Add | Sub | Mul | Neg | And | Or | Xor | Not | Shl | LeadingZeros | TrailingZeros
-            | PopCount | ByteSwap | PtrAdd | Eq | Ne | FAbs | FSqrt | Unordered | Bitcast | IsConstant | Shr | Lt
-            | Le | Convert | SignBit | AShr | LShr | RotateLeft | SMulHigh | UMulHigh | SLt | SLe | ULt | ULe
-            | Trunc | ZExt | SExt | FAdd | FSub | FMul | FDiv | FNeg | FEq | FLt | FLe | FloatToFloat
-            | SignedToFloat | UnsignedToFloat | FloatToSigned | FloatToUnsigned | Select | Materialize => {
-                StateUse::None
-            }
+            Const(_)
+            | Term(_)
+            | Undef
+            | Global(_)
+            | Slot(_)
+            | Parameter(_)
+            | Entry
+            | Gamma(_)
+            | Theta(_)
+            | Port
+            | Result(_)
+            | Add
+            | Sub
+            | Mul
+            | Neg
+            | And
+            | Or
+            | Xor
+            | Not
+            | Shl
+            | LeadingZeros
+            | TrailingZeros
+            | PopCount
+            | ByteSwap
+            | PtrAdd
+            | Eq
+            | Ne
+            | FAbs
+            | FSqrt
+            | Unordered
+            | Bitcast
+            | IsConstant
+            | Shr
+            | Lt
+            | Le
+            | Convert
+            | SignBit
+            | AShr
+            | LShr
+            | RotateLeft
+            | SMulHigh
+            | UMulHigh
+            | SLt
+            | SLe
+            | ULt
+            | ULe
+            | Trunc
+            | ZExt
+            | SExt
+            | FAdd
+            | FSub
+            | FMul
+            | FDiv
+            | FNeg
+            | FEq
+            | FLt
+            | FLe
+            | FloatToFloat
+            | SignedToFloat
+            | UnsignedToFloat
+            | FloatToSigned
+            | FloatToUnsigned
+            | Select
+            | Materialize
+            | Routine { may_trap: false, .. } => StateUse::None,
         }
     }
 }
