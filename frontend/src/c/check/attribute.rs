@@ -1,0 +1,300 @@
+//! GNU attributes: which ones have a meaning, which can be ignored, and which weir must refuse.
+
+use weir_graph::{self as graph, FloatFormat, FloatName, IntName, Op, Term, TermId, Visibility};
+
+use super::Checker;
+use crate::c::diagnostic::{Fault, Result, fail};
+use crate::c::names::Name;
+use crate::c::source::Place;
+use crate::c::token::Token;
+use crate::c::tree::{Attributes, ExpressionId, Marks};
+use crate::c::types::{Kind, Type};
+
+#[derive(Clone, Copy)]
+enum Meaning {
+    Mark(Marks),
+    Aligned,
+    VectorSize,
+    Constructor,
+    Destructor,
+    Section,
+    Visibility,
+    Mode,
+    Cleanup,
+    /// It asks for warnings, or allows optimizations that weir does not make.
+    Harmless,
+    Refused,
+}
+
+/// What stands in an attribute's parentheses.
+#[derive(Clone, Copy)]
+pub(crate) enum Argument {
+    None,
+    Word(Token),
+    Text(Name),
+    Expression(ExpressionId),
+}
+
+/// How the parser is to read that.
+pub(crate) enum ArgumentSyntax {
+    Skipped,
+    Word,
+    Text,
+    Expression,
+}
+
+fn bare(name: &str) -> &str {
+    name.strip_prefix("__").and_then(|name| name.strip_suffix("__")).unwrap_or(name)
+}
+
+fn meaning(name: &str) -> Option<Meaning> {
+    Some(match bare(name) {
+        "gnu_inline" => Meaning::Mark(Marks::GNU_INLINE),
+        "always_inline" => Meaning::Mark(Marks::ALWAYS_INLINE),
+        "noinline" | "noipa" => Meaning::Mark(Marks::NO_INLINE),
+        "noreturn" => Meaning::Mark(Marks::NO_RETURN),
+        "returns_twice" => Meaning::Mark(Marks::RETURNS_TWICE),
+        "cold" => Meaning::Mark(Marks::COLD),
+        "const" | "__const" => Meaning::Mark(Marks::CONST),
+        "pure" => Meaning::Mark(Marks::PURE),
+        "weak" => Meaning::Mark(Marks::WEAK),
+        "used" => Meaning::Mark(Marks::USED),
+        "common" => Meaning::Mark(Marks::COMMON),
+        "nocommon" => Meaning::Mark(Marks::NO_COMMON),
+        "packed" => Meaning::Mark(Marks::PACKED),
+        "may_alias" => Meaning::Mark(Marks::MAY_ALIAS),
+        "transparent_union" => Meaning::Mark(Marks::TRANSPARENT_UNION),
+        "aligned" => Meaning::Aligned,
+        "vector_size" => Meaning::VectorSize,
+        "constructor" => Meaning::Constructor,
+        "destructor" => Meaning::Destructor,
+        "section" => Meaning::Section,
+        "visibility" => Meaning::Visibility,
+        "mode" => Meaning::Mode,
+        "cleanup" => Meaning::Cleanup,
+        "nothrow"
+        | "leaf"
+        | "nonnull"
+        | "access"
+        | "alloc_align"
+        | "alloc_size"
+        | "artificial"
+        | "assume_aligned"
+        | "deprecated"
+        | "designated_init"
+        | "error"
+        | "externally_visible"
+        | "fallthrough"
+        | "flatten"
+        | "format"
+        | "format_arg"
+        | "gcc_struct"
+        | "hot"
+        | "malloc"
+        | "no_icf"
+        | "no_instrument_function"
+        | "no_sanitize"
+        | "no_profile_instrument_function"
+        | "no_sanitize_address"
+        | "no_sanitize_thread"
+        | "no_sanitize_undefined"
+        | "no_address_safety_analysis"
+        | "no_split_stack"
+        | "no_stack_protector"
+        | "noclone"
+        | "nonstring"
+        | "noplt"
+        | "optimize"
+        | "returns_nonnull"
+        | "sentinel"
+        | "sysv_abi"
+        | "cdecl"
+        | "target"
+        | "tls_model"
+        | "unavailable"
+        | "unused"
+        | "warn_unused_result"
+        | "warning"
+        | "warn_if_not_aligned" => Meaning::Harmless,
+        "alias"
+        | "weakref"
+        | "ifunc"
+        | "symver"
+        | "naked"
+        | "interrupt"
+        | "signal"
+        | "progmem"
+        | "ms_abi"
+        | "ms_struct"
+        | "regparm"
+        | "scalar_storage_order"
+        | "target_clones"
+        | "copy"
+        | "noinit"
+        | "persistent"
+        | "retain"
+        | "no_caller_saved_registers"
+        | "force_align_arg_pointer"
+        | "ext_vector_type" => Meaning::Refused,
+        _ => return None,
+    })
+}
+
+/// The answer of `__has_attribute`.
+pub(crate) fn has_attribute(name: &str) -> bool {
+    !matches!(meaning(name), None | Some(Meaning::Refused | Meaning::VectorSize)) && bare(name) != "target"
+}
+
+impl Checker<'_> {
+    pub(crate) fn argument_syntax(&self, name: Token) -> ArgumentSyntax {
+        match meaning(&self.names.text(name.name)) {
+            Some(
+                Meaning::Aligned | Meaning::VectorSize | Meaning::Constructor | Meaning::Destructor | Meaning::Cleanup,
+            ) => ArgumentSyntax::Expression,
+            Some(Meaning::Section | Meaning::Visibility) => ArgumentSyntax::Text,
+            Some(Meaning::Mode) => ArgumentSyntax::Word,
+            _ => ArgumentSyntax::Skipped,
+        }
+    }
+
+    pub(crate) fn attribute(&mut self, name: Token, argument: Argument, into: &mut Attributes) -> Result<()> {
+        let Some(meaning) = meaning(&self.names.text(name.name)) else {
+            self.warn(name.place, format!("the unknown attribute '{}' is ignored", self.names.text(name.name)));
+            return Ok(());
+        };
+        match (meaning, argument) {
+            (Meaning::Mark(mark), _) => into.marks |= mark,
+            (Meaning::Harmless, _) => {}
+            (Meaning::Refused, _) => {
+                into.refused = Some(Fault::unsupported(
+                    name.place,
+                    &format!("the attribute '{}'", bare(&self.names.text(name.name))),
+                ));
+            }
+            (Meaning::Aligned, Argument::Expression(bytes)) => self.align_to(bytes, into)?,
+            (Meaning::Aligned, _) => {
+                let widest = self.types.graph.intern(graph::Type::Int(IntName::Exact { bits: 128, signed: true }));
+                let bytes = self.types.graph.term(Term::AlignOf(widest));
+                self.raise_alignment(bytes, into);
+            }
+            (Meaning::VectorSize, Argument::Expression(bytes)) => {
+                into.vector_size = Some(self.integer_term(bytes, "a vector's size")?)
+            }
+            (Meaning::Constructor, _) => into.constructor = Some(self.table_section(".init_array", argument)?),
+            (Meaning::Destructor, _) => into.destructor = Some(self.table_section(".fini_array", argument)?),
+            (Meaning::Section, Argument::Text(section)) => into.section = Some(section),
+            (Meaning::Visibility, Argument::Text(word)) => into.visibility = Some(self.visibility(word, name.place)?),
+            (Meaning::Mode, Argument::Word(mode)) => into.mode = Some(mode.name),
+            (Meaning::Cleanup, Argument::Expression(function)) => into.cleanup = Some(function),
+            _ => fail!(name.place, "the attribute '{}' needs an argument", self.names.text(name.name)),
+        }
+        Ok(())
+    }
+
+    fn table_section(&mut self, table: &str, priority: Argument) -> Result<Name> {
+        let Argument::Expression(priority) = priority else { return Ok(self.names.intern(table.as_bytes())) };
+        match self.integer_answer(priority, "a priority")? {
+            priority @ 0..=65535 => Ok(self.names.intern(format!("{table}.{priority:05}").as_bytes())),
+            _ => fail!(self.place_of(priority), "a priority must be from 0 to 65535"),
+        }
+    }
+
+    pub(crate) fn visibility(&self, word: Name, place: Place) -> Result<Visibility> {
+        match self.names.bytes(word) {
+            b"default" => Ok(Visibility::Default),
+            b"hidden" | b"internal" => Ok(Visibility::Hidden),
+            b"protected" => Ok(Visibility::Protected),
+            _ => fail!(place, "a visibility must be 'default', 'hidden', 'protected' or 'internal'"),
+        }
+    }
+
+    /// `aligned(bytes)` or `_Alignas(bytes)`.
+    pub(crate) fn align_to(&mut self, bytes: ExpressionId, into: &mut Attributes) -> Result<()> {
+        const MAX_ALIGNMENT: i128 = 1 << 28;
+        let term = self.integer_term(bytes, "an alignment")?;
+        match self.types.peek(term) {
+            0 => {}
+            value @ 1..=MAX_ALIGNMENT if value.count_ones() == 1 => {
+                let size = self.types.plain_term(self.types.size);
+                let term = self.types.graph.term(Term::Unary(Op::Convert, size, term));
+                self.raise_alignment(term, into);
+            }
+            _ => fail!(self.place_of(bytes), "an alignment must be a power of two, at most {MAX_ALIGNMENT}"),
+        }
+        Ok(())
+    }
+
+    pub(crate) fn raise_alignment(&mut self, bytes: TermId, into: &mut Attributes) {
+        into.align = Some(into.align.map_or(bytes, |earlier| self.types.larger(earlier, bytes)));
+    }
+
+    /// Adds what `more` says to `into`.
+    pub(crate) fn merge_attributes(&mut self, into: &mut Attributes, more: &Attributes) {
+        into.marks |= more.marks;
+        if let Some(bytes) = more.align {
+            self.raise_alignment(bytes, into);
+        }
+        into.visibility = into.visibility.or(more.visibility);
+        into.section = more.section.or(into.section);
+        into.assembly_name = more.assembly_name.or(into.assembly_name);
+        into.constructor = more.constructor.or(into.constructor);
+        into.destructor = more.destructor.or(into.destructor);
+        into.cleanup = more.cleanup.or(into.cleanup);
+        into.mode = more.mode.or(into.mode);
+        into.vector_size = more.vector_size.or(into.vector_size);
+        into.refused = into.refused.take().or_else(|| more.refused.clone());
+    }
+
+    /// Applies `mode` and `vector_size`, which replace the type that they are given.
+    pub(super) fn retype(&mut self, ty: Type, attributes: &Attributes, place: Place) -> Result<Type> {
+        if let Some(bytes) = attributes.vector_size {
+            let byte = self.types.graph.intern(graph::Type::Int(IntName::Char));
+            let array = self.types.graph.intern(graph::Type::Array(byte, bytes));
+            return Ok(self.types.symbolic(Kind::Unsupported("vector types"), graph::Type::Aligned(array, bytes)));
+        }
+        let Some(mode) = attributes.mode else { return Ok(ty) };
+        let signed = self.types.integer(ty).map(|name| self.types.model().integer(name).1);
+        let exact = |bits, signed| IntName::Exact { bits, signed };
+        let name = match (bare(&self.names.text(mode)), signed, self.types.kind(ty)) {
+            (.., Kind::Unsupported(_)) => return Ok(ty),
+            ("QI" | "byte", Some(signed), _) => exact(8, signed),
+            ("HI", Some(signed), _) => exact(16, signed),
+            ("SI", Some(signed), _) => exact(32, signed),
+            ("DI", Some(signed), _) => exact(64, signed),
+            ("TI", Some(signed), _) if self.types.model().has_int128 => exact(128, signed),
+            ("word" | "pointer" | "unwind_word", Some(signed), _) => {
+                if signed {
+                    IntName::IntPtr
+                } else {
+                    IntName::UIntPtr
+                }
+            }
+            ("SF", _, Kind::Float(_)) => return Ok(self.types.make(Kind::Float(FloatName::Float))),
+            ("DF", _, Kind::Float(_)) if self.types.model().double == FloatFormat::Binary64 => {
+                return Ok(self.types.make(Kind::Float(FloatName::Double)));
+            }
+            (mode, ..) => {
+                return Err(Fault::unsupported(place, &format!("the mode '{mode}' for '{}'", self.describe(ty))));
+            }
+        };
+        Ok(self.types.integer_type(name).with(ty.qualifiers))
+    }
+
+    /// Applies the attributes that a typedef or a type name passes on to its type.
+    pub(super) fn decorate(&mut self, ty: Type, attributes: &Attributes) -> Type {
+        if attributes.refused.is_some() {
+            let term = self.types.term(ty);
+            return self.types.symbolic(Kind::Unsupported("an attribute of this type"), self.types.graph[term]);
+        }
+        if let (Kind::Record(tag), true) = (self.types.kind(ty), attributes.marks.contains(Marks::TRANSPARENT_UNION)) {
+            self.types.tags[tag].transparent = self.types.tags[tag].is_union();
+        }
+        let may_alias = attributes.marks.contains(Marks::MAY_ALIAS);
+        if attributes.align.is_none() && !may_alias {
+            return ty;
+        }
+        self.types.variant(ty, |entry| {
+            (entry.align, entry.may_alias) = (attributes.align.or(entry.align), entry.may_alias | may_alias)
+        })
+    }
+}

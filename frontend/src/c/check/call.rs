@@ -1,0 +1,140 @@
+//! Function calls, and the declarations that a call of an unknown name implies.
+
+use weir_graph::{Signature, SignatureId};
+
+use super::{Checker, Entity};
+use crate::c::diagnostic::{Result, fail, refuse};
+use crate::c::source::Place;
+use crate::c::token::Token;
+use crate::c::tree::{Call, ExpressionId, Form, Marks, SymbolScope};
+use crate::c::types::{Kind, Prototype, Type, Types};
+
+impl Types {
+    /// The type that a parameter travels as: that of its first member for a transparent union.
+    pub(crate) fn passed_type(&self, ty: Type) -> Type {
+        match self.kind(ty) {
+            Kind::Record(tag) if self.tags[tag].transparent => {
+                self.tags[tag].members.first().map_or(ty, |first| first.ty)
+            }
+            _ => ty,
+        }
+    }
+
+    pub(crate) fn signature(&mut self, result: Type, parameters: &[Type], variadic: Option<usize>) -> SignatureId {
+        let parameters = parameters.iter().map(|&ty| self.plain_term(ty)).collect();
+        let signature =
+            Signature { parameters, result: self.plain_term(result), variadic: variadic.map(|named| named as u32) };
+        self.graph.signature(signature)
+    }
+}
+
+impl Checker<'_> {
+    /// A call whose callee is an identifier, which may name a builtin or nothing at all.
+    pub(crate) fn call_by_name(&mut self, name: Token, arguments: Vec<ExpressionId>) -> Result<ExpressionId> {
+        let declared = self.scopes.find(name.name, false).is_some();
+        if let Some(result) = self.builtin(name, &arguments)? {
+            return Ok(result);
+        }
+        let callee = match declared {
+            true => self.identifier(name)?,
+            false => self.library_builtin(name).map_or_else(|| self.declare_implicitly(name), Ok)?,
+        };
+        self.call(callee, arguments, name.place)
+    }
+
+    fn declare_implicitly(&mut self, name: Token) -> Result<ExpressionId> {
+        let text = self.names.text(name.name).into_owned();
+        if ["__atomic_", "__sync_"].iter().any(|prefix| text.starts_with(prefix)) {
+            refuse!(name.place, "atomics ('{text}')");
+        }
+        if text.starts_with("__builtin_") {
+            refuse!(name.place, "the builtin '{text}'");
+        }
+        self.warn(name.place, format!("implicit declaration of function '{text}'"));
+        let symbol =
+            self.library_function(&text, name.place).or(self.linked.get(&name.name).copied()).unwrap_or_else(|| {
+                let unknown = Prototype {
+                    result: self.types.int,
+                    parameters: Vec::new(),
+                    variadic: false,
+                    declares_parameters: false,
+                };
+                let ty = self.types.function(unknown);
+                self.add_linked_symbol(name.name, ty, name.place, SymbolScope::External)
+            });
+        self.scopes.bind(name.name, Entity::Symbol(symbol));
+        Ok(self.symbol(symbol, name.place))
+    }
+
+    pub(crate) fn call(
+        &mut self,
+        callee: ExpressionId,
+        mut arguments: Vec<ExpressionId>,
+        place: Place,
+    ) -> Result<ExpressionId> {
+        let callee = self.value(callee)?;
+        let Some(Kind::Function(id)) = self.types.pointee(self.type_of(callee)).map(|target| self.types.kind(target))
+        else {
+            fail!(place, "cannot call '{}', which is not a function", self.describe(self.type_of(callee)))
+        };
+        let Prototype { result, variadic, declares_parameters, ref parameters } = self.types.prototypes[id];
+        let (wanted, given) = (parameters.len(), arguments.len());
+        if given < wanted || (given > wanted && declares_parameters && !variadic) {
+            let (quantity, bound) =
+                (if given < wanted { "few" } else { "many" }, if variadic { "at least " } else { "" });
+            fail!(place, "too {quantity} arguments: the function takes {bound}{wanted}, but is given {given}");
+        }
+        match self.types.kind(result) {
+            Kind::Unsupported(feature) => refuse!(place, "{feature}"),
+            Kind::Void => {}
+            _ if self.types.is_complete(result) => {}
+            _ => fail!(place, "the function returns the incomplete type '{}'", self.describe(result)),
+        }
+        for (index, argument) in arguments.iter_mut().enumerate() {
+            *argument = self.argument(*argument, self.types.prototypes[id].parameters.get(index).copied())?;
+        }
+        if let Some(inline) = self.inline_library_call(callee, &arguments, result, place)? {
+            return Ok(inline);
+        }
+        self.body.returns_twice |= self.callee_marks(callee).contains(Marks::RETURNS_TWICE);
+        let named = if declares_parameters { variadic.then_some(wanted) } else { Some(given) };
+        Ok(self.call_node(callee, arguments, result, named, place))
+    }
+
+    pub(super) fn call_node(
+        &mut self,
+        callee: ExpressionId,
+        arguments: Vec<ExpressionId>,
+        result: Type,
+        variadic: Option<usize>,
+        place: Place,
+    ) -> ExpressionId {
+        let types: smallvec::SmallVec<[Type; 8]> = arguments.iter().map(|&argument| self.type_of(argument)).collect();
+        let signature = self.types.signature(result, &types, variadic);
+        self.node(Form::Call(Box::new(Call { callee, arguments, signature })), result, place)
+    }
+
+    fn argument(&mut self, argument: ExpressionId, parameter: Option<Type>) -> Result<ExpressionId> {
+        let mut value = self.value(argument)?;
+        let ty = self.type_of(value);
+        let Some(parameter) = parameter else {
+            if self.types.is_void(ty) {
+                fail!(self.place_of(value), "an argument cannot have the type 'void'");
+            }
+            let promoted = self.promote(value);
+            let ty = self.argument_type(self.type_of(promoted));
+            return Ok(self.convert(promoted, ty));
+        };
+        let passed = self.types.passed_type(parameter);
+        if passed != parameter {
+            if let Kind::Record(tag) = self.types.kind(ty)
+                && self.compatible(ty, parameter)
+            {
+                value = self.node(Form::Member(value, tag, 0), passed, self.place_of(value));
+            } else if self.types.pointee(ty).is_some() && self.types.pointee(passed).is_some() {
+                return Ok(self.convert(value, passed));
+            }
+        }
+        self.assignable(value, passed, "an argument")
+    }
+}

@@ -1,0 +1,369 @@
+//! Declarations of typedefs, objects and functions: their linkage, their redeclarations and their definitions.
+
+use weir_graph::Op;
+
+use super::statement::Body;
+use super::{Checker, Declarator, Derivation, Entity, Parameters, Specifiers, Storage, Written};
+use crate::c::OWN_HEADERS;
+use crate::c::diagnostic::{Fault, Result, fail, refuse};
+use crate::c::names::Name;
+use crate::c::preprocess::portable_typedef;
+use crate::c::source::Place;
+use crate::c::tree::{
+    Definition, ExpressionId, Form, Function, Initializer, LocalId, Marks, Statement, SymbolId, SymbolScope,
+};
+use crate::c::types::{Kind, Length, Type};
+
+/// What a declarator has declared, and its initializer is for.
+#[derive(Clone, Copy)]
+pub(crate) enum Declared {
+    Typedef,
+    Symbol(SymbolId),
+    Local(LocalId),
+}
+
+impl Checker<'_> {
+    /// Binds a name that the current scope must not have declared.
+    pub(super) fn bind_new(&mut self, name: Name, entity: Entity, place: Place) -> Result<()> {
+        if let Some((earlier, true)) = self.scopes.find(name, false) {
+            let fault = Fault::new(place, format!("'{}' is already declared in this scope", self.names.text(name)));
+            return Err(match earlier {
+                Entity::Local(local) => fault.with_note(self.program.locals[local].place, "it was declared here"),
+                Entity::Symbol(symbol) => fault.with_note(self.program.symbols[symbol].place, "it was declared here"),
+                _ => fault,
+            });
+        }
+        self.scopes.bind(name, entity);
+        Ok(())
+    }
+
+    /// The type that `__auto_type` takes from an initializer.
+    pub(crate) fn inferred_type(&mut self, specifiers: &Specifiers, value: ExpressionId) -> Result<Type> {
+        let value = self.value(value)?;
+        Ok(self.type_of(value).with(specifiers.ty.qualifiers))
+    }
+
+    /// Brings a name into scope. `defines` says that an initializer or a body follows.
+    pub(crate) fn declare(
+        &mut self,
+        storage: Option<Storage>,
+        ty: Type,
+        declarator: &Declarator,
+        defines: bool,
+    ) -> Result<Declared> {
+        let Declarator { name, place, ref attributes, .. } = *declarator;
+        let (at_file_scope, function) = (self.scopes.depth() == 0, self.types.is_function(ty));
+        let symbol = match storage {
+            Some(Storage::Typedef) if defines => fail!(place, "a typedef cannot have an initializer or a body"),
+            Some(Storage::Typedef) => return self.typedef(ty, declarator).map(|()| Declared::Typedef),
+            Some(Storage::Register) if attributes.assembly_name.is_some() => {
+                refuse!(place, "variables in named registers")
+            }
+            Some(Storage::Auto | Storage::Register) if at_file_scope || function => {
+                fail!(place, "'auto' and 'register' are only for variables inside a function")
+            }
+            Some(Storage::Static) if function && !at_file_scope => {
+                fail!(place, "a function declared in a block cannot be static")
+            }
+            Some(Storage::Extern) if defines && !at_file_scope => {
+                fail!(place, "an 'extern' in a block cannot have an initializer")
+            }
+            _ if at_file_scope || function || storage == Some(Storage::Extern) => {
+                self.declare_linked(storage, ty, declarator, defines)?
+            }
+            Some(Storage::Static) => {
+                let symbol = self.add_symbol(name, ty, place, SymbolScope::Block);
+                self.bind_new(name, Entity::Symbol(symbol), place)?;
+                if !defines && !self.types.is_complete(ty) {
+                    fail!(place, "'{}' has the incomplete type '{}'", self.names.text(name), self.describe(ty));
+                }
+                symbol
+            }
+            _ => {
+                if let Some(refusal) = &attributes.refused {
+                    return Err(refusal.clone());
+                }
+                let local = self.add_local(name, ty, place);
+                self.program.locals[local].align = attributes.align;
+                self.program.locals[local].register = storage == Some(Storage::Register);
+                self.body.locals.push(local);
+                return self.bind_new(name, Entity::Local(local), place).map(|()| Declared::Local(local));
+            }
+        };
+        if self.types.has_variable_size(ty) {
+            fail!(place, "a variable-length array cannot be static or extern");
+        }
+        let mut merged = std::mem::take(&mut self.program.symbols[symbol].attributes);
+        self.merge_attributes(&mut merged, attributes);
+        merged.visibility = merged.visibility.or(self.visibilities.last().copied());
+        let entry = &mut self.program.symbols[symbol];
+        entry.attributes = merged;
+        if !function && storage != Some(Storage::Extern) && matches!(entry.definition, Definition::None) {
+            entry.definition = Definition::Tentative;
+        }
+        Ok(Declared::Symbol(symbol))
+    }
+
+    fn typedef(&mut self, mut ty: Type, declarator: &Declarator) -> Result<()> {
+        let Declarator { name, place, .. } = *declarator;
+        if self.types.pinned.is_none()
+            && self.sources.inclusion(place.offset).path.starts_with(OWN_HEADERS)
+            && let Some(portable) = portable_typedef(&self.names.text(name))
+        {
+            ty = self.types.integer_type(portable);
+        }
+        let ty = self.decorate(ty, &declarator.attributes);
+        match self.scopes.find(name, false) {
+            Some((Entity::Typedef(earlier), true)) if self.compatible(earlier, ty) => Ok(()),
+            Some((Entity::Typedef(earlier), true)) => Err(self.conflict(name, earlier, ty, place)),
+            _ => self.bind_new(name, Entity::Typedef(ty), place),
+        }
+    }
+
+    fn conflict(&self, name: Name, earlier: Type, ty: Type, place: Place) -> Box<Fault> {
+        let (name, earlier, ty) = (self.names.text(name), self.describe(earlier), self.describe(ty));
+        Fault::new(place, format!("conflicting types for '{name}': it was '{earlier}', and is now '{ty}'"))
+    }
+
+    fn declare_linked(
+        &mut self,
+        storage: Option<Storage>,
+        ty: Type,
+        declarator: &Declarator,
+        defines: bool,
+    ) -> Result<SymbolId> {
+        let Declarator { name, place, ref attributes, .. } = *declarator;
+        let (internal, function) = (storage == Some(Storage::Static), self.types.is_function(ty));
+        let symbol = match self.linked.get(&name).copied() {
+            None => self.add_linked_symbol(
+                name,
+                ty,
+                place,
+                if internal { SymbolScope::File } else { SymbolScope::External },
+            ),
+            Some(symbol) => self.redeclare(symbol, storage, ty, declarator)?,
+        };
+        if !matches!(self.scopes.find(name, false), Some((Entity::Symbol(bound), true)) if bound == symbol) {
+            self.bind_new(name, Entity::Symbol(symbol), place)?;
+        }
+        let entry = &mut self.program.symbols[symbol];
+        if function && self.scopes.depth() == 0 {
+            let (inline, external) = (attributes.marks.contains(Marks::INLINE), storage == Some(Storage::Extern));
+            let gnu = self.options.has_gnu_inline()
+                || (attributes.marks | entry.attributes.marks).contains(Marks::GNU_INLINE);
+            if gnu && defines {
+                entry.provides_external = !(inline && external);
+            } else {
+                entry.provides_external |= if gnu { inline && !external } else { !inline || external };
+            }
+        }
+        Ok(symbol)
+    }
+
+    fn redeclare(
+        &mut self,
+        symbol: SymbolId,
+        storage: Option<Storage>,
+        ty: Type,
+        declarator: &Declarator,
+    ) -> Result<SymbolId> {
+        let Declarator { name, place, .. } = *declarator;
+        let entry = &self.program.symbols[symbol];
+        let (earlier, earlier_place, scope) = (entry.ty, entry.place, entry.scope);
+        let inline_only = entry.attributes.marks.contains(Marks::INLINE) && !entry.provides_external;
+        // As in gcc, an old-style definition may follow a prototype whose parameters are not promoted ones.
+        let old_style =
+            matches!(declarator.derivations.first(), Some(Derivation::Function(list)) if !list.names.is_empty());
+        let agree = match (self.types.prototype(earlier), self.types.prototype(ty)) {
+            (Some(a), Some(b)) if old_style => self.compatible(a.result, b.result),
+            _ => self.compatible(earlier, ty),
+        };
+        let fault = match storage {
+            _ if !agree => self.conflict(name, earlier, ty, place),
+            Some(Storage::Static) if inline_only => {
+                return Ok(self.add_linked_symbol(name, ty, place, SymbolScope::File));
+            }
+            Some(Storage::Static) if scope == SymbolScope::External => {
+                Fault::new(place, format!("'{}' is static here, but was not before", self.names.text(name)))
+            }
+            None if scope == SymbolScope::File && !self.types.is_function(ty) => {
+                Fault::new(place, format!("'{}' was static before, but is not here", self.names.text(name)))
+            }
+            _ => {
+                self.program.symbols[symbol].ty = self.composite(earlier, ty);
+                return Ok(symbol);
+            }
+        };
+        Err(fault.with_note(earlier_place, "it was declared here"))
+    }
+
+    /// Says whether an initializer for a static object is being read, and returns what was said before.
+    pub(crate) fn set_static_context(&mut self, (constant, initializer): (bool, bool)) -> (bool, bool) {
+        (
+            std::mem::replace(&mut self.wants_constant, constant),
+            std::mem::replace(&mut self.body.in_initializer, initializer),
+        )
+    }
+
+    fn redefinition(&self, symbol: SymbolId, place: Place) -> Box<Fault> {
+        let symbol = &self.program.symbols[symbol];
+        Fault::new(place, format!("'{}' is defined twice", self.names.text(symbol.name)))
+            .with_note(symbol.place, "it was defined here")
+    }
+
+    pub(crate) fn initialize_symbol(&mut self, symbol: SymbolId, written: &Written, place: Place) -> Result<()> {
+        let entry = &self.program.symbols[symbol];
+        if matches!(entry.definition, Definition::Object(_)) {
+            return Err(self.redefinition(symbol, place));
+        }
+        if self.types.is_function(entry.ty) {
+            fail!(place, "a function cannot have an initializer");
+        }
+        let (mut initializer, ty) = self.initializer(entry.ty, written, place)?;
+        self.make_static(&mut initializer)?;
+        let entry = &mut self.program.symbols[symbol];
+        (entry.ty, entry.place, entry.definition) = (ty, place, Definition::Object(initializer));
+        Ok(())
+    }
+
+    /// Appends the statements that compute the array lengths read since `start`.
+    pub(crate) fn flush_lengths(&mut self, start: usize, out: &mut Vec<Statement>) {
+        out.extend(self.lengths.drain(start..).map(Statement::Expression));
+    }
+
+    /// Appends the statements that begin the life of a local.
+    pub(crate) fn define_local(
+        &mut self,
+        local: LocalId,
+        written: Option<&Written>,
+        declarator: &Declarator,
+        out: &mut Vec<Statement>,
+    ) -> Result<()> {
+        let (mut ty, place) = (self.program.locals[local].ty, declarator.place);
+        let mut initializer = None;
+        if let Some(written) = written {
+            let (value, complete) = self.initializer(ty, written, place)?;
+            if let Initializer::Value(value) = value {
+                self.program.locals[local].value = self.constant(value);
+            }
+            (initializer, ty, self.program.locals[local].ty) = (Some(Box::new(value)), complete, complete);
+        }
+        if !self.types.is_complete(ty) {
+            fail!(place, "'{}' has the incomplete type '{}'", self.names.text(declarator.name), self.describe(ty));
+        }
+        if self.types.has_variable_size(ty) {
+            let pointer = self.types.void_pointer;
+            let (saved, top) =
+                (self.add_local(Name::EMPTY, pointer, place), self.operation(Op::StackSave, &[], pointer, place));
+            out.push(Statement::Declare(saved, Some(Box::new(Initializer::Value(top)))));
+            out.push(Statement::Allocate(local, self.size(ty, place)));
+            let saved = self.local(saved, place);
+            let saved = self.node(Form::Load(saved), pointer, place);
+            let restore = self.operation(Op::StackRestore, &[saved], self.types.void, place);
+            self.add_cleanup(restore, true);
+        } else {
+            out.push(Statement::Declare(local, initializer));
+        }
+        if let Some(function) = declarator.attributes.cleanup {
+            let variable = self.local(local, place);
+            let address = self.address(variable, place)?;
+            let call = self.call(function, vec![address], place)?;
+            self.add_cleanup(call, false);
+        }
+        Ok(())
+    }
+
+    /// Opens the scope of a function's parameters and body.
+    pub(crate) fn begin_function(&mut self, symbol: SymbolId, parameters: &Parameters, place: Place) -> Result<()> {
+        let entry = &self.program.symbols[symbol];
+        let replaces_inline = self.inline_bodies.contains(&symbol) && entry.provides_external;
+        if !matches!(entry.definition, Definition::None) && !replaces_inline {
+            return Err(self.redefinition(symbol, place));
+        }
+        let prototype = self.types.prototype(entry.ty).expect("the declarator is that of a function");
+        let (result, variadic) = (prototype.result, prototype.variadic);
+        if !self.types.is_void(result) && !self.types.is_complete(result) {
+            fail!(place, "the function returns the incomplete type '{}'", self.describe(result));
+        }
+        if entry.provides_external {
+            self.inline_bodies.remove(&symbol);
+        } else {
+            self.inline_bodies.insert(symbol);
+        }
+        self.program.symbols[symbol].place = place;
+        self.body = Body { symbol: Some(symbol), result: Some(result), variadic, ..Body::default() };
+        self.scopes.open();
+        for &(name, entity) in &parameters.scope {
+            self.scopes.bind(name, entity);
+        }
+        self.lengths.extend(&parameters.lengths);
+        Ok(())
+    }
+
+    /// The parameters of the function being defined, after any old-style declarations, each with the type that it
+    /// arrives as.
+    pub(crate) fn defined_parameters(&mut self, parameters: &Parameters, place: Place) -> Result<Vec<(LocalId, Type)>> {
+        let mut list: Vec<_> = parameters.list.iter().map(|it| (it.local, self.types.passed_type(it.ty))).collect();
+        let ty = self.program.symbols[self.body.symbol.expect("a function is being defined")].ty;
+        let prototype = self.types.prototype(ty).expect("it is a function").clone();
+        for (index, token) in parameters.names.iter().enumerate() {
+            let local = match self.scopes.find(token.name, false) {
+                Some((Entity::Local(local), true)) => local,
+                _ => self.add_local(token.name, self.types.int, token.place),
+            };
+            self.scopes.bind(token.name, Entity::Local(local));
+            let own = self.program.locals[local].ty.unqualified();
+            let promoted = self.argument_type(own);
+            let arrives = prototype.parameters.get(index).copied().unwrap_or(promoted);
+            if !self.compatible(arrives, promoted) && !self.compatible(arrives, own) {
+                fail!(token.place, "the parameter '{}' does not match the prototype", self.names.text(token.name));
+            }
+            list.push((local, arrives));
+        }
+        if prototype.declares_parameters && prototype.parameters.len() != list.len() {
+            fail!(place, "the number of parameters does not match the prototype");
+        }
+        for (ty, place) in
+            list.iter().map(|&(local, ty)| (ty, self.program.locals[local].place)).chain([(prototype.result, place)])
+        {
+            match self.types.kind(ty) {
+                Kind::Unsupported(feature) => refuse!(place, "{feature}"),
+                Kind::Record(_) | Kind::Enum(_) | Kind::Array(_, Length::Unknown) if !self.types.is_complete(ty) => {
+                    fail!(place, "this parameter has the incomplete type '{}'", self.describe(ty))
+                }
+                _ => {}
+            }
+        }
+        Ok(list)
+    }
+
+    /// Ends a definition. A body that uses a feature which weir lacks is kept as that fault, until it is needed.
+    pub(crate) fn end_function(&mut self, body: Result<(Vec<(LocalId, Type)>, Statement)>, end: Place) -> Result<()> {
+        let definition = match body {
+            Ok((parameters, body)) => {
+                self.check_jumps()?;
+                let (addressed_labels, returns_twice) =
+                    (std::mem::take(&mut self.body.addressed_labels), self.body.returns_twice);
+                let calls_alloca = self.body.calls_alloca;
+                Definition::Function(Box::new(Function {
+                    parameters,
+                    body,
+                    addressed_labels,
+                    returns_twice,
+                    calls_alloca,
+                    end,
+                }))
+            }
+            Err(fault) if fault.unsupported => Definition::Refused(fault),
+            Err(fault) => return Err(fault),
+        };
+        while self.scopes.depth() > 0 {
+            self.scopes.close();
+        }
+        let symbol = std::mem::take(&mut self.body).symbol.expect("a function is being defined");
+        self.program.symbols[symbol].definition = definition;
+        self.lengths.clear();
+        self.wants_constant = false;
+        Ok(())
+    }
+}

@@ -1,0 +1,297 @@
+//! Lowering: from the checked tree to a module and its flows.
+//!
+//! It starts from what the file exports, and follows references, so that a static or inline function which nothing
+//! needs costs no more time, and may use features that weir lacks. This file makes the globals.
+
+mod condition;
+mod expression;
+mod initializer;
+mod object;
+mod statement;
+
+use index_vec::{IndexVec, index_vec};
+use rustc_hash::FxHashMap;
+use weir_graph::{
+    self as graph, Assumption, Callable, Claim, Data, Effects, Global, GlobalId, GlobalKind, Inlining, Linkage,
+    Location, Module, Shape, TermId, TypeId, Visibility,
+};
+
+use super::diagnostic::{Result, fail};
+use super::names::{Name, Names};
+use super::source::{Place, Sources};
+use super::tree::{Definition, Marks, Program, Symbol, SymbolId, SymbolScope};
+use super::types::{Type, Types};
+use super::{Options, Unit};
+use crate::flow::Flow;
+
+struct Lowering<'a> {
+    program: &'a Program,
+    options: &'a Options,
+    names: &'a Names,
+    sources: &'a Sources,
+    types: Types,
+    module: Module,
+    globals: IndexVec<SymbolId, Option<GlobalId>>,
+    by_name: FxHashMap<String, GlobalId>,
+    /// Symbols that have a global, and whose definitions are still to be lowered.
+    needed: Vec<SymbolId>,
+    flows: Vec<(u32, Flow)>,
+    /// By the address of the file's path.
+    files: FxHashMap<*const u8, u16>,
+}
+
+pub(crate) fn lower(
+    program: &Program,
+    types: Types,
+    options: &Options,
+    names: &Names,
+    sources: &Sources,
+) -> Result<Unit> {
+    let mut lowering = Lowering {
+        program,
+        options,
+        names,
+        sources,
+        types,
+        module: Module::default(),
+        globals: index_vec![None; program.symbols.len()],
+        by_name: FxHashMap::default(),
+        needed: Vec::new(),
+        flows: Vec::new(),
+        files: FxHashMap::default(),
+    };
+    lowering.location(Place::default());
+    for (id, symbol) in program.symbols.iter_enumerated() {
+        let attributes = &symbol.attributes;
+        let tables = [attributes.constructor, attributes.destructor];
+        let defined = !matches!(symbol.definition, Definition::None);
+        let kept = defined && (attributes.marks.contains(Marks::USED) || tables.iter().any(Option::is_some));
+        // A refused attribute such as `alias` may make a definition of what looks like a declaration.
+        let may_define =
+            attributes.refused.is_some() && !defined && !sources.position(sources.root(symbol.place)).system;
+        if kept
+            || may_define
+            || !matches!(lowering.linkage(symbol), Linkage::Internal | Linkage::Imported | Linkage::ImportedWeak)
+        {
+            let global = lowering.global(id)?;
+            for section in tables.into_iter().flatten().filter(|_| defined) {
+                lowering.add_table_entry(section, global);
+            }
+        }
+    }
+    while let Some(symbol) = lowering.needed.pop() {
+        lowering.define(symbol)?;
+    }
+    Ok(lowering.finish())
+}
+
+impl Lowering<'_> {
+    fn finish(mut self) -> Unit {
+        let model = self.types.pinned.map(|place| (Claim::Model(self.types.model().name.clone()), place));
+        let answers = std::mem::take(&mut self.types.assumptions)
+            .into_iter()
+            .map(|(term, value, place)| (Claim::Equals(term, value), place));
+        for (claim, place) in answers.chain(model) {
+            let at = self.location(place);
+            self.module.assumptions.push(Assumption { at, claim });
+        }
+        self.flows.sort_by_key(|&(order, _)| order);
+        let module = Module { types: self.types.graph, ..self.module };
+        Unit { module, flows: self.flows.into_iter().map(|(_, flow)| flow).collect() }
+    }
+
+    fn location(&mut self, place: Place) -> Location {
+        let position = self.sources.position(self.sources.root(place));
+        let files = &mut self.module.files;
+        let file = *self.files.entry(std::rc::Rc::as_ptr(position.path).cast()).or_insert_with(|| {
+            let name = position.path.display().to_string();
+            let known = files.iter().rev().take(256).position(|file| *file == name).map(|back| files.len() - 1 - back);
+            if known.is_none() && files.len() <= usize::from(u16::MAX) {
+                files.push(name);
+            }
+            known.unwrap_or(files.len() - 1) as u16
+        });
+        Location { file, line: position.line, column: position.column.try_into().unwrap_or(u16::MAX) }
+    }
+
+    fn linkage(&self, symbol: &Symbol) -> Linkage {
+        let marks = symbol.attributes.marks;
+        let defined = match symbol.definition {
+            Definition::None => false,
+            Definition::Tentative | Definition::Object(_) => true,
+            Definition::Function(_) | Definition::Refused(_) => symbol.provides_external,
+        };
+        let common = (self.options.common || marks.contains(Marks::COMMON)) && !marks.contains(Marks::NO_COMMON);
+        match (defined, marks.contains(Marks::WEAK)) {
+            // As in gcc, a static function that is never defined is left to the linker.
+            _ if symbol.scope != SymbolScope::External && !matches!(symbol.definition, Definition::None) => {
+                Linkage::Internal
+            }
+            (false, false) => Linkage::Imported,
+            (false, true) => Linkage::ImportedWeak,
+            (true, true) => Linkage::Weak,
+            _ if common
+                && matches!(symbol.definition, Definition::Tentative)
+                && symbol.attributes.section.is_none() =>
+            {
+                Linkage::Common
+            }
+            (true, false) => Linkage::Exported,
+        }
+    }
+
+    /// The global for a symbol, which is needed from now on.
+    fn global(&mut self, id: SymbolId) -> Result<GlobalId> {
+        if let Some(global) = self.globals[id] {
+            return Ok(global);
+        }
+        let symbol = &self.program.symbols[id];
+        let attributes = &symbol.attributes;
+        if let Some(refusal) = &attributes.refused {
+            return Err(refusal.clone());
+        }
+        let name = match (attributes.assembly_name, symbol.name, symbol.scope) {
+            (Some(name), ..) => self.names.text(name).into_owned(),
+            (_, Name::EMPTY, _) => format!(".L{}", self.module.globals.len()),
+            (_, name, SymbolScope::Block) => format!("{}.{}", self.names.text(name), self.module.globals.len()),
+            (_, name, _) => self.names.text(name).into_owned(),
+        };
+        let linkage = self.linkage(symbol);
+        let usual = if linkage.is_defined_here() && linkage != Linkage::Internal {
+            self.options.visibility
+        } else {
+            Visibility::Default
+        };
+        let global = Global {
+            name: name.clone(),
+            linkage,
+            visibility: attributes.visibility.unwrap_or(usual),
+            section: attributes.section.map(|section| self.names.text(section).into_owned()),
+            used: attributes.marks.contains(Marks::USED),
+            at: self.location(symbol.place),
+            kind: if self.types.is_function(symbol.ty) { self.callable(symbol) } else { self.data(symbol) },
+        };
+        // An `asm` label or a builtin can give two symbols one name. The one that is defined wins.
+        let shared = *self.by_name.entry(name).or_insert_with(|| self.module.globals.push(global.clone()));
+        let earlier = &mut self.module.globals[shared];
+        let clash = earlier.linkage.is_defined_here() && linkage.is_defined_here() && earlier.at != global.at;
+        if clash || earlier.callable().is_some() != global.callable().is_some() {
+            fail!(symbol.place, "two different things have the symbol '{}'", global.name);
+        }
+        if !earlier.linkage.is_defined_here() && !matches!(symbol.definition, Definition::None) {
+            *earlier = global;
+        }
+        self.globals[id] = Some(shared);
+        self.needed.push(id);
+        Ok(shared)
+    }
+
+    fn callable(&mut self, symbol: &Symbol) -> GlobalKind {
+        let prototype = self.types.prototype(symbol.ty).expect("it is a function");
+        let (result, variadic, marks) = (prototype.result, prototype.variadic, symbol.attributes.marks);
+        let parameters: Vec<Type> = match &symbol.definition {
+            Definition::Function(function) => function.parameters.iter().map(|&(_, ty)| ty).collect(),
+            _ => prototype.parameters.iter().map(|&ty| self.types.passed_type(ty)).collect(),
+        };
+        // An incomplete type has no term, and a function with one can have its address taken but cannot be called.
+        let parameters: Vec<Type> = parameters.into_iter().filter(|&ty| self.types.is_complete(ty)).collect();
+        let inlinings = [
+            (Marks::NO_INLINE, Inlining::Never),
+            (Marks::ALWAYS_INLINE, Inlining::Always),
+            (Marks::INLINE, Inlining::Hinted),
+        ];
+        let effects = match marks {
+            _ if marks.intersects(Marks::NO_RETURN | Marks::RETURNS_TWICE) || !self.types.is_scalar(result) => {
+                Effects::Unknown
+            }
+            _ if marks.contains(Marks::CONST) && parameters.iter().all(|&ty| self.types.is_scalar(ty)) => Effects::None,
+            _ if marks.intersects(Marks::CONST | Marks::PURE) => Effects::Reads,
+            _ => Effects::Unknown,
+        };
+        GlobalKind::Function(Callable {
+            signature: self.types.signature(result, &parameters, variadic.then_some(parameters.len())),
+            inlining: inlinings
+                .into_iter()
+                .find(|&(mark, _)| marks.contains(mark))
+                .map_or(Inlining::Allowed, |found| found.1),
+            cold: marks.contains(Marks::COLD),
+            effects,
+        })
+    }
+
+    fn data(&mut self, symbol: &Symbol) -> GlobalKind {
+        let read_only = symbol.scope == SymbolScope::Literal
+            || (symbol.ty.has(Type::CONST) && self.types.qualifiers_within(symbol.ty) & Type::VOLATILE == 0);
+        let constant = read_only && self.linkage(symbol) != Linkage::Common;
+        GlobalKind::Data(Data {
+            shape: self.shape(symbol.ty, symbol.attributes.align),
+            constant,
+            contents: graph::Initializer::Zero,
+        })
+    }
+
+    /// The room for an object, whose declaration may ask for more alignment than its type has.
+    fn shape(&mut self, ty: Type, align: Option<TermId>) -> Shape {
+        let term = self.types.term(ty);
+        let Some(asked) = align else { return Shape::Typed(term) };
+        let natural = self.types.graph.term(graph::Term::AlignOf(term));
+        let bytes = self.types.larger(natural, asked);
+        Shape::Typed(self.types.graph.intern(graph::Type::Aligned(term, bytes)))
+    }
+
+    /// Adds an object that has no name in the source.
+    fn add_unnamed(&mut self, ty: TypeId, constant: bool, contents: graph::Initializer) -> GlobalId {
+        self.module.globals.push(Global {
+            name: format!(".L{}", self.module.globals.len()),
+            linkage: Linkage::Internal,
+            visibility: Visibility::Default,
+            section: None,
+            used: false,
+            at: Location::NONE,
+            kind: GlobalKind::Data(Data { shape: Shape::Typed(ty), constant, contents }),
+        })
+    }
+
+    /// Lists a function in a section of pointers that start-up or exit code calls.
+    fn add_table_entry(&mut self, section: Name, function: GlobalId) {
+        let pointer = self.types.term(self.types.void_pointer);
+        let entry = self.add_unnamed(pointer, false, graph::Initializer::Address(function, None));
+        let entry = &mut self.module.globals[entry];
+        (entry.section, entry.used) = (Some(self.names.text(section).into_owned()), true);
+    }
+
+    fn define(&mut self, id: SymbolId) -> Result<()> {
+        let (symbol, global) = (&self.program.symbols[id], self.globals[id].expect("a needed symbol has a global"));
+        let inline_only = !self.linkage(symbol).is_defined_here();
+        match &symbol.definition {
+            Definition::None | Definition::Tentative => {}
+            Definition::Object(initializer) => {
+                let contents = self.static_contents(initializer, symbol.ty)?;
+                if let GlobalKind::Data(data) = &mut self.module.globals[global].kind {
+                    data.contents = contents;
+                }
+            }
+            Definition::Refused(_)
+                if inline_only && symbol.attributes.marks.contains(Marks::GNU_INLINE) && self.is_system(symbol) => {}
+            Definition::Refused(fault) => return Err(fault.clone()),
+            Definition::Function(_) if inline_only && self.module.globals[global].linkage.is_defined_here() => {}
+            Definition::Function(_)
+                if inline_only && !self.options.optimize && !symbol.attributes.marks.contains(Marks::ALWAYS_INLINE) => {
+            }
+            Definition::Function(function) => {
+                let (flow, refers_to_itself) = statement::lower_function(self, symbol, function, global)?;
+                // An inline body that calls its own symbol means the real function, which it must not replace.
+                if !(inline_only && refers_to_itself) {
+                    self.flows.push((self.sources.root(symbol.place), flow));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The C library defines for real whatever its headers give an inline body.
+    fn is_system(&self, symbol: &Symbol) -> bool {
+        let position = self.sources.position(self.sources.root(symbol.place));
+        position.system && !position.path.starts_with(super::OWN_HEADERS)
+    }
+}

@@ -1,0 +1,123 @@
+//! The C front end: from source bytes to a module and one flow for each function that is needed.
+//!
+//! `preprocess` gives tokens. `parse` knows the grammar, and hands each construct to `check`, which knows the
+//! meaning and builds the typed `tree`. `lower` turns the tree into flows. Nothing here does I/O, and all of it
+//! recurses as deep as the limits in `docs/c-language.md` allow, so it wants a large stack.
+
+mod check;
+mod diagnostic;
+mod literal;
+mod lower;
+mod names;
+mod options;
+mod parse;
+mod preprocess;
+mod source;
+mod token;
+mod tree;
+mod types;
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use annotate_snippets::Level;
+use weir_graph::{DataModel, Module};
+
+use crate::flow::Flow;
+use check::{Checker, has_attribute, has_builtin};
+pub use diagnostic::Diagnostic;
+pub use options::{MacroChange, Options, Standard};
+use preprocess::Preprocessor;
+
+/// The directory in which [`Files`] is expected to show weir's own freestanding headers. They mean the same on every
+/// target, so unlike other system headers they do not tie a module to one data model.
+pub const OWN_HEADERS: &str = "<weir>";
+
+/// Where headers come from.
+pub trait Files {
+    /// An error of the kind `NotFound` lets the search for a header go on.
+    fn read(&self, path: &Path) -> io::Result<Vec<u8>>;
+}
+
+/// One translation unit, and all that is needed to read it.
+#[derive(Clone, Copy)]
+pub struct Input<'a> {
+    /// For messages, `__FILE__` and the search for quoted headers.
+    pub path: &'a Path,
+    pub text: &'a [u8],
+    pub options: &'a Options,
+    pub model: &'a DataModel,
+    pub files: &'a dyn Files,
+}
+
+/// A header that was read.
+#[derive(Clone, Debug)]
+pub struct Header {
+    pub path: PathBuf,
+    pub system: bool,
+}
+
+/// A result or the first error, and what was learned on the way.
+pub struct Outcome<T> {
+    pub result: Result<T, Diagnostic>,
+    pub warnings: Vec<Diagnostic>,
+    /// In the order of their first inclusion.
+    pub headers: Vec<Header>,
+}
+
+/// A translated file. The module has no function graphs yet: each flow is to become one.
+pub struct Unit {
+    pub module: Module,
+    pub flows: Vec<Flow>,
+}
+
+/// What [`preprocess`] writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Listing {
+    /// `-E`
+    WithLineMarkers,
+    /// `-E -P`
+    Plain,
+    /// `-E -dM`
+    Macros,
+}
+
+/// Runs the preprocessor alone.
+pub fn preprocess(input: Input<'_>, listing: Listing) -> Outcome<Vec<u8>> {
+    run(input, |preprocessor| match listing {
+        Listing::WithLineMarkers => preprocessor.print(true),
+        Listing::Plain => preprocessor.print(false),
+        Listing::Macros => preprocessor.print_macros(),
+    })
+}
+
+/// Preprocesses, parses, checks and lowers.
+pub fn translate(input: Input<'_>) -> Outcome<Unit> {
+    run(input, |preprocessor| {
+        let stream = preprocessor.tokens()?;
+        let Preprocessor { names, sources, warnings, target_uses, .. } = preprocessor;
+        let mut checker = Checker::new(input, names, sources, warnings, target_uses);
+        parse::parse(stream, &mut checker)?;
+        let (program, types) = checker.finish()?;
+        lower::lower(&program, types, input.options, names, sources)
+    })
+}
+
+fn run<'a, T>(input: Input<'a>, work: impl FnOnce(&mut Preprocessor<'a>) -> diagnostic::Result<T>) -> Outcome<T> {
+    let mut preprocessor = match Preprocessor::new(input) {
+        Ok(preprocessor) => preprocessor,
+        Err(fault) => {
+            let error = fault.render(Level::ERROR, &source::Sources::default(), &names::Names::new());
+            return Outcome { result: Err(error), warnings: Vec::new(), headers: Vec::new() };
+        }
+    };
+    let result = preprocessor.start().and_then(|()| work(&mut preprocessor));
+    let Preprocessor { names, sources, warnings, headers, .. } = preprocessor;
+    const MAX_WARNINGS: usize = 100;
+    let shown = warnings.iter().filter(|warning| !warning.in_system_header(&sources)).take(MAX_WARNINGS);
+    Outcome {
+        result: result.map_err(|fault| fault.render(Level::ERROR, &sources, &names)),
+        warnings: shown.map(|warning| warning.render(Level::WARNING, &sources, &names)).collect(),
+        headers,
+    }
+}

@@ -1,0 +1,83 @@
+//! What the command line and the target tell the C front end.
+
+use std::path::PathBuf;
+
+use weir_graph::{DataModel, Visibility};
+
+/// The dialect, as `-std=` names it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Standard {
+    /// 1989, 1999, 2011, 2017 or 2023.
+    pub year: u16,
+    pub gnu: bool,
+}
+
+impl Default for Standard {
+    fn default() -> Standard {
+        Standard { year: 2017, gnu: true }
+    }
+}
+
+impl Standard {
+    pub(crate) fn has_line_comments(self) -> bool {
+        self.gnu || self.year >= 1999
+    }
+}
+
+/// A `-D` or a `-U`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum MacroChange {
+    /// `NAME`, `NAME=BODY` or `NAME(PARAMETERS)=BODY`.
+    Define(String),
+    Undefine(String),
+}
+
+/// The default is gcc's, apart from the search path, which is empty.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub standard: Standard,
+    pub trigraphs: bool,
+    /// The text has been through the preprocessor, so no macro is predefined.
+    pub preprocessed: bool,
+    pub macros: Vec<MacroChange>,
+    /// `-include`
+    pub forced_includes: Vec<PathBuf>,
+    /// `-iquote`
+    pub quote_directories: Vec<PathBuf>,
+    /// `-I`
+    pub include_directories: Vec<PathBuf>,
+    /// `-isystem`, then [`OWN_HEADERS`](super::OWN_HEADERS), then the target's.
+    pub system_directories: Vec<PathBuf>,
+    /// The macros that name the machine and its system, each as a `-D` would give it.
+    pub target_macros: Vec<String>,
+    /// The names of such macros on other targets. A source that tests one is tied to this data model.
+    pub foreign_macros: Vec<String>,
+    /// The data models of the other targets. Where they all agree with this one, no assumption is recorded.
+    pub other_models: Vec<DataModel>,
+    /// Seconds since 1970, for `__DATE__` and `__TIME__`.
+    pub time: u64,
+    /// Defines `__OPTIMIZE__`. Without it every named local lives in memory.
+    pub optimize: bool,
+    /// `-fwrapv`
+    pub wrapping: bool,
+    pub no_strict_aliasing: bool,
+    /// `-fcommon`
+    pub common: bool,
+    pub no_builtins: bool,
+    /// `-fno-builtin-NAME`
+    pub disabled_builtins: Vec<String>,
+    pub no_math_errno: bool,
+    pub freestanding: bool,
+    /// `-fgnu89-inline`
+    pub gnu89_inline: bool,
+    /// `-fshort-enums`
+    pub short_enums: bool,
+    /// Of the symbols defined here.
+    pub visibility: Visibility,
+}
+
+impl Options {
+    pub(crate) fn has_gnu_inline(&self) -> bool {
+        self.gnu89_inline || self.standard.year < 1999
+    }
+}

@@ -1,0 +1,334 @@
+//! Macro expansion.
+//!
+//! A replacement is pushed, last token first, on one stack of pending tokens, above a marker that lets its macro
+//! expand again. A name read while its own marker is still on the stack is flagged and never expands.
+
+use std::ops::Range;
+
+use smallvec::{SmallVec, smallvec};
+
+use super::macros::{Computed, Form};
+use super::{Preprocessor, lexer};
+use crate::c::diagnostic::{Result, fail};
+use crate::c::literal;
+use crate::c::names::Name;
+use crate::c::token::{Kind, Token};
+
+/// How deep macro calls may nest in one another's arguments.
+const MAX_ARGUMENT_DEPTH: u32 = 1024;
+/// How many tokens the expansion of one macro in the source text may produce, those on the way included.
+const MAX_EXPANSION_TOKENS: usize = 1 << 25;
+/// How many macros a translation unit may expand.
+const MAX_EXPANSIONS: u32 = 1 << 27;
+
+/// One call of a macro.
+struct Call {
+    /// The arguments as written, and after them those that have been expanded.
+    tokens: Vec<Token>,
+    written: SmallVec<[Range<usize>; 6]>,
+    expanded: SmallVec<[Option<Range<usize>>; 6]>,
+    variadic: bool,
+    /// The variable arguments are not just empty but left out, so that `, ## __VA_ARGS__` drops its comma.
+    omitted: bool,
+    expansion: u32,
+}
+
+impl Preprocessor<'_> {
+    /// The next token that is not a macro to expand.
+    #[inline]
+    pub(super) fn next(&mut self) -> Result<Token> {
+        let mut spacing = 0;
+        loop {
+            let mut token = self.next_unexpanded()?;
+            token.flags |= spacing;
+            let candidate = token.kind == Kind::Identifier && !token.has(Token::NO_EXPAND);
+            if !candidate || self.macros.get(token.name).is_none() || !self.expand(token)? {
+                return Ok(token);
+            }
+            spacing = token.flags & Token::SPACING;
+        }
+    }
+
+    #[inline]
+    pub(super) fn next_unexpanded(&mut self) -> Result<Token> {
+        while let Some(mut token) = self.pending.pop() {
+            match token.kind {
+                Kind::MacroEnd => self.macros.set_expanding(token.name, false),
+                Kind::Identifier if self.macros.is_expanding(token.name) => {
+                    token.flags |= Token::NO_EXPAND;
+                    return Ok(token);
+                }
+                _ => return Ok(token),
+            }
+        }
+        self.produced = 0;
+        self.next_from_file()
+    }
+
+    /// Consumes the next token if it is `(`. The search does not pass a directive or the end of a file.
+    fn eat_left_paren(&mut self) -> Result<bool> {
+        while let Some(&token) = self.pending.last() {
+            match token.kind {
+                Kind::MacroEnd => self.macros.set_expanding(token.name, false),
+                Kind::LeftParen => return Ok(self.pending.pop().is_some()),
+                _ => return Ok(false),
+            }
+            self.pending.pop();
+        }
+        let cursor = self.file.lexer.cursor;
+        let found = self.file.lexer.next(&mut self.names, self.in_directive)?.kind == Kind::LeftParen;
+        if !found {
+            self.file.lexer.cursor = cursor;
+        }
+        Ok(found)
+    }
+
+    /// Pushes the replacement of the macro `name`, unless it needs arguments and has none.
+    fn expand(&mut self, name: Token) -> Result<bool> {
+        let definition = self.macros.get(name.name).expect("the caller looked the macro up");
+        let body = definition.body.clone();
+        let shape = match &definition.form {
+            Form::Object => None,
+            Form::Function { parameters, variadic } => Some((parameters.len(), *variadic)),
+            &Form::Computed(computed) => return self.expand_computed(computed, name),
+        };
+        if shape.is_some() && !self.eat_left_paren()? {
+            return Ok(false);
+        }
+        let expansion = self.sources.add_expansion(name.name, name.place);
+        let tokens = self.spare.pop().unwrap_or_default();
+        let mut call =
+            Call { tokens, written: smallvec![], expanded: smallvec![], variadic: false, omitted: false, expansion };
+        if let Some((count, variadic)) = shape {
+            call.variadic = variadic;
+            self.collect_arguments(name, count, &mut call)?;
+        }
+        let mut replacement = self.spare.pop().unwrap_or_default();
+        self.substitute(body, &mut call, &mut replacement)?;
+        if expansion > MAX_EXPANSIONS {
+            fail!(name.place, "this file expands more than {MAX_EXPANSIONS} macros");
+        }
+        self.macros.set_expanding(name.name, true);
+        self.pending.push(Token { kind: Kind::MacroEnd, ..name });
+        self.pending.extend(replacement.drain(..).rev().filter(|token| token.kind != Kind::Placemarker));
+        call.tokens.clear();
+        self.spare.extend([call.tokens, replacement]);
+        Ok(true)
+    }
+
+    fn collect_arguments(&mut self, name: Token, count: usize, call: &mut Call) -> Result<()> {
+        let (mut depth, mut start) = (0usize, 0);
+        loop {
+            let mut token = self.next_unexpanded()?;
+            let last = call.variadic && call.written.len() + 1 == count;
+            match token.kind {
+                Kind::End => {
+                    fail!(name.place, "the arguments of macro '{}' are never closed", self.names.text(name.name))
+                }
+                Kind::LeftParen => depth += 1,
+                Kind::RightParen if depth == 0 => break,
+                Kind::RightParen => depth -= 1,
+                Kind::Comma if depth == 0 && !last => {
+                    call.written.push(start..call.tokens.len());
+                    start = call.tokens.len();
+                    continue;
+                }
+                _ => {}
+            }
+            if token.has(Token::LINE_START) {
+                token.flags = token.flags & !Token::LINE_START | Token::SPACE;
+            }
+            call.tokens.push(token);
+        }
+        if count > 0 || !call.tokens.is_empty() || !call.written.is_empty() {
+            call.written.push(start..call.tokens.len());
+        }
+        call.omitted = count == 1 && call.tokens.is_empty() && self.options.standard.gnu;
+        if call.variadic && call.written.len() + 1 == count {
+            call.written.push(0..0);
+            call.omitted = true;
+        }
+        if call.written.len() != count {
+            let (macro_name, given) = (self.names.text(name.name), call.written.len());
+            fail!(name.place, "macro '{macro_name}' takes {count} arguments, but is given {given}");
+        }
+        call.expanded.resize(count, None);
+        Ok(())
+    }
+
+    /// Expands an argument as if it were the rest of the file, once.
+    fn expanded_argument(&mut self, call: &mut Call, index: usize) -> Result<Range<usize>> {
+        if let Some(range) = &call.expanded[index] {
+            return Ok(range.clone());
+        }
+        let mut range = call.written[index].clone();
+        let written = &call.tokens[range.clone()];
+        if written.iter().any(|token| token.kind == Kind::Identifier && self.macros.get(token.name).is_some()) {
+            if self.argument_depth == MAX_ARGUMENT_DEPTH {
+                fail!(written[0].place, "macro calls are nested more than {MAX_ARGUMENT_DEPTH} deep");
+            }
+            self.argument_depth += 1;
+            self.produced += written.len();
+            self.pending.push(Token { kind: Kind::End, ..written[0] });
+            self.pending.extend(written.iter().rev());
+            let start = call.tokens.len();
+            self.expand_to_end(&mut call.tokens)?;
+            range = start..call.tokens.len();
+            self.argument_depth -= 1;
+        }
+        call.expanded[index] = Some(range.clone());
+        Ok(range)
+    }
+
+    /// Appends the expanded tokens up to the next `Kind::End`, which is consumed.
+    pub(super) fn expand_to_end(&mut self, out: &mut Vec<Token>) -> Result<()> {
+        loop {
+            match self.next()? {
+                Token { kind: Kind::End, .. } => return Ok(()),
+                token => out.push(token),
+            }
+        }
+    }
+
+    /// Appends a range of macro body to `out`, with the call's arguments in it and `#` and `##` carried out.
+    fn substitute(&mut self, mut body: Range<usize>, call: &mut Call, out: &mut Vec<Token>) -> Result<()> {
+        let (mut pasting, mut spacing) = (false, 0);
+        while let Some(index) = body.next() {
+            let mut item = self.macros.bodies[index];
+            item.place.expansion = call.expansion;
+            let start = out.len();
+            match item.kind {
+                Kind::Parameter => {
+                    let position = item.name.index();
+                    let is_rest = call.variadic && position + 1 == call.written.len();
+                    let verbatim = pasting || item.has(Token::PASTE | Token::STRINGIZE);
+                    if pasting && is_rest && out[start - 1].kind == Kind::Comma && !item.has(Token::STRINGIZE) {
+                        pasting = false;
+                        if call.omitted {
+                            out[start - 1].kind = Kind::Placemarker;
+                        }
+                    }
+                    let range =
+                        if verbatim { call.written[position].clone() } else { self.expanded_argument(call, position)? };
+                    out.extend_from_slice(&call.tokens[range]);
+                }
+                Kind::Optional => {
+                    let inside = body.start..body.start + item.name.index();
+                    body.start = inside.end;
+                    if !self.expanded_argument(call, call.written.len() - 1)?.is_empty() {
+                        self.substitute(inside, call, out)?;
+                    }
+                }
+                _ => out.push(Token { flags: item.flags & !Token::PASTE, ..item }),
+            }
+            if item.has(Token::STRINGIZE) {
+                let name = self.stringize(&out[start..]);
+                out.truncate(start);
+                out.push(Token::new(Kind::String, name, item.place));
+            }
+            if out.len() == start {
+                out.push(Token::new(Kind::Placemarker, Name::EMPTY, item.place));
+            }
+            self.produced += out.len() - start;
+            if self.produced > MAX_EXPANSION_TOKENS {
+                fail!(item.place, "this macro expands to more than {MAX_EXPANSION_TOKENS} tokens");
+            }
+            out[start].flags = out[start].flags & !Token::SPACING | item.flags & Token::SPACE | spacing;
+            if pasting {
+                let right = out.remove(start);
+                out[start - 1] = self.paste(out[start - 1], right)?;
+            }
+            let last = out[out.len() - 1];
+            spacing = if last.kind == Kind::Placemarker { last.flags & Token::SPACE } else { 0 };
+            pasting = item.has(Token::PASTE);
+        }
+        Ok(())
+    }
+
+    fn paste(&mut self, left: Token, right: Token) -> Result<Token> {
+        let joined = match (left.kind, right.kind) {
+            (_, Kind::Placemarker) => left,
+            (Kind::Placemarker, _) => right,
+            _ => {
+                let mut text = SmallVec::<[u8; 64]>::from_slice(left.spelling(&self.names));
+                text.extend_from_slice(right.spelling(&self.names));
+                self.produced += text.len();
+                let (token, length) = lexer::cut(&text, &mut self.names, left.place);
+                if length != text.len() {
+                    fail!(left.place, "pasting gives '{}', which is not one token", String::from_utf8_lossy(&text));
+                }
+                token
+            }
+        };
+        Ok(Token { flags: joined.flags & !Token::SPACING | left.flags & Token::SPACING, ..joined })
+    }
+
+    fn stringize(&mut self, tokens: &[Token]) -> Name {
+        let mut text = vec![b'"'];
+        for token in tokens.iter().filter(|token| token.kind != Kind::Placemarker) {
+            if text.len() > 1 && token.has(Token::SPACING) {
+                text.push(b' ');
+            }
+            match token.kind {
+                Kind::String | Kind::Character => literal::quote(token.spelling(&self.names), &mut text),
+                _ => text.extend_from_slice(token.spelling(&self.names)),
+            }
+        }
+        text.push(b'"');
+        self.produced += text.len();
+        self.names.intern(&text)
+    }
+
+    fn expand_computed(&mut self, computed: Computed, name: Token) -> Result<bool> {
+        let position = || self.sources.position(self.sources.root(name.place));
+        let number = |value: usize| (Kind::Number, value.to_string().into_bytes());
+        let string = |path: &std::ffi::OsStr| {
+            let mut text = vec![b'"'];
+            literal::quote(path.as_encoded_bytes(), &mut text);
+            text.push(b'"');
+            (Kind::String, text)
+        };
+        let (kind, text) = match computed {
+            Computed::File => string(position().path.as_os_str()),
+            Computed::FileName => string(position().path.file_name().unwrap_or_default()),
+            Computed::BaseFile => string(self.main_path.as_os_str()),
+            Computed::Line => number(position().line as usize),
+            Computed::IncludeLevel => number(self.includers.len()),
+            Computed::Counter => {
+                self.counter += 1;
+                number(self.counter - 1)
+            }
+            Computed::Pragma if self.argument_depth > 0 || self.in_directive => return Ok(false),
+            Computed::Pragma => return self.pragma_operator(name).map(|()| true),
+            Computed::HasInclude | Computed::HasIncludeNext | Computed::HasAttribute | Computed::HasBuiltin => {
+                number(usize::from(self.query(computed, name)?))
+            }
+        };
+        let spelling = self.names.intern(&text);
+        self.pending.push(Token::new(kind, spelling, name.place));
+        Ok(true)
+    }
+
+    /// Reads the operand of `__has_include` or one of its relatives, and answers.
+    fn query(&mut self, computed: Computed, name: Token) -> Result<bool> {
+        self.expect_in_operator(Kind::LeftParen, name)?;
+        let answer = if let Computed::HasInclude | Computed::HasIncludeNext = computed {
+            let header = self.header_name()?;
+            self.find_header(&header, computed == Computed::HasIncludeNext)?.is_some()
+        } else {
+            let operand = self.expect_in_operator(Kind::Identifier, name)?;
+            let knows = if computed == Computed::HasBuiltin { crate::c::has_builtin } else { crate::c::has_attribute };
+            knows(&self.names.text(operand.name))
+        };
+        self.expect_in_operator(Kind::RightParen, name)?;
+        Ok(answer)
+    }
+
+    pub(super) fn expect_in_operator(&mut self, kind: Kind, operator: Token) -> Result<Token> {
+        let token = self.next()?;
+        if token.kind != kind {
+            fail!(token.place, "'{}' needs one operand in parentheses", self.names.text(operator.name));
+        }
+        Ok(token)
+    }
+}

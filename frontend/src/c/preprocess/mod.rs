@@ -1,0 +1,243 @@
+//! The preprocessor: from files to the tokens that the parser reads, or to the text of `-E`.
+//!
+//! It is pulled one token at a time. `include` reads files and meets the directives, and `expand` sits above it
+//! and replaces macros.
+
+mod condition;
+mod directive;
+mod expand;
+mod include;
+mod lexer;
+mod macros;
+mod predefined;
+mod print;
+
+use std::ffi::OsString;
+use std::ops::Range;
+use std::path::Path;
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use weir_graph::DataModel;
+
+use super::diagnostic::{Fault, Result, fail};
+use super::names::{Name, Names};
+use super::source::{Place, Sources, Text};
+use super::token::{Keyword, Kind, Token};
+use super::{Files, Header, Input, OWN_HEADERS, Options};
+use include::{Found, OpenFile};
+use macros::{Computed, Form, Macro, Macros};
+pub(crate) use predefined::{Measure, measured_by, portable_typedef};
+
+/// The most tokens that a translation unit may have after preprocessing.
+const MAX_TOKENS: usize = 1 << 27;
+
+/// What the preprocessor has learned of the target on the source's behalf.
+#[derive(Default)]
+pub(crate) struct TargetUses {
+    /// Where the source first became specific to this machine.
+    pub(crate) pinned: Option<Place>,
+    /// The macros, such as `__INT_MAX__`, whose values an `#if` has read.
+    pub(crate) measures: Vec<(Name, Place)>,
+}
+
+/// A preprocessed translation unit.
+pub(crate) struct Stream {
+    /// The last is `Kind::End`.
+    pub(crate) tokens: Vec<Token>,
+    /// The words of each pragma, and the index of the token that it precedes.
+    pub(crate) pragmas: Vec<(usize, Vec<Token>)>,
+}
+
+type Loaded = Option<(Rc<Path>, Rc<Text>)>;
+
+pub(crate) struct Preprocessor<'a> {
+    pub(crate) names: Names,
+    pub(crate) sources: Sources,
+    pub(crate) warnings: Vec<Fault>,
+    pub(crate) headers: Vec<Header>,
+    pub(crate) target_uses: TargetUses,
+    options: &'a Options,
+    model: &'a DataModel,
+    files: &'a dyn Files,
+    main_path: Rc<Path>,
+
+    file: OpenFile,
+    includers: Vec<OpenFile>,
+    loaded: FxHashMap<OsString, Loaded>,
+    guards: FxHashMap<*const Text, Name>,
+    once: FxHashMap<OsString, Vec<Rc<Text>>>,
+    in_directive: bool,
+
+    macros: Macros,
+    pushed_macros: FxHashMap<Name, Vec<Option<Macro>>>,
+    /// Tokens to be read before any more of the file, the next one last.
+    pending: Vec<Token>,
+    /// Empty buffers, kept for their capacity.
+    spare: Vec<Vec<Token>>,
+    argument_depth: u32,
+    /// The work of expansion since a token was last read from a file.
+    produced: usize,
+    counter: usize,
+
+    /// The offsets of the definitions that differ between targets.
+    target_text: Range<u32>,
+    /// The macros that only some targets define.
+    machine_names: FxHashSet<Name>,
+}
+
+impl<'a> Preprocessor<'a> {
+    pub(crate) fn new(input: Input<'a>) -> Result<Preprocessor<'a>> {
+        let Input { options, model, files, .. } = input;
+        let unusable = |problem: &str| Fault::nowhere(format!("'{}' {problem}", input.path.display()));
+        let text = Rc::new(Text::new(input.text, options.trigraphs).map_err(unusable)?);
+        let (path, mut sources) = (Rc::<Path>::from(input.path), Sources::default());
+        let start =
+            sources.add(path.clone(), text.clone(), None, false).ok_or_else(|| unusable("is larger than 1 GiB"))?;
+        let main = Found { path: path.clone(), text, resume: None, system: false };
+        Ok(Preprocessor {
+            names: Names::new(),
+            sources,
+            warnings: Vec::new(),
+            headers: Vec::new(),
+            target_uses: TargetUses::default(),
+            options,
+            model,
+            files,
+            main_path: path,
+            file: OpenFile::new(main, start, options.standard.has_line_comments()),
+            includers: Vec::new(),
+            loaded: FxHashMap::default(),
+            guards: FxHashMap::default(),
+            once: FxHashMap::default(),
+            in_directive: false,
+            macros: Macros::default(),
+            pushed_macros: FxHashMap::default(),
+            pending: Vec::new(),
+            spare: Vec::new(),
+            argument_depth: 0,
+            produced: 0,
+            counter: 0,
+            target_text: 0..0,
+            machine_names: FxHashSet::default(),
+        })
+    }
+
+    /// Arranges for the predefined macros and the command line to be read before the main file.
+    pub(crate) fn start(&mut self) -> Result<()> {
+        if self.options.preprocessed {
+            self.target_uses.pinned = Some(Place::default());
+            return Ok(());
+        }
+        for (name, computed) in Computed::ALL {
+            let definition = Macro { form: Form::Computed(computed), body: 0..0, place: Place::default() };
+            self.macros.set(self.names.intern(name.as_bytes()), Some(definition));
+        }
+        let own = self.options.target_macros.iter().map(|text| text.split(['=', '(']).next().unwrap_or_default());
+        let foreign = self.options.foreign_macros.iter().map(String::as_str).chain(predefined::SOMETIMES_DEFINED);
+        self.machine_names = own.chain(foreign).map(|name| self.names.intern(name.as_bytes())).collect();
+        self.enter_text("<command line>", &predefined::command_line(self.options))?;
+        self.enter_text("<built-in>", predefined::language(self.options).as_bytes())?;
+        let target = predefined::target(self.options, self.model);
+        self.enter_text("<built-in>", target.as_bytes())?;
+        let start = self.file.lexer.place().offset;
+        self.target_text = start..start + target.len() as u32;
+        Ok(())
+    }
+
+    fn enter_text(&mut self, name: &str, text: &[u8]) -> Result<()> {
+        let text = Text::new(text, false).map_err(|problem| Fault::nowhere(format!("{name} {problem}")))?;
+        self.enter_file(Found { path: Path::new(name).into(), text: Rc::new(text), resume: None, system: false }, None)
+    }
+
+    /// Reads the whole input, and tells keywords from other identifiers.
+    pub(crate) fn tokens(&mut self) -> Result<Stream> {
+        let keywords = self.keywords();
+        let mut stream = Stream { tokens: Vec::new(), pragmas: Vec::new() };
+        loop {
+            let mut token = self.next()?;
+            match token.kind {
+                Kind::Identifier => {
+                    if let Some(&Some(keyword)) = keywords.get(token.name.index()) {
+                        token.kind = Kind::Keyword(keyword);
+                    }
+                }
+                Kind::Number if self.target_text.contains(&token.place.offset) => _ = self.measure(token),
+                Kind::Pragma => {
+                    let text = self.names.bytes(token.name).to_vec();
+                    stream.pragmas.push((stream.tokens.len(), self.pragma_tokens(&text, token.place)));
+                    continue;
+                }
+                Kind::Stray => match self.names.bytes(token.name) {
+                    [byte] if !b"\"'".contains(byte) => {
+                        fail!(token.place, "stray '{}' in the program", byte.escape_ascii())
+                    }
+                    _ => fail!(token.place, "this quote is never closed"),
+                },
+                _ if stream.tokens.len() >= MAX_TOKENS => {
+                    fail!(token.place, "the file has more than {MAX_TOKENS} tokens")
+                }
+                Kind::End => {
+                    stream.tokens.push(token);
+                    break;
+                }
+                _ => {}
+            }
+            stream.tokens.push(token);
+        }
+        let mut inclusions = self.sources.inclusions.iter();
+        if let Some(header) = inclusions.find(|header| header.system && !header.path.starts_with(OWN_HEADERS)) {
+            self.target_uses.pinned = header.included_at;
+        }
+        Ok(stream)
+    }
+
+    /// For each of the first names, the keyword that it spells in this dialect.
+    fn keywords(&mut self) -> Vec<Option<Keyword>> {
+        let standard = self.options.standard;
+        let mut keywords = Vec::new();
+        for &(text, keyword) in Keyword::SPELLINGS {
+            let reserved = match text {
+                "asm" | "typeof" => standard.gnu,
+                "inline" => standard.gnu || standard.year >= 1999,
+                "restrict" => standard.year >= 1999,
+                _ => true,
+            };
+            let name = self.names.intern(text.as_bytes());
+            keywords.resize(self.names.len(), None);
+            keywords[name.index()] = reserved.then_some(keyword);
+        }
+        keywords
+    }
+
+    fn pin(&mut self, place: Place) {
+        self.target_uses.pinned.get_or_insert(place);
+    }
+
+    fn is_defined(&mut self, name: Token) -> bool {
+        if self.machine_names.contains(&name.name) {
+            self.pin(name.place);
+        }
+        self.macros.get(name.name).is_some()
+    }
+
+    /// For a token from a target's macro: that macro, if a term can stand for it. If none can, the module is pinned.
+    fn measure(&mut self, token: Token) -> Option<Name> {
+        let name = self.sources.expansion(token.place)?.name;
+        let known = measured_by(&self.names.text(name)).is_some();
+        if !known {
+            self.pin(token.place);
+        }
+        known.then_some(name)
+    }
+
+    /// Notes what a token of an `#if` reveals of the target.
+    fn note_target_use(&mut self, token: Token) {
+        if token.kind == Kind::Identifier {
+            self.is_defined(token);
+        } else if self.target_uses.pinned.is_none() && self.target_text.contains(&token.place.offset) {
+            let measure = self.measure(token);
+            self.target_uses.measures.extend(measure.map(|name| (name, token.place)));
+        }
+    }
+}
