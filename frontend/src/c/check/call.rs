@@ -6,7 +6,7 @@ use super::{Checker, Entity};
 use crate::c::diagnostic::{Result, fail, refuse};
 use crate::c::source::Place;
 use crate::c::token::Token;
-use crate::c::tree::{Call, ExpressionId, Form, Marks, SymbolScope};
+use crate::c::tree::{Call, Definition, ExpressionId, Form, Marks, SymbolScope};
 use crate::c::types::{Kind, Prototype, Type, Types};
 
 impl Types {
@@ -97,7 +97,10 @@ impl Checker<'_> {
             return Ok(inline);
         }
         self.body.returns_twice |= self.callee_marks(callee).contains(Marks::RETURNS_TWICE);
-        let named = if declares_parameters { variadic.then_some(wanted) } else { Some(given) };
+        // Without a prototype or a body in sight, the callee may turn out to be variadic.
+        let unseen = || self.program.named_function(callee).is_none_or(|it| matches!(it.definition, Definition::None));
+        let named =
+            if declares_parameters { variadic.then_some(wanted) } else { (given > 0 && unseen()).then_some(given) };
         Ok(self.call_node(callee, arguments, result, named, place))
     }
 

@@ -170,7 +170,7 @@ impl Checker<'_> {
         let Declarator { name, place, .. } = *declarator;
         let entry = &self.program.symbols[symbol];
         let (earlier, earlier_place, scope) = (entry.ty, entry.place, entry.scope);
-        let inline_only = entry.attributes.marks.contains(Marks::INLINE) && !entry.provides_external;
+        let inline_only = scope == SymbolScope::External && self.inline_bodies.contains(&symbol);
         // As in gcc, an old-style definition may follow a prototype whose parameters are not promoted ones.
         let old_style =
             matches!(declarator.derivations.first(), Some(Derivation::Function(list)) if !list.names.is_empty());
@@ -181,7 +181,9 @@ impl Checker<'_> {
         let fault = match storage {
             _ if !agree => self.conflict(name, earlier, ty, place),
             Some(Storage::Static) if inline_only => {
-                return Ok(self.add_linked_symbol(name, ty, place, SymbolScope::File));
+                let entry = &mut self.program.symbols[symbol];
+                (entry.scope, entry.definition) = (SymbolScope::File, Definition::None);
+                return Ok(symbol);
             }
             Some(Storage::Static) if scope == SymbolScope::External => {
                 Fault::new(place, format!("'{}' is static here, but was not before", self.names.text(name)))
@@ -285,7 +287,7 @@ impl Checker<'_> {
         if !self.types.is_void(result) && !self.types.is_complete(result) {
             fail!(place, "the function returns the incomplete type '{}'", self.describe(result));
         }
-        if entry.provides_external {
+        if entry.provides_external || entry.scope != SymbolScope::External {
             self.inline_bodies.remove(&symbol);
         } else {
             self.inline_bodies.insert(symbol);

@@ -209,7 +209,15 @@ impl Body<'_, '_> {
     /// What a pointer points to. An element of an array that is named outright inherits that array's access path.
     fn pointee(&mut self, pointer: ExpressionId) -> Result<Memory> {
         match self.unit.program.expressions[pointer].form {
-            Form::Address(object) => Ok(self.object(object)?.memory()),
+            Form::Address(object)
+                if matches!(self.unit.types.kind(self.unit.program.expressions[object].ty), Kind::Array(..)) =>
+            {
+                Ok(self.object(object)?.memory())
+            }
+            Form::Address(object) => {
+                let memory = self.object(object)?.memory();
+                Ok(Memory { alias: memory.alias.filter(|&alias| alias == Alias::Any), ..memory })
+            }
             Form::Binary(Op::PtrAdd, _, base, bytes) => {
                 let (base, bytes) = (self.pointee(base)?, self.value(bytes)?);
                 self.locate(self.unit.program.expressions[pointer].place);
