@@ -1,1 +1,94 @@
 //! The back ends of the weir compiler: from blocks to object files.
+//!
+//! A [`Target`] describes a machine. A [`Backend`] holds one together with a bound module's symbols and types, and
+//! compiles that module's functions, in any order and on any thread.
+
+mod allocate;
+mod assembly;
+mod elf;
+mod emit;
+mod frame;
+mod layout;
+mod life;
+mod machine;
+mod sections;
+mod switch;
+mod target;
+mod x86_64;
+
+use index_vec::IndexVec;
+use weir_graph::{Diagnostic, Function, Global, GlobalId, Layout, Types};
+use weir_scheduling::Blocks;
+
+pub use emit::Code;
+pub use machine::ListedBlock;
+pub use target::Target;
+
+/// How to compile.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// Allows tail calls, shrink-wrapping, the copying of small blocks and a new order of the blocks.
+    pub optimize: bool,
+    /// Prefers fewer bytes to fewer cycles.
+    pub small: bool,
+    /// Fit for a shared library, and not only for a position-independent executable.
+    pub pic: bool,
+    /// Checks each register allocation.
+    pub verify: bool,
+    pub frame_pointer: bool,
+    pub function_sections: bool,
+    pub data_sections: bool,
+    /// Keeps the text that [`Backend::assembly`] needs.
+    pub assembly: bool,
+    /// Fills [`Code::selected`] and [`Code::allocated`].
+    pub listings: bool,
+}
+
+/// A target, with what it needs to know of one bound module.
+#[derive(Clone, Copy)]
+pub struct Backend<'a> {
+    pub target: Target,
+    pub types: &'a Types,
+    pub globals: &'a IndexVec<GlobalId, Global>,
+    pub layout: &'a Layout,
+    pub options: Options,
+}
+
+impl Backend<'_> {
+    /// Rewrites a function's parameters, results, calls and `va_arg`s into the scalar pieces that the ABI passes.
+    pub fn lower_abi(&self, function: &mut Function) {
+        self.target.architecture().lower_abi(self, function);
+    }
+
+    /// Compiles one function, which has been through [`lower_abi`](Self::lower_abi) and `legalize`.
+    pub fn compile(&self, blocks: &Blocks) -> Result<Code, Diagnostic> {
+        let (architecture, options, global) = (self.target.architecture(), self.options, blocks.function.global);
+        let listing = |function: &machine::Function| match options.listings {
+            true => machine::list(function, architecture.registers(), &|it| architecture.mnemonic(it)),
+            false => Vec::new(),
+        };
+        let mut function = architecture.select(self, blocks)?;
+        machine::normalize(&mut function);
+        let selected = listing(&function);
+        let written = allocate::allocate(&mut function, architecture, options.verify);
+        let allocated = listing(&function);
+        if options.optimize && !options.small {
+            layout::copy_returns(&mut function);
+        }
+        let frame = frame::build(&mut function, architecture, written, options.optimize)
+            .map_err(|message| Diagnostic { at: self.globals[global].at, message })?;
+        function.blocks.iter_mut().for_each(|block| architecture.finish(&mut block.instructions, options));
+        let order = layout::arrange(&mut function, options);
+        Ok(Code { selected, allocated, ..emit::emit(self, global, &function, &frame, &order) })
+    }
+
+    /// The ELF object file of the module whose functions these are.
+    pub fn object(&self, file_name: &str, functions: &[Code]) -> Result<Vec<u8>, Diagnostic> {
+        elf::write(self, file_name, functions)
+    }
+
+    /// The same as text for GNU `as`. The functions must have been compiled with [`Options::assembly`].
+    pub fn assembly(&self, file_name: &str, functions: &[Code]) -> Result<String, Diagnostic> {
+        assembly::write(self, file_name, functions)
+    }
+}

@@ -1,0 +1,168 @@
+//! Chooses the registers at the start of each block, and writes the moves on the edges into joins.
+
+use smallvec::SmallVec;
+
+use super::Colourer;
+use crate::allocate::liveness::DEAD;
+use crate::allocate::moves::{Move, Place};
+use crate::allocate::spill::Residence;
+use crate::allocate::wishes::{Goal, Wish};
+use crate::machine::{BlockId, Kind, Register};
+
+/// The registers in which the edges bring an entry, each with its share of the block's runs.
+type Offers = SmallVec<[(Register, f32); 2]>;
+
+impl Colourer<'_> {
+    fn recall_exit(&mut self, block: BlockId) {
+        self.exits[block].iter().for_each(|&(value, register)| self.register_of[value] = register);
+    }
+
+    fn forget_exit(&mut self, block: BlockId) {
+        self.exits[block].iter().for_each(|&(value, _)| self.register_of[value] = Register::NONE);
+    }
+
+    fn is_held_on_entry(&self, entry: usize) -> bool {
+        self.inputs.plan.residence[entry] != Residence::Memory
+    }
+
+    pub(super) fn enter(&mut self) {
+        let (liveness, block) = (self.inputs.liveness, self.block);
+        match *self.inputs.flow.predecessors(block) {
+            [] => {}
+            [source] if self.function.blocks[source].exit().kind != Kind::Jump => {
+                self.recall_exit(source);
+                for index in liveness.of(block) {
+                    self.entry_registers[index] = self.register_of[liveness.entries[index].value];
+                }
+                self.forget_exit(source);
+                for index in liveness.of(block) {
+                    if self.is_held_on_entry(index) {
+                        self.assign(
+                            liveness.entries[index].value,
+                            self.entry_registers[index],
+                            self.wishes.entries[index],
+                        );
+                    }
+                }
+            }
+            _ => self.enter_join(),
+        }
+        self.entry_units[block] = self.occupied;
+        self.loop_units = self.inputs.flow.head[block].map_or(0, |head| self.entry_units[head]);
+        for index in liveness.of(block).take(self.function.blocks[block].parameters.len()) {
+            let entry = liveness.entries[index];
+            if self.inputs.plan.residence[index] == Residence::Register {
+                self.store_if_due(entry.value);
+            }
+        }
+    }
+
+    fn offers(&mut self) -> Vec<(usize, Offers)> {
+        let (liveness, block) = (self.inputs.liveness, self.block);
+        let held = liveness.of(block).filter(|&index| self.is_held_on_entry(index));
+        let mut offers: Vec<_> = held.map(|index| (index, Offers::new())).collect();
+        let runs = self.function.blocks[block].frequency.max(1e-12);
+        for &source in self.inputs.flow.predecessors(block).iter().filter(|&&source| source < block) {
+            let share = (self.function.blocks[source].frequency / runs).clamp(1e-3, 1.0);
+            self.recall_exit(source);
+            for (index, offers) in &mut offers {
+                let argument = self.function.blocks[source].arguments.get(*index - liveness.of(block).start);
+                let register = self.register_of[*argument.unwrap_or(&liveness.entries[*index].value)];
+                match offers.iter_mut().find(|offer| offer.0 == register) {
+                    Some(offer) => offer.1 += share,
+                    None if register == Register::NONE => {}
+                    None => offers.push((register, share)),
+                }
+            }
+            self.forget_exit(source);
+        }
+        offers
+    }
+
+    fn enter_join(&mut self) {
+        let (liveness, wishes) = (self.inputs.liveness, self.wishes);
+        let mut offers = self.offers();
+        let is_head = self.inputs.flow.is_head(self.block);
+        let best_offer = |offers: &Offers| offers.iter().map(|offer| offer.1).fold(0.0, f32::max);
+        let claim = |(index, offers): &(usize, Offers)| wishes.entries[*index].crossing + best_offer(offers);
+        offers.sort_by(|a, b| claim(b).total_cmp(&claim(a)));
+        let entering = offers.iter().map(|(_, offers)| best_offer(offers)).fold(1e-3, f32::max);
+        for attempt in 0..2 {
+            offers.iter().for_each(|&(index, _)| self.entry_registers[index] = Register::NONE);
+            let mut offered =
+                offers.iter().flat_map(|(_, offers)| offers).fold(0, |all, it| all | self.registers.units(it.0));
+            let placed = offers.iter().all(|(index, offers)| {
+                let (value, wish) = (liveness.entries[*index].value, wishes.entries[*index]);
+                let mut bonuses = offers.clone();
+                bonuses.iter_mut().for_each(|bonus| bonus.1 = 1.3 * bonus.1 + 0.2);
+                // What a loop wants on its way out matters only as often as the loop is entered.
+                let goal = if wish.far == Goal::Entry(*index as u32) { wish.beyond } else { wish.far };
+                let asked = if is_head && !matches!(wish.near, Goal::Register(_)) {
+                    Wish { near: goal, far: goal, weight: entering, ..wish }
+                } else {
+                    wish
+                };
+                let others = offers.iter().fold(offered, |all, offer| all & !self.registers.units(offer.0));
+                self.loop_units = others | self.inputs.flow.head[self.block].map_or(0, |head| self.entry_units[head]);
+                let Some(register) = self.choose(value, &asked, self.occupied, &bonuses) else { return false };
+                offered = others;
+                self.assign(value, register, wish);
+                self.entry_registers[*index] = register;
+                true
+            });
+            if placed {
+                return;
+            }
+            assert!(attempt == 0, "the spiller left no room at a join");
+            offers.iter().for_each(|&(index, _)| self.release(liveness.entries[index].value));
+            offers.sort_by_key(|&(index, _)| self.difficulty(liveness.entries[index].value));
+        }
+    }
+
+    pub(super) fn leave(&mut self) {
+        let block = &self.function.blocks[self.block];
+        if let [edge] = block.successors[..]
+            && edge.block > self.block
+        {
+            for (index, value) in self.inputs.liveness.arrivals(self.function, self.block, edge.block) {
+                if self.entry_registers[index] == Register::NONE {
+                    self.entry_registers[index] = self.register_of[value];
+                }
+            }
+        }
+        self.exits[self.block] = self.held_values().map(|(register, value, _)| (value, register)).collect();
+        self.forget_exit(self.block);
+        (self.held, self.occupied) = (0, 0);
+    }
+
+    /// Puts before a block's jump the moves that bring each value to where the target expects it.
+    pub(super) fn connect(&mut self, block: BlockId) {
+        if self.function.blocks[block].exit().kind != Kind::Jump {
+            return;
+        }
+        let (liveness, plan) = (self.inputs.liveness, self.inputs.plan);
+        let target = self.function.blocks[block].successors[0].block;
+        self.recall_exit(block);
+        for (index, value) in liveness.arrivals(self.function, block, target) {
+            let (entry, from) = (liveness.entries[index], self.place(value));
+            if self.is_held_on_entry(index) {
+                self.moves.push(Move { value, from, to: Place::Register(self.entry_registers[index]) });
+            }
+            let expects_slot = plan.residence[index] != Residence::Register;
+            if expects_slot && (entry.first_use != DEAD || liveness.pinned[entry.value]) {
+                let to = self.home(entry.value);
+                let is_dirty = || plan.exits(block).contains(&(value, Residence::Register));
+                let is_there = to == self.home(value) && (plan.stored_at_definition[value] || !is_dirty());
+                if !is_there {
+                    self.moves.push(Move { value, from, to });
+                }
+            }
+        }
+        self.forget_exit(block);
+        self.code = std::mem::take(&mut self.function.blocks[block].instructions);
+        let jump = self.code.pop();
+        self.flush_moves(0);
+        self.code.extend(jump);
+        self.function.blocks[block].instructions = std::mem::take(&mut self.code);
+    }
+}

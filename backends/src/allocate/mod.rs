@@ -1,0 +1,46 @@
+//! The register allocator: takes machine code in SSA and normal form, and gives every operand a register.
+//!
+//! It spills first, so that the values in registers fit at every point (Braun and Hack, 2009), and then colours by
+//! preference (Braun, Mallon and Hack, 2010). SSA is not rebuilt in between. Every value that is live into a block has
+//! a place of its own there, as if it were a parameter, and each edge gets the parallel move that its two ends need.
+
+mod arrival;
+mod check;
+mod colour;
+mod liveness;
+mod moves;
+mod pressure;
+mod slots;
+mod spill;
+#[cfg(test)]
+mod tests;
+mod wishes;
+
+use crate::machine::{Flow, Function, Machine, Units};
+
+/// Allocates registers, and gives the units that the function writes.
+///
+/// # Panics
+/// With `verify`, if the independent checker finds the result wrong.
+pub(crate) fn allocate(function: &mut Function, machine: &dyn Machine, verify: bool) -> Units {
+    let flow = Flow::new(function);
+    let mut liveness = liveness::Liveness::new(function, &flow);
+    liveness.weigh(function, &flow);
+    let plan = spill::plan(function, machine, &flow, &liveness);
+    let slots = slots::assign(function, machine.registers(), &flow, &liveness, &plan);
+    let wishes = wishes::gather(function, machine.registers(), &flow, &liveness, &plan);
+    let demands = verify.then(|| check::demands(function));
+    let inputs = colour::Inputs { machine, flow: &flow, liveness: &liveness, plan: &plan, slots: &slots };
+    let written = colour::colour(function, inputs, &wishes);
+    if let Some(demands) = demands
+        && let Err(fault) = check::check(function, machine.registers(), &liveness, &demands)
+    {
+        panic!("the register allocation is wrong: {fault}");
+    }
+    for block in &mut function.blocks {
+        block.parameters.clear();
+        block.arguments.clear();
+    }
+    function.recipes.clear();
+    written
+}

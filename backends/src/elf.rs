@@ -1,0 +1,282 @@
+//! Writes a module's code, data and unwind tables as an ELF object file.
+
+use gimli::write::{self as dwarf, CallFrameInstruction, RelocateWriter};
+use index_vec::IndexVec;
+use object::write::{self, SectionId, SymbolId, SymbolSection};
+use object::{
+    BinaryFormat, Endianness, RelocationFlags, SectionFlags, SectionKind, SymbolFlags, SymbolKind, SymbolScope, elf,
+};
+use rustc_hash::FxHashMap;
+use weir_graph::{Diagnostic, Global, GlobalId, Linkage, Location, Visibility};
+use weir_scheduling::ROUTINES;
+
+use crate::frame::Unwind;
+use crate::machine::Symbol;
+use crate::sections::{Contents, Object, Section};
+use crate::{Backend, Code};
+
+/// A section and an offset in it.
+type Spot = (SectionId, u64);
+
+struct Writer<'a> {
+    backend: &'a Backend<'a>,
+    file: write::Object<'a>,
+    sections: FxHashMap<String, SectionId>,
+    /// Where each global that is defined here lies.
+    spots: IndexVec<GlobalId, Option<Spot>>,
+    symbols: IndexVec<GlobalId, Option<SymbolId>>,
+    constants: FxHashMap<(u128, u8), Spot>,
+    pointer_bytes: u64,
+}
+
+pub(crate) fn write(backend: &Backend, file_name: &str, functions: &[Code]) -> Result<Vec<u8>, Diagnostic> {
+    let mut writer = Writer {
+        backend,
+        file: write::Object::new(BinaryFormat::Elf, backend.target.description().elf, Endianness::Little),
+        sections: FxHashMap::default(),
+        spots: backend.globals.iter().map(|_| None).collect(),
+        symbols: backend.globals.iter().map(|_| None).collect(),
+        constants: FxHashMap::default(),
+        pointer_bytes: backend.layout.pointer().bytes(),
+    };
+    writer.file.add_file_symbol(file_name.into());
+    let wanted = backend.wanted_globals(functions);
+    let objects = backend.objects(&wanted)?;
+    functions.iter().for_each(|code| writer.define_function(code));
+    objects.iter().for_each(|object| writer.define_object(object));
+    for (id, global) in backend.globals.iter_enumerated() {
+        if wanted[id] && writer.spots[id].is_none() && writer.symbols[id].is_none() {
+            writer.symbols[id] = Some(writer.file.add_symbol(symbol(global, None, 0)));
+        }
+    }
+    functions.iter().for_each(|code| writer.relocate_function(code));
+    objects.iter().for_each(|object| writer.relocate_object(object));
+    writer.write_unwind_table(functions);
+    writer.file.add_section(Vec::new(), b".note.GNU-stack".into(), SectionKind::Other);
+    let failure = |error| Diagnostic { at: Location::NONE, message: format!("cannot make the object file: {error}") };
+    writer.file.write().map_err(failure)
+}
+
+fn symbol(global: &Global, spot: Option<Spot>, size: u64) -> write::Symbol {
+    let is_defined = spot.is_some() || global.linkage == Linkage::Common;
+    let (binding, scope) = match global.linkage {
+        Linkage::Internal if is_defined => (elf::STB_LOCAL, SymbolScope::Compilation),
+        Linkage::Weak | Linkage::ImportedWeak => (elf::STB_WEAK, SymbolScope::Dynamic),
+        _ => (elf::STB_GLOBAL, SymbolScope::Dynamic),
+    };
+    let (ty, kind) =
+        if global.data().is_some() { (elf::STT_OBJECT, SymbolKind::Data) } else { (elf::STT_FUNC, SymbolKind::Text) };
+    let st_other = match global.visibility {
+        Visibility::Default => elf::STV_DEFAULT,
+        Visibility::Hidden => elf::STV_HIDDEN,
+        Visibility::Protected => elf::STV_PROTECTED,
+    };
+    write::Symbol {
+        name: global.name.as_bytes().into(),
+        value: spot.map_or(0, |spot| spot.1),
+        size,
+        kind,
+        scope,
+        weak: binding == elf::STB_WEAK,
+        section: spot.map_or(SymbolSection::Undefined, |spot| SymbolSection::Section(spot.0)),
+        flags: SymbolFlags::Elf { st_info: binding << 4 | if is_defined { ty } else { elf::STT_NOTYPE }, st_other },
+    }
+}
+
+impl Writer<'_> {
+    fn section(&mut self, section: Section) -> SectionId {
+        let (kind, flags) = match section.contents {
+            Contents::Code => (SectionKind::Text, elf::SHF_EXECINSTR),
+            Contents::Constant => (SectionKind::ReadOnlyData, 0),
+            Contents::Relocated | Contents::Variable => (SectionKind::Data, elf::SHF_WRITE),
+            Contents::Zero => (SectionKind::UninitializedData, elf::SHF_WRITE),
+        };
+        let kind = match &section.name {
+            name if name.starts_with(".init_array") => SectionKind::Elf(elf::SHT_INIT_ARRAY),
+            name if name.starts_with(".fini_array") => SectionKind::Elf(elf::SHT_FINI_ARRAY),
+            _ => kind,
+        };
+        let key = format!("{}{}", u8::from(kind.is_bss()), section.name);
+        let id =
+            *self.sections.entry(key).or_insert_with(|| self.file.add_section(Vec::new(), section.name.into(), kind));
+        let known = if let SectionFlags::Elf { sh_flags } = self.file.section(id).flags { sh_flags } else { 0 };
+        self.file.section_mut(id).flags = SectionFlags::Elf { sh_flags: known | u64::from(elf::SHF_ALLOC | flags) };
+        id
+    }
+
+    fn append(&mut self, section: Section, bytes: &[u8], align: u64) -> Spot {
+        let section = self.section(section);
+        (section, self.file.append_section_data(section, bytes, align))
+    }
+
+    fn define(&mut self, id: GlobalId, spot: Spot, size: u64) {
+        let global = &self.backend.globals[id];
+        self.spots[id] = Some(spot);
+        if global.linkage != Linkage::Internal || !global.name.starts_with(".L") {
+            self.symbols[id] = Some(self.file.add_symbol(symbol(global, Some(spot), size)));
+        }
+    }
+
+    fn define_function(&mut self, code: &Code) {
+        let section = self.section(self.backend.section_of(code.global, Contents::Code));
+        let (used, mut padding) = (self.file.section(section).data().len(), Vec::new());
+        self.backend.target.architecture().pad(used.next_multiple_of(code.alignment as usize) - used, &mut padding);
+        self.file.append_section_data(section, &padding, 1);
+        let offset = self.file.append_section_data(section, &code.encoding.bytes, code.alignment);
+        self.define(code.global, (section, offset), code.size() as u64);
+    }
+
+    fn define_object(&mut self, object: &Object) {
+        let global = &self.backend.globals[object.global];
+        if global.linkage == Linkage::Common {
+            let common = self.file.add_common_symbol(symbol(global, None, 0), object.size, object.align);
+            self.symbols[object.global] = Some(common);
+            return;
+        }
+        let spot = if object.section.contents == Contents::Zero {
+            let section = self.section(object.section.clone());
+            (section, self.file.append_section_bss(section, object.size, object.align))
+        } else {
+            let mut bytes = object.image.map_or(Vec::new(), |image| image.bytes.clone());
+            bytes.resize(object.size as usize, 0);
+            self.append(object.section.clone(), &bytes, object.align)
+        };
+        self.define(object.global, spot, object.size);
+    }
+
+    fn within_section(&mut self, (section, offset): Spot) -> (SymbolId, i64) {
+        (self.file.section_symbol(section), offset as i64)
+    }
+
+    fn global(&mut self, id: GlobalId) -> (SymbolId, i64) {
+        match self.symbols[id] {
+            Some(symbol) => (symbol, 0),
+            None => self.within_section(self.spots[id].expect("what is referred to is wanted")),
+        }
+    }
+
+    fn routine(&mut self, name: &str) -> SymbolId {
+        self.file.symbol_id(name.as_bytes()).unwrap_or_else(|| {
+            self.file.add_symbol(write::Symbol {
+                name: name.into(),
+                value: 0,
+                size: 0,
+                kind: SymbolKind::Text,
+                scope: SymbolScope::Dynamic,
+                weak: false,
+                section: SymbolSection::Undefined,
+                flags: SymbolFlags::None,
+            })
+        })
+    }
+
+    fn constant(&mut self, (bits, size): (u128, u8)) -> Spot {
+        if let Some(&spot) = self.constants.get(&(bits, size)) {
+            return spot;
+        }
+        let spot = self.append(Section::standard(Contents::Constant), &bits.to_le_bytes()[..size.into()], size.into());
+        self.constants.insert((bits, size), spot);
+        spot
+    }
+
+    fn relocate(&mut self, (section, offset): Spot, kind: u32, (symbol, base): (SymbolId, i64), addend: i64) {
+        let flags = RelocationFlags::Elf { r_type: kind };
+        let relocation = write::Relocation { offset, symbol, addend: base.wrapping_add(addend), flags };
+        self.file.add_relocation(section, relocation).expect("ELF takes any relocation by number");
+    }
+
+    fn jump_table(&mut self, code: &Code, entries: &[u32]) -> Spot {
+        let room = vec![0; entries.len() * self.pointer_bytes as usize];
+        let table = self.append(self.backend.table_section(code.global), &room, self.pointer_bytes);
+        let function = self.within_section(self.spots[code.global].expect("the function is defined"));
+        let kind = self.backend.target.description().pointer_relocation;
+        for (index, &entry) in (0..).zip(entries) {
+            self.relocate((table.0, table.1 + index * self.pointer_bytes), kind, function, entry.into());
+        }
+        table
+    }
+
+    fn relocate_function(&mut self, code: &Code) {
+        let (section, start) = self.spots[code.global].expect("the function is defined");
+        let tables: Vec<Spot> = code.tables.iter().map(|entries| self.jump_table(code, entries)).collect();
+        for relocation in &code.encoding.relocations {
+            let target = match relocation.symbol {
+                Symbol::Global(global) => self.global(global),
+                Symbol::Routine(number) => (self.routine(ROUTINES[usize::from(number)]), 0),
+                Symbol::Table(number) => self.within_section(tables[number as usize]),
+                Symbol::Constant(number) => {
+                    let spot = self.constant(code.constants[number as usize]);
+                    self.within_section(spot)
+                }
+            };
+            self.relocate((section, start + u64::from(relocation.offset)), relocation.kind, target, relocation.addend);
+        }
+    }
+
+    fn relocate_object(&mut self, object: &Object) {
+        let (Some(image), Some((section, start))) = (object.image, self.spots[object.global]) else { return };
+        for address in &image.addresses {
+            let (target, kind) = (self.global(address.target), self.backend.target.description().pointer_relocation);
+            self.relocate((section, start + address.offset), kind, target, address.addend);
+        }
+    }
+
+    fn write_unwind_table(&mut self, functions: &[Code]) {
+        if functions.is_empty() {
+            return;
+        }
+        let (description, address_size) = (self.backend.target.description(), self.pointer_bytes as u8);
+        let encoding = gimli::Encoding { address_size, format: gimli::Format::Dwarf32, version: 1 };
+        let return_address = gimli::Register(description.return_address);
+        let mut common = dwarf::CommonInformationEntry::new(encoding, 1, -(address_size as i8), return_address);
+        common.fde_address_encoding = gimli::DW_EH_PE_pcrel | gimli::DW_EH_PE_sdata4;
+        description.initial_rules.iter().for_each(|&rule| common.add_instruction(frame_instruction(rule)));
+        let mut table = dwarf::FrameTable::default();
+        let common = table.add_cie(common);
+        for code in functions {
+            let address = dwarf::Address::Symbol { symbol: code.global.index(), addend: 0 };
+            let mut entry = dwarf::FrameDescriptionEntry::new(address, code.size() as u32);
+            code.unwind.iter().for_each(|&(offset, rule)| entry.add_instruction(offset, frame_instruction(rule)));
+            table.add_fde(common, entry);
+        }
+        let mut written = dwarf::EhFrame(UnwindBytes(dwarf::EndianVec::new(gimli::LittleEndian), Vec::new()));
+        table.write_eh_frame(&mut written).expect("the unwind rules can be encoded");
+        let UnwindBytes(bytes, relocations) = written.0;
+        let section = Section { name: ".eh_frame".into(), contents: Contents::Constant };
+        let (section, start) = self.append(section, bytes.slice(), self.pointer_bytes);
+        for relocation in relocations {
+            let dwarf::RelocationTarget::Symbol(global) = relocation.target else { continue };
+            let function = self.within_section(self.spots[GlobalId::new(global)].expect("the function is defined"));
+            self.relocate((section, start + relocation.offset as u64), description.distance_relocation, function, 0);
+        }
+    }
+}
+
+fn frame_instruction(rule: Unwind) -> CallFrameInstruction {
+    match rule {
+        Unwind::Address(register, offset) => CallFrameInstruction::Cfa(gimli::Register(register), offset),
+        Unwind::Offset(offset) => CallFrameInstruction::CfaOffset(offset),
+        Unwind::Saved(register, offset) => CallFrameInstruction::Offset(gimli::Register(register), offset),
+        Unwind::Restored(register) => CallFrameInstruction::Restore(gimli::Register(register)),
+        Unwind::Remember => CallFrameInstruction::RememberState,
+        Unwind::Recall => CallFrameInstruction::RestoreState,
+    }
+}
+
+struct UnwindBytes(dwarf::EndianVec<gimli::LittleEndian>, Vec<dwarf::Relocation>);
+
+impl RelocateWriter for UnwindBytes {
+    type Writer = dwarf::EndianVec<gimli::LittleEndian>;
+
+    fn writer(&self) -> &Self::Writer {
+        &self.0
+    }
+
+    fn writer_mut(&mut self) -> &mut Self::Writer {
+        &mut self.0
+    }
+
+    fn relocate(&mut self, relocation: dwarf::Relocation) {
+        self.1.push(relocation);
+    }
+}

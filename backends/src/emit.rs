@@ -1,0 +1,273 @@
+//! Turns ordered blocks into bytes, relocations and unwind rules, and on request into text.
+//!
+//! The body of each block is encoded once. Jumps start short and grow until all reach (branch relaxation).
+
+use std::fmt::Write;
+use std::ops::Range;
+
+use index_vec::{IndexVec, index_vec};
+use smallvec::SmallVec;
+use weir_graph::GlobalId;
+
+use crate::assembly::{self, Names};
+use crate::frame::{Frame, Unwind};
+use crate::layout::Placed;
+use crate::machine::{BlockId, Framing, Function, Instruction, Kind, Symbol};
+use crate::target::Architecture;
+use crate::{Backend, ListedBlock};
+
+/// After this many rounds of relaxation, every jump takes its longest form.
+const MAX_ROUNDS: usize = 12;
+/// The top of a loop is aligned to this, unless that takes more padding than the second.
+const LOOP_ALIGNMENT: (u32, u32) = (16, 15);
+
+/// One compiled function.
+#[derive(Clone, Debug)]
+pub struct Code {
+    pub global: GlobalId,
+    /// The machine code before and after register allocation, if the options ask for listings.
+    pub selected: Vec<ListedBlock>,
+    pub allocated: Vec<ListedBlock>,
+    pub(crate) encoding: Encoding,
+    pub(crate) alignment: u64,
+    /// Each rule holds from its offset on.
+    pub(crate) unwind: Vec<(u32, Unwind)>,
+    /// The offsets in the function that each jump table lists.
+    pub(crate) tables: Vec<Vec<u32>>,
+    pub(crate) constants: Vec<(u128, u8)>,
+    /// The instructions and unwind directives. A block's label is made from its offset.
+    pub(crate) text: String,
+}
+
+impl Code {
+    /// The size of the machine code in bytes.
+    pub fn size(&self) -> usize {
+        self.encoding.bytes.len()
+    }
+
+    /// The assembly text of the body, if the options ask for it.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Encoding {
+    pub bytes: Vec<u8>,
+    pub relocations: Vec<Relocation>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Relocation {
+    pub offset: u32,
+    /// The target's ELF number.
+    pub kind: u32,
+    pub symbol: Symbol,
+    pub addend: i64,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Jump<'a> {
+    Always,
+    /// Taken if the branch's condition holds.
+    If(&'a Instruction),
+    Unless(&'a Instruction),
+}
+
+/// A block's share of the code.
+struct Piece<'a> {
+    bytes: Range<usize>,
+    relocations: Range<usize>,
+    /// With offsets from the start of the block.
+    unwind: Vec<(u32, Unwind)>,
+    /// With their targets and sizes.
+    jumps: SmallVec<[(Jump<'a>, BlockId, u32); 2]>,
+    /// A power of two, and the most padding that it is worth.
+    alignment: (u32, u32),
+}
+
+/// What a block comes to, apart from its jumps.
+enum Item<'a> {
+    Instruction(&'a Instruction),
+    Rule(Unwind),
+}
+
+struct Emitter<'a> {
+    architecture: &'a dyn Architecture,
+    function: &'a Function,
+    frame: &'a Frame,
+    order: &'a [Placed],
+    bodies: Encoding,
+    pieces: Vec<Piece<'a>>,
+    offsets: IndexVec<BlockId, u32>,
+}
+
+pub(crate) fn emit(backend: &Backend, global: GlobalId, function: &Function, frame: &Frame, order: &[Placed]) -> Code {
+    let mut emitter = Emitter {
+        architecture: backend.target.architecture(),
+        function,
+        frame,
+        order,
+        bodies: Encoding::default(),
+        pieces: Vec::with_capacity(order.len()),
+        offsets: index_vec![0; function.blocks.len()],
+    };
+    (0..order.len()).for_each(|place| emitter.encode_block(place));
+    emitter.choose_alignments();
+    emitter.relax();
+    let (encoding, unwind) = emitter.join();
+    let tables = function.tables.iter().map(|table| table.entries.iter().map(|&it| emitter.offsets[it]).collect());
+    let for_speed = backend.options.optimize && !backend.options.small;
+    let least = if for_speed { backend.target.description().function_alignment } else { 1 };
+    Code {
+        global,
+        selected: Vec::new(),
+        allocated: Vec::new(),
+        encoding,
+        alignment: emitter.pieces.iter().map(|piece| piece.alignment.0.into()).fold(least, u64::max),
+        unwind,
+        tables: tables.collect(),
+        constants: function.constants.clone(),
+        text: if backend.options.assembly { emitter.print(&Names::new(backend, global)) } else { String::new() },
+    }
+}
+
+impl<'a> Emitter<'a> {
+    fn visit_items(&self, place: usize, mut visit: impl FnMut(Item<'a>)) {
+        let block = &self.function.blocks[self.order[place].block];
+        let before = place.checked_sub(1).map(|before| self.function.blocks[self.order[before].block].framing);
+        let change = match (before.is_some_and(|it| it != Framing::Outside), block.framing == Framing::Inside) {
+            (false, true) => &self.frame.inside[..],
+            (true, false) => &self.frame.outside,
+            _ => &[],
+        };
+        change.iter().for_each(|&rule| visit(Item::Rule(rule)));
+        let mut remembered = false;
+        for instruction in &block.instructions {
+            match instruction.kind {
+                Kind::Silent | Kind::Jump | Kind::Branch | Kind::Unreachable => {}
+                Kind::Unwind => {
+                    let rule = self.frame.rules[instruction.immediate as usize];
+                    remembered |= rule == Unwind::Remember;
+                    visit(Item::Rule(rule));
+                }
+                _ => visit(Item::Instruction(instruction)),
+            }
+        }
+        if remembered && place + 1 < self.order.len() {
+            visit(Item::Rule(Unwind::Recall));
+        }
+    }
+
+    fn encode_block(&mut self, place: usize) {
+        let mut bodies = std::mem::take(&mut self.bodies);
+        let (start, first_relocation) = (bodies.bytes.len(), bodies.relocations.len());
+        let mut unwind = Vec::new();
+        self.visit_items(place, |item| match item {
+            Item::Instruction(instruction) => self.architecture.encode(instruction, &mut bodies),
+            Item::Rule(rule) => unwind.push(((bodies.bytes.len() - start) as u32, rule)),
+        });
+        let block = &self.function.blocks[self.order[place].block];
+        let next = self.order.get(place + 1).map(|next| next.block);
+        let mut jumps: SmallVec<[(Jump, BlockId, u32); 2]> = SmallVec::new();
+        match (block.exit().kind, &block.successors[..]) {
+            (Kind::Jump, [only]) => jumps.push((Jump::Always, only.block, 0)),
+            (Kind::Branch, [fails, holds]) => {
+                let prefers_failing = Some(fails.block) != next && fails.probability > holds.probability;
+                jumps.extend(match Some(holds.block) == next || prefers_failing {
+                    true => [(Jump::Unless(block.exit()), fails.block, 0), (Jump::Always, holds.block, 0)],
+                    false => [(Jump::If(block.exit()), holds.block, 0), (Jump::Always, fails.block, 0)],
+                });
+            }
+            _ => {}
+        }
+        jumps.retain(|&mut (jump, target, _)| !matches!(jump, Jump::Always) || Some(target) != next);
+        jumps.iter_mut().for_each(|(jump, _, size)| *size = self.architecture.jump_size(*jump, 0));
+        let (bytes, relocations) = (start..bodies.bytes.len(), first_relocation..bodies.relocations.len());
+        self.pieces.push(Piece { bytes, relocations, unwind, jumps, alignment: (1, 0) });
+        self.bodies = bodies;
+    }
+
+    fn choose_alignments(&mut self) {
+        for (piece, placed) in self.pieces.iter_mut().zip(self.order) {
+            if placed.loop_end.is_some() {
+                piece.alignment = LOOP_ALIGNMENT;
+            }
+        }
+    }
+
+    fn place_blocks(&mut self) {
+        let mut offset = 0u32;
+        for (piece, placed) in self.pieces.iter().zip(self.order) {
+            let padding = offset.next_multiple_of(piece.alignment.0) - offset;
+            offset += if padding <= piece.alignment.1 { padding } else { 0 };
+            self.offsets[placed.block] = offset;
+            offset += piece.bytes.len() as u32 + piece.jumps.iter().map(|jump| jump.2).sum::<u32>();
+        }
+    }
+
+    fn relax(&mut self) {
+        for round in 0.. {
+            self.place_blocks();
+            let mut has_grown = false;
+            for (piece, placed) in self.pieces.iter_mut().zip(self.order) {
+                let mut offset = i64::from(self.offsets[placed.block]) + piece.bytes.len() as i64;
+                for (jump, target, size) in &mut piece.jumps {
+                    let distance =
+                        if round < MAX_ROUNDS { i64::from(self.offsets[*target]) - offset } else { i32::MAX.into() };
+                    offset += i64::from(*size);
+                    let needed = self.architecture.jump_size(*jump, distance);
+                    has_grown |= needed > *size;
+                    *size = needed.max(*size);
+                }
+            }
+            if !has_grown {
+                return;
+            }
+        }
+    }
+
+    fn join(&self) -> (Encoding, Vec<(u32, Unwind)>) {
+        let (mut encoding, mut unwind) = (Encoding::default(), Vec::new());
+        for (piece, placed) in self.pieces.iter().zip(self.order) {
+            let start = self.offsets[placed.block];
+            self.architecture.pad(start as usize - encoding.bytes.len(), &mut encoding.bytes);
+            encoding.bytes.extend_from_slice(&self.bodies.bytes[piece.bytes.clone()]);
+            let moved = |it: &Relocation| Relocation { offset: it.offset - piece.bytes.start as u32 + start, ..*it };
+            encoding.relocations.extend(self.bodies.relocations[piece.relocations.clone()].iter().map(moved));
+            unwind.extend(piece.unwind.iter().map(|&(offset, rule)| (start + offset, rule)));
+            for &(jump, target, size) in &piece.jumps {
+                let distance = i64::from(self.offsets[target]) - encoding.bytes.len() as i64;
+                self.architecture.encode_jump(jump, distance, size, &mut encoding.bytes);
+            }
+        }
+        (encoding, unwind)
+    }
+
+    fn print(&self, names: &Names) -> String {
+        let jumps = self.pieces.iter().flat_map(|piece| &piece.jumps).map(|jump| jump.1);
+        let targets = jumps.chain(self.function.tables.iter().flat_map(|table| table.entries.iter().copied()));
+        let mut unlabelled: rustc_hash::FxHashSet<u32> = targets.map(|target| self.offsets[target]).collect();
+        let mut text = String::new();
+        for (place, (piece, placed)) in self.pieces.iter().zip(self.order).enumerate() {
+            if piece.alignment.0 > 1 {
+                _ = writeln!(text, "\t.balign {},,{}", piece.alignment.0, piece.alignment.1);
+            }
+            if unlabelled.remove(&self.offsets[placed.block]) {
+                _ = writeln!(text, "{}:", names.label(self.offsets[placed.block]));
+            }
+            self.visit_items(place, |item| {
+                _ = match item {
+                    Item::Instruction(instruction) => {
+                        writeln!(text, "\t{}", self.architecture.print(instruction, names))
+                    }
+                    Item::Rule(rule) => writeln!(text, "\t{}", assembly::unwind_directive(rule)),
+                }
+            });
+            for &(jump, target, _) in &piece.jumps {
+                _ = writeln!(text, "\t{}", self.architecture.print_jump(jump, &names.label(self.offsets[target])));
+            }
+        }
+        text
+    }
+}

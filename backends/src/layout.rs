@@ -1,0 +1,189 @@
+//! Orders the blocks of an allocated function.
+//!
+//! Empty blocks are bypassed, and small blocks that return or dispatch are copied into those that jump to them. Then
+//! blocks are joined into chains along the most frequent edges (Pettis and Hansen, 1990), and cold chains go last.
+
+use index_vec::{IndexVec, index_vec};
+
+use crate::Options;
+use crate::machine::{Block, BlockId, ENTRY, Function, Kind};
+
+/// The most instructions in a return that is copied, and in a dispatch.
+const MAX_RETURN: usize = 3;
+const MAX_DISPATCH: usize = 12;
+/// Runs for each call of the function, below which a block is cold, and above which a loop is worth aligning.
+const COLD: f32 = 0.002;
+const HOT: f32 = 2.0;
+
+/// A block in its place.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Placed {
+    pub block: BlockId,
+    /// For the top of a hot loop, the place of the last block that jumps back to it.
+    pub loop_end: Option<usize>,
+}
+
+fn jump_target(block: &Block) -> Option<BlockId> {
+    (block.exit().kind == Kind::Jump).then(|| block.successors[0].block)
+}
+
+/// Puts a copy of `tail` in the place of the jump that ends `block`.
+fn append_copy(function: &mut Function, block: BlockId, tail: BlockId) {
+    let mut copy = function.blocks[tail].clone();
+    if copy.exit().kind == Kind::Dispatch {
+        // The original keeps the successors, which may be thousands; the table names them too.
+        copy.successors.clear();
+    } else {
+        function.blocks[tail].frequency = (copy.frequency - function.blocks[block].frequency).max(0.0);
+    }
+    let block = &mut function.blocks[block];
+    block.instructions.pop();
+    block.instructions.append(&mut copy.instructions);
+    block.successors = copy.successors;
+}
+
+/// Gives a return of their own to the paths that make no call, so that they may do without the frame.
+pub(crate) fn copy_returns(function: &mut Function) {
+    let mut has_called: IndexVec<BlockId, bool> = index_vec![false; function.blocks.len()];
+    for (id, block) in function.blocks.iter_enumerated() {
+        has_called[id] |= block.instructions.iter().any(|instruction| instruction.kind == Kind::Call);
+        block.targets().for_each(|target| has_called[target] |= has_called[id]);
+    }
+    for id in function.blocks.indices().rev() {
+        let Some(target) = jump_target(&function.blocks[id]) else { continue };
+        let tail = &function.blocks[target];
+        let is_small = tail.exit().kind == Kind::Leave && tail.instructions.len() <= MAX_RETURN;
+        if is_small && function.blocks[id].frequency > if has_called[id] { 0.25 } else { 0.02 } {
+            append_copy(function, id, target);
+        }
+    }
+}
+
+pub(crate) fn arrange(function: &mut Function, options: Options) -> Vec<Placed> {
+    let for_speed = options.optimize && !options.small;
+    if for_speed {
+        copy_dispatches(function);
+    }
+    bypass_empty_blocks(function, options.optimize);
+    let reachable = reachable(function);
+    let order = match options.optimize {
+        true => chain(function, &reachable),
+        false => function.blocks.indices().filter(|&block| reachable[block]).collect(),
+    };
+    let mut placed: Vec<_> = order.iter().map(|&block| Placed { block, loop_end: None }).collect();
+    if for_speed {
+        mark_loops(function, &mut placed);
+    }
+    placed
+}
+
+/// Gives each handler of an interpreter's loop its own copy of the dispatch, which predicts better and saves a jump.
+fn copy_dispatches(function: &mut Function) {
+    for id in function.blocks.indices().rev() {
+        let Some(target) = jump_target(&function.blocks[id]) else { continue };
+        let (block, tail) = (&function.blocks[id], &function.blocks[target]);
+        let is_small = tail.exit().kind == Kind::Dispatch && tail.instructions.len() <= MAX_DISPATCH;
+        let is_worth_it = block.instructions.len() > 1 && block.frequency * 4000.0 > tail.frequency;
+        if is_small && is_worth_it && block.framing == tail.framing && (target < id || tail.successors.is_empty()) {
+            append_copy(function, id, target);
+        }
+    }
+}
+
+fn bypass_empty_blocks(function: &mut Function, drop_idle_branches: bool) {
+    let mut destination: IndexVec<BlockId, BlockId> = function.blocks.indices().collect();
+    // A back edge is seen first, and its target may turn out to be empty: that only leaves a jump in place.
+    for (id, block) in function.blocks.iter_enumerated().rev() {
+        if let Some(target) = jump_target(block).filter(|_| block.instructions.len() == 1 && id != ENTRY) {
+            destination[id] = destination[target];
+        }
+    }
+    function.tables.iter_mut().flat_map(|table| &mut table.entries).for_each(|entry| *entry = destination[*entry]);
+    for block in &mut function.blocks {
+        block.successors.iter_mut().for_each(|edge| edge.block = destination[edge.block]);
+        if drop_idle_branches
+            && block.exit().kind == Kind::Branch
+            && block.successors[0].block == block.successors[1].block
+        {
+            let target = block.successors[0].block;
+            block.instructions.pop();
+            block.successors.clear();
+            block.end_with_jump(target);
+        }
+    }
+}
+
+fn reachable(function: &Function) -> IndexVec<BlockId, bool> {
+    let mut reachable = index_vec![false; function.blocks.len()];
+    let mut work = vec![ENTRY];
+    work.extend(function.tables.iter().flat_map(|table| &table.entries));
+    while let Some(block) = work.pop() {
+        if !std::mem::replace(&mut reachable[block], true) {
+            work.extend(function.blocks[block].targets());
+        }
+    }
+    reachable
+}
+
+/// The edges that could fall through, the most rewarding first.
+fn ranked_edges(function: &Function, reachable: &IndexVec<BlockId, bool>) -> Vec<(f32, BlockId, BlockId)> {
+    let mut edges = Vec::new();
+    for (id, block) in function.blocks.iter_enumerated().filter(|&(id, _)| reachable[id]) {
+        for edge in &block.successors {
+            let target = &function.blocks[edge.block];
+            // A jump that falls through is gone; a branch that goes back is as good as one that falls through.
+            let reward = match block.exit().kind {
+                Kind::Jump if edge.block <= id => 1.0,
+                Kind::Jump => 1.2,
+                Kind::Branch if edge.block <= id => 0.25,
+                Kind::Branch => 1.0,
+                _ => continue,
+            };
+            if (block.frequency < COLD) == (target.frequency < COLD) {
+                edges.push((reward * block.frequency * edge.probability, id, edge.block));
+            }
+        }
+    }
+    edges.sort_by(|a, b| b.0.total_cmp(&a.0));
+    edges
+}
+
+fn chain(function: &Function, reachable: &IndexVec<BlockId, bool>) -> Vec<BlockId> {
+    let count = function.blocks.len();
+    let mut next: IndexVec<BlockId, Option<BlockId>> = index_vec![None; count];
+    let mut is_first: IndexVec<BlockId, bool> = index_vec![true; count];
+    // For a block at one end of a chain, the block at the other.
+    let mut other_end: IndexVec<BlockId, BlockId> = function.blocks.indices().collect();
+    for (_, source, target) in ranked_edges(function, reachable) {
+        if next[source].is_none() && is_first[target] && other_end[source] != target {
+            let (first, last) = (other_end[source], other_end[target]);
+            (next[source], is_first[target], other_end[first], other_end[last]) = (Some(target), false, last, first);
+        }
+    }
+    let members = |first: BlockId| std::iter::successors(Some(first), |&block| next[block]);
+    let mut firsts: Vec<_> = function.blocks.indices().filter(|&block| reachable[block] && is_first[block]).collect();
+    firsts
+        .sort_by_cached_key(|&first| (first != ENTRY && function.blocks[first].frequency < COLD, members(first).min()));
+    firsts.into_iter().flat_map(members).collect()
+}
+
+/// Marks the blocks that are reached far more often by a jump back than by falling in.
+fn mark_loops(function: &Function, placed: &mut [Placed]) {
+    let mut places: IndexVec<BlockId, usize> = index_vec![0; function.blocks.len()];
+    placed.iter().enumerate().for_each(|(place, it)| places[it.block] = place);
+    let mut runs = vec![(0.0, 0.0, 0); placed.len()];
+    for (place, it) in placed.iter().enumerate() {
+        let block = &function.blocks[it.block];
+        for edge in &block.successors {
+            let (fallen, looped, end) = &mut runs[places[edge.block]];
+            if places[edge.block] == place + 1 {
+                *fallen += block.frequency * edge.probability;
+            } else if places[edge.block] <= place && edge.probability > 0.3 {
+                (*looped, *end) = (*looped + block.frequency * edge.probability, place);
+            }
+        }
+    }
+    for (it, (fallen, looped, end)) in placed.iter_mut().zip(runs) {
+        it.loop_end = (looped > HOT && looped > 3.0 * fallen).then_some(end);
+    }
+}

@@ -1,0 +1,153 @@
+//! Machine code in SSA form with block parameters: what instruction selection gives, and the allocator rewrites.
+
+mod flow;
+mod instruction;
+mod listing;
+mod registers;
+
+use index_vec::{IndexVec, define_index_type};
+use smallvec::SmallVec;
+
+pub(crate) use flow::{Flow, normalize};
+pub(crate) use instruction::*;
+pub use listing::ListedBlock;
+pub(crate) use listing::list;
+pub(crate) use registers::*;
+
+define_index_type! { pub(crate) struct BlockId = u32; }
+
+pub(crate) const ENTRY: BlockId = BlockId::from_raw_unchecked(0);
+
+/// What the allocator needs of a target.
+pub(crate) trait Machine: Sync {
+    fn registers(&self) -> &'static RegisterFile;
+
+    /// Exchanges the second and third operands of an instruction that commutes.
+    fn commute(&self, instruction: &mut Instruction) {
+        instruction.operands.swap(1, 2);
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Successor {
+    pub block: BlockId,
+    pub probability: f32,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Block {
+    pub parameters: Vec<Value>,
+    /// The last ends the block.
+    pub instructions: Vec<Instruction>,
+    pub successors: SmallVec<[Successor; 2]>,
+    /// For the parameters of the successor. Only a block that ends in a jump has any.
+    pub arguments: Vec<Value>,
+    /// Runs for each call of the function.
+    pub frequency: f32,
+    pub framing: Framing,
+}
+
+/// Whether the frame exists in a block.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Framing {
+    #[default]
+    Outside,
+    /// The prologue is in it.
+    Builds,
+    Inside,
+}
+
+impl Block {
+    /// A block that only jumps.
+    pub fn jump(target: BlockId, frequency: f32) -> Block {
+        let mut block = Block { frequency, ..Block::default() };
+        block.end_with_jump(target);
+        block
+    }
+
+    pub fn end_with_jump(&mut self, target: BlockId) {
+        self.instructions.push(Instruction::new(Kind::Jump));
+        self.successors.push(Successor { block: target, probability: 1.0 });
+    }
+
+    pub fn exit(&self) -> &Instruction {
+        self.instructions.last().expect("a block ends with an exit")
+    }
+
+    pub fn targets(&self) -> impl Iterator<Item = BlockId> {
+        self.successors.iter().map(|successor| successor.block)
+    }
+}
+
+/// How to make a value out of nothing. Such a value has no definition in the code: the allocator runs the recipe
+/// wherever it would reload another.
+#[derive(Clone, Debug)]
+pub(crate) struct Recipe {
+    /// Its one operand is the definition. It leaves the flags alone.
+    pub instruction: Instruction,
+    /// Whether it is a plain load, so that its memory may be folded into a user.
+    pub is_load: bool,
+    /// A block that dominates all uses.
+    pub home: BlockId,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ValueData {
+    pub class: Class,
+    /// An index into [`Function::recipes`].
+    pub recipe: Option<u32>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct SlotData {
+    pub size: u64,
+    pub align: u64,
+    /// Where the slot is in use, in a numbering of the function's own; `None` for everywhere.
+    pub life: Option<crate::life::Life>,
+}
+
+/// The targets of a `Dispatch`, by value of its index.
+#[derive(Clone, Debug)]
+pub(crate) struct JumpTable {
+    pub entries: Vec<BlockId>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Function {
+    pub blocks: IndexVec<BlockId, Block>,
+    pub values: IndexVec<Value, ValueData>,
+    pub recipes: Vec<Recipe>,
+    pub slots: IndexVec<Slot, SlotData>,
+    pub tables: Vec<JumpTable>,
+    /// The bits and the size of each pooled constant.
+    pub constants: Vec<(u128, u8)>,
+    /// The bytes of arguments that its calls put on the stack.
+    pub outgoing: u64,
+    /// Units that the allocator must leave alone.
+    pub reserved: Units,
+    pub has_frame_pointer: bool,
+    /// Whether it moves the stack pointer in its body.
+    pub has_dynamic_stack: bool,
+    pub returns_twice: bool,
+}
+
+impl Function {
+    pub fn add_value(&mut self, class: Class) -> Value {
+        self.values.push(ValueData { class, recipe: None })
+    }
+
+    /// A value that `instruction`, which has no operands yet, makes wherever it is needed.
+    pub fn add_recipe(&mut self, class: Class, instruction: Instruction, is_load: bool, home: BlockId) -> Value {
+        let value = self.values.push(ValueData { class, recipe: Some(self.recipes.len() as u32) });
+        self.recipes.push(Recipe { instruction: instruction.writes(value), is_load, home });
+        value
+    }
+
+    pub fn recipe(&self, value: Value) -> Option<&Recipe> {
+        self.values[value].recipe.map(|index| &self.recipes[index as usize])
+    }
+
+    pub fn add_slot(&mut self, size: u64, align: u64) -> Slot {
+        self.slots.push(SlotData { size, align, life: None })
+    }
+}

@@ -1,0 +1,151 @@
+//! Which symbols an object file has, and in which section each definition lies. The ELF and text writers share this.
+
+use index_vec::{IndexVec, index_vec};
+use weir_graph::{Data, Diagnostic, GlobalId, Image, Initializer, Linkage, Visibility};
+
+use crate::machine::Symbol;
+use crate::{Backend, Code};
+
+/// The largest object that takes room in the file.
+const MAX_STORED_OBJECT: u64 = 1 << 31;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Contents {
+    Code,
+    Constant,
+    /// Constant once the loader has filled in its addresses.
+    Relocated,
+    Variable,
+    Zero,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Section {
+    pub name: String,
+    pub contents: Contents,
+}
+
+impl Section {
+    pub fn standard(contents: Contents) -> Section {
+        let name = match contents {
+            Contents::Code => ".text",
+            Contents::Constant => ".rodata",
+            Contents::Relocated => ".data.rel.ro",
+            Contents::Variable => ".data",
+            Contents::Zero => ".bss",
+        };
+        Section { name: name.into(), contents }
+    }
+}
+
+/// A static object to be written.
+pub(crate) struct Object<'a> {
+    pub global: GlobalId,
+    pub section: Section,
+    pub size: u64,
+    pub align: u64,
+    pub image: Option<&'a Image>,
+}
+
+fn image(data: &Data) -> Option<&Image> {
+    match &data.contents {
+        Initializer::Image(image) => Some(image),
+        Initializer::Zero => None,
+        _ => panic!("a back end needs a bound module"),
+    }
+}
+
+impl<'a> Backend<'a> {
+    /// Whether code may address a symbol directly, and not through the global offset table.
+    pub(crate) fn is_near(&self, global: GlobalId) -> bool {
+        let global = &self.globals[global];
+        match global.linkage {
+            Linkage::Internal => true,
+            Linkage::ImportedWeak => false,
+            _ if global.visibility == Visibility::Hidden => true,
+            _ if self.options.pic => false,
+            // An executable gets its own copy of a library's object.
+            Linkage::Imported => global.data().is_some(),
+            Linkage::Exported | Linkage::Weak | Linkage::Common => true,
+        }
+    }
+
+    /// The symbols that the file defines or refers to: all but unused imports and unused internal data.
+    pub(crate) fn wanted_globals(&self, functions: &[Code]) -> IndexVec<GlobalId, bool> {
+        let is_root = |id: &GlobalId| {
+            let global = &self.globals[*id];
+            global.data().is_some()
+                && global.linkage.is_defined_here()
+                && (global.used || global.linkage != Linkage::Internal)
+        };
+        let mut work: Vec<GlobalId> = self.globals.indices().filter(is_root).collect();
+        for code in functions {
+            work.push(code.global);
+            work.extend(code.encoding.relocations.iter().filter_map(|relocation| match relocation.symbol {
+                Symbol::Global(global) => Some(global),
+                Symbol::Routine(_) | Symbol::Constant(_) | Symbol::Table(_) => None,
+            }));
+        }
+        let mut wanted = index_vec![false; self.globals.len()];
+        while let Some(id) = work.pop() {
+            if !std::mem::replace(&mut wanted[id], true) && self.globals[id].linkage.is_defined_here() {
+                let addresses = self.globals[id].data().and_then(image).into_iter().flat_map(|image| &image.addresses);
+                work.extend(addresses.map(|address| address.target));
+            }
+        }
+        wanted
+    }
+
+    pub(crate) fn section_of(&self, global: GlobalId, contents: Contents) -> Section {
+        let global = &self.globals[global];
+        if let Some(name) = &global.section {
+            let is_zero = name.starts_with(".bss") || name.starts_with(".noinit");
+            let contents = if contents == Contents::Zero && !is_zero { Contents::Variable } else { contents };
+            return Section { name: name.clone(), contents };
+        }
+        let mut section = Section::standard(contents);
+        if if contents == Contents::Code { self.options.function_sections } else { self.options.data_sections } {
+            section.name = format!("{}.{}", section.name, global.name);
+        }
+        section
+    }
+
+    /// Where a function's jump tables lie: apart from the others', if the linker may drop the function.
+    pub(crate) fn table_section(&self, function: GlobalId) -> Section {
+        let mut section = Section::standard(Contents::Relocated);
+        if self.options.function_sections {
+            section.name = format!("{}.{}", section.name, self.globals[function].name);
+        }
+        section
+    }
+
+    pub(crate) fn objects(&self, wanted: &IndexVec<GlobalId, bool>) -> Result<Vec<Object<'a>>, Diagnostic> {
+        let mut objects = Vec::new();
+        for (id, global) in
+            self.globals.iter_enumerated().filter(|(id, it)| wanted[*id] && it.linkage.is_defined_here())
+        {
+            let Some(data) = global.data() else { continue };
+            let (declared, mut align) = data.shape.bytes();
+            let size = declared.max(image(data).map_or(0, |image| image.bytes.len() as u64));
+            let image = image(data).filter(|it| !it.addresses.is_empty() || it.bytes.iter().any(|&byte| byte != 0));
+            let large = self.target.description().large_data_alignment;
+            if size >= large && global.section.is_none() && !global.name.starts_with(".L") {
+                align = align.max(large);
+            }
+            let contents = match (data.constant, image) {
+                (true, Some(image)) if !image.addresses.is_empty() => Contents::Relocated,
+                (true, _) => Contents::Constant,
+                (false, Some(_)) => Contents::Variable,
+                (false, None) => Contents::Zero,
+            };
+            let section = self.section_of(id, contents);
+            if section.contents != Contents::Zero && size > MAX_STORED_OBJECT {
+                let message =
+                    format!("`{}` would take more than {MAX_STORED_OBJECT} bytes of the object file", global.name);
+                return Err(Diagnostic { at: global.at, message });
+            }
+            objects.push(Object { global: id, section, size, align, image });
+        }
+        Ok(objects)
+    }
+}

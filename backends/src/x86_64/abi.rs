@@ -1,0 +1,312 @@
+//! Rewrites a function's graph from source signatures to the pieces that the System V ABI passes.
+//!
+//! A record that travels in registers is loaded and stored piece by piece, so that the simplifier can keep it out of
+//! memory. `va_arg` becomes a gamma; `va_start` stays, since only instruction selection knows the frame.
+
+use smallvec::{SmallVec, smallvec};
+use weir_graph::{
+    Alias, Builder, Flags, Function, Gamma, GammaOutput, Hint, Node, NodeId, Op, Operands, RegionId, Shape, Signature,
+    Slot, Spelling, Ty, TypeId,
+};
+
+use super::classify::{
+    Bank, CallShape, Convention, POINTER, Part, Passing, Taken, WORD, argument_parts, stack_alignment,
+};
+use super::registers::{INTEGER_ARGUMENTS, SSE_ARGUMENTS};
+use crate::Backend;
+
+const WIDE: Ty = Ty::Int(128);
+
+/// The offsets of the members of a `va_list`.
+pub(super) mod va_list {
+    pub const INTEGER_OFFSET: u64 = 0;
+    pub const SSE_OFFSET: u64 = 4;
+    pub const STACK_AREA: u64 = 8;
+    pub const REGISTER_AREA: u64 = 16;
+}
+
+/// Where the saved integer registers end in a variadic function's register area, and where the SSE registers do.
+pub(super) const INTEGER_AREA_END: u64 = 8 * INTEGER_ARGUMENTS.len() as u64;
+pub(super) const SSE_AREA_END: u64 = INTEGER_AREA_END + 16 * SSE_ARGUMENTS as u64;
+
+pub(super) fn lower(backend: &Backend, function: &mut Function) {
+    let mut regions = vec![Function::BODY];
+    while let Some(region) = regions.pop() {
+        function[region].iter().for_each(|&node| regions.extend(function.subregions(node)));
+        lower_region(backend, function, region);
+    }
+    lower_boundary(backend, function);
+    function.thread_state();
+}
+
+fn lower_region(backend: &Backend, function: &mut Function, region: RegionId) {
+    let is_lowered = |op: Op| matches!(op, Op::Call(_) | Op::VaArg(_));
+    if !function[region].iter().any(|&node| is_lowered(function[node].op)) {
+        return;
+    }
+    let mut old = std::mem::take(&mut function[region]).into_iter().peekable();
+    let mut nodes = Vec::with_capacity(old.len());
+    while let Some(node) = old.next() {
+        let (op, at) = (function[node].op, function[node].at);
+        let result = old.next_if(|&next| is_lowered(op) && matches!(function[next].op, Op::Result(_)));
+        let builder = &mut Builder { function, nodes: &mut nodes, at };
+        match op {
+            Op::Call(signature) => lower_call(backend, builder, node, &backend.types[signature], result),
+            Op::VaArg(ty) => lower_va_arg(backend, builder, node, ty, result),
+            _ => nodes.push(node),
+        }
+    }
+    function[region] = nodes;
+}
+
+/// Makes an old node, which others use, stand for the one that was just made.
+fn take_over(builder: &mut Builder, old: NodeId) {
+    let new = builder.nodes.pop().expect("a node was just made");
+    builder.function[old] = builder.function[new].clone();
+    builder.nodes.push(old);
+}
+
+fn new_slot(function: &mut Function, size: u64, align: u64) -> NodeId {
+    let slot = function.slots.push(Slot { name: String::new(), shape: Shape::Bytes { size, align } });
+    function.leaf(Op::Slot(slot), POINTER)
+}
+
+fn split(builder: &mut Builder, value: NodeId) -> SmallVec<[NodeId; 2]> {
+    if builder.function[value].ty != WIDE {
+        return smallvec![value];
+    }
+    let high = builder.shift(Op::LShr, value, 64);
+    smallvec![builder.resize(value, WORD, false), builder.resize(high, WORD, false)]
+}
+
+fn join(builder: &mut Builder, pieces: &[NodeId]) -> NodeId {
+    let &[low, high] = pieces else { return pieces[0] };
+    let [low, high] = [low, high].map(|half| builder.resize(half, WIDE, false));
+    let high = builder.shift(Op::Shl, high, 64);
+    builder.binary(Op::Or, low, high)
+}
+
+/// The offsets and types of the accesses that cover a part and nothing beyond it.
+fn accesses(part: Part) -> SmallVec<[(u64, Ty); 3]> {
+    if part.ty.is_float() || part.bytes == part.ty.bytes() {
+        return smallvec![(0, part.ty)];
+    }
+    let sizes = [4, 2, 1].into_iter().filter(|size| part.bytes & size != 0);
+    sizes.map(|size| (part.bytes & !(2 * size - 1), Ty::Int(8 * size as u8))).collect()
+}
+
+fn load_part(builder: &mut Builder, base: NodeId, part: Part) -> NodeId {
+    let mut whole = None;
+    for (offset, ty) in accesses(part) {
+        let address = builder.offset(base, part.offset + offset);
+        let loaded = builder.load(ty, Flags::UNALIGNED, address);
+        let widened = builder.resize(loaded, part.ty, false);
+        let placed = builder.shift(Op::Shl, widened, 8 * offset as u32);
+        whole = Some(whole.map_or(placed, |whole| builder.binary(Op::Or, whole, placed)));
+    }
+    whole.expect("a part has bytes")
+}
+
+fn store_part(builder: &mut Builder, base: NodeId, part: Part, value: NodeId) {
+    for (offset, ty) in accesses(part) {
+        let address = builder.offset(base, part.offset + offset);
+        let shifted = builder.shift(Op::LShr, value, 8 * offset as u32);
+        let narrowed = builder.resize(shifted, ty, false);
+        builder.store(Flags::UNALIGNED, address, narrowed);
+    }
+}
+
+/// The pieces of a scalar argument. Callers extend narrow integers, which code from other compilers relies on.
+fn scalar_pieces(backend: &Backend, builder: &mut Builder, ty: TypeId, value: NodeId) -> SmallVec<[NodeId; 2]> {
+    if builder.function[value].ty.bits() >= 32 {
+        return split(builder, value);
+    }
+    let is_signed = backend.layout.scalar(ty).is_some_and(|scalar| scalar.is_signed());
+    smallvec![builder.resize(value, Ty::Int(32), is_signed)]
+}
+
+fn lower_call(backend: &Backend, builder: &mut Builder, call: NodeId, signature: &Signature, result: Option<NodeId>) {
+    let convention = Convention::new(backend, signature);
+    let mut given = builder.function[call].operands.clone().into_iter();
+    let mut operands: Operands = given.next().into_iter().collect();
+    let destination = backend.types.is_aggregate(signature.result).then(|| given.next()).flatten();
+    operands.extend(destination.filter(|_| convention.result.is_none()));
+    let mut on_stack = Vec::new();
+    for ((value, &ty), passing) in given.zip(&signature.parameters).zip(&convention.arguments) {
+        match (passing, backend.types.is_aggregate(ty)) {
+            (Passing::Registers(parts), true) => {
+                operands.extend(parts.iter().map(|&part| load_part(builder, value, part)))
+            }
+            (Passing::Registers(_), false) => operands.extend(scalar_pieces(backend, builder, ty, value)),
+            (&Passing::Stack(offset), true) => on_stack.push((offset, backend.layout.size(ty), value)),
+            (&Passing::Stack(offset), false) => {
+                let pieces = scalar_pieces(backend, builder, ty, value);
+                on_stack.extend(pieces.into_iter().zip([offset, offset + 8]).map(|(piece, at)| (at, 0, piece)));
+            }
+        }
+    }
+    let parts = convention.result.unwrap_or_default();
+    let shape = CallShape {
+        register_pieces: operands.len() as u8 - 1,
+        variadic: signature.variadic.is_some(),
+        results: [0, 1].map(|index| parts.get(index).map(|part| Bank::of(part.ty))),
+    };
+    for (offset, size, value) in on_stack {
+        operands.extend([offset, size].map(|number| builder.function.constant(WORD, number.into())));
+        operands.push(value);
+    }
+    (builder.function[call].op, builder.function[call].operands) = (Op::MachineCall(shape.number()), operands);
+    builder.nodes.push(call);
+    let pieces: Vec<_> =
+        (0..).zip(&parts).map(|(index, part)| builder.node(Op::Result(index), part.ty, &[call])).collect();
+    if let Some(destination) = destination {
+        parts.iter().zip(pieces).for_each(|(&part, piece)| store_part(builder, destination, part, piece));
+    } else if let Some(result) = result {
+        join(builder, &pieces);
+        take_over(builder, result);
+    }
+}
+
+/// Lowers the parameters and the result.
+fn lower_boundary(backend: &Backend, function: &mut Function) {
+    let global = &backend.globals[function.global];
+    let signature = &backend.types[global.callable().expect("a function's symbol is callable").signature];
+    let convention = Convention::new(backend, signature);
+    let mut old = std::mem::take(&mut function.parameters).into_iter();
+    let (mut entry, mut replacements) = (Vec::new(), rustc_hash::FxHashMap::default());
+    let builder = &mut Builder { function, nodes: &mut entry, at: global.at };
+    let slot_for = |function: &mut Function, ty| new_slot(function, backend.layout.size(ty), backend.layout.align(ty));
+    let destination = backend.types.is_aggregate(signature.result).then(|| match convention.result {
+        Some(_) => slot_for(builder.function, signature.result),
+        None => new_parameter(builder.function, POINTER),
+    });
+    replacements.extend(destination.and_then(|new| Some((old.next()?, new))));
+    for ((old, &ty), passing) in old.zip(&signature.parameters).zip(&convention.arguments) {
+        let new = match (passing, builder.function[old].ty) {
+            (Passing::Registers(parts), _) if backend.types.is_aggregate(ty) => {
+                let slot = slot_for(builder.function, ty);
+                for &part in parts {
+                    let piece = new_parameter(builder.function, part.ty);
+                    store_part(builder, slot, part, piece);
+                }
+                slot
+            }
+            (_, WIDE) => {
+                let halves = [WORD; 2].map(|ty| new_parameter(builder.function, ty));
+                join(builder, &halves)
+            }
+            (_, ty) => new_parameter(builder.function, ty),
+        };
+        replacements.insert(old, new);
+    }
+    if replacements.iter().any(|(old, new)| old != new) {
+        function.map_all_uses(|value| replacements.get(&value).copied().unwrap_or(value));
+    }
+    let returns = !function.ends_unreachable(Function::BODY);
+    entry.append(&mut function[Function::BODY]);
+    let builder = &mut Builder { function, nodes: &mut entry, at: global.at };
+    builder.function.results = match (convention.result, destination, builder.function.results.first()) {
+        (None, ..) => destination.into_iter().collect(),
+        (Some(parts), Some(slot), _) if returns => parts.iter().map(|&part| load_part(builder, slot, part)).collect(),
+        (Some(_), None, Some(&value)) if returns => split(builder, value).into_vec(),
+        (Some(parts), ..) => parts.iter().map(|part| builder.function.undef(part.ty)).collect(),
+    };
+    function[Function::BODY] = entry;
+}
+
+fn new_parameter(function: &mut Function, ty: Ty) -> NodeId {
+    let parameter = function.leaf(Op::Parameter(function.parameters.len() as u32), ty);
+    function.parameters.push(parameter);
+    parameter
+}
+
+fn lower_va_arg(backend: &Backend, builder: &mut Builder, node: NodeId, ty: TypeId, result: Option<NodeId>) {
+    let operands = builder.function[node].operands.clone();
+    let address = match argument_parts(backend, ty) {
+        Some(parts) if parts.is_empty() => return,
+        Some(parts) => next_in_registers_or_on_stack(backend, builder, operands[0], ty, &parts),
+        None => next_on_stack(backend, builder, operands[0], ty),
+    };
+    if let Some(&destination) = operands.get(1) {
+        let size = builder.function.constant(WORD, backend.layout.size(ty).into());
+        builder.flagged(Op::Copy, Ty::State, Flags::UNALIGNED, &[destination, address, size]);
+    } else if let Some(result) = result {
+        builder.flagged(Op::Load(Alias::Any), builder.function[result].ty, Flags::UNALIGNED, &[address]);
+        take_over(builder, result);
+    }
+}
+
+/// Takes the next argument from the stack, and gives its address.
+fn next_on_stack(backend: &Backend, builder: &mut Builder, list: NodeId, ty: TypeId) -> NodeId {
+    let member = builder.offset(list, va_list::STACK_AREA);
+    let mut address = builder.load(POINTER, Flags::empty(), member);
+    let align = stack_alignment(backend, ty);
+    if align > 8 {
+        let bits = builder.reinterpret(address, WORD);
+        let negated = builder.node(Op::Neg, WORD, &[bits]);
+        let padding = builder.with_constant(Op::And, negated, (align - 1).into());
+        address = builder.node(Op::PtrAdd, POINTER, &[address, padding]);
+    }
+    let next = builder.offset(address, backend.layout.size(ty).next_multiple_of(8));
+    builder.store(Flags::empty(), member, next);
+    address
+}
+
+fn next_in_registers_or_on_stack(
+    backend: &Backend,
+    builder: &mut Builder,
+    list: NodeId,
+    ty: TypeId,
+    parts: &[Part],
+) -> NodeId {
+    let needed = Taken::default().with(parts);
+    let limits = [
+        (va_list::INTEGER_OFFSET, needed.integer, INTEGER_AREA_END - 8 * u64::from(needed.integer)),
+        (va_list::SSE_OFFSET, needed.sse, SSE_AREA_END - 16 * u64::from(needed.sse)),
+    ];
+    let mut fits = None;
+    for (member, _, limit) in limits.into_iter().filter(|&(_, count, _)| count > 0) {
+        let member = builder.offset(list, member);
+        let used = builder.load(Ty::Int(32), Flags::empty(), member);
+        let has_room = builder.with_constant(Op::ULe, used, limit.into());
+        fits = Some(fits.map_or(has_room, |fits| builder.binary(Op::And, fits, has_room)));
+    }
+    let (function, at) = (&mut *builder.function, builder.at);
+    let mut arms = [Vec::new(), Vec::new()];
+    let on_stack = next_on_stack(backend, &mut Builder { function, nodes: &mut arms[0], at }, list, ty);
+    let in_registers = next_in_registers(&mut Builder { function, nodes: &mut arms[1], at }, list, parts);
+    let port = function.add_port(POINTER, at);
+    let output =
+        GammaOutput { port, default: function.undef(POINTER), results: smallvec![(0, on_stack), (1, in_registers)] };
+    let arms = arms.into_iter().map(|nodes| function.regions.push(nodes)).collect();
+    let hint = Hint { probability: Some(0.8), ..Hint::spelled(Spelling::Statement) };
+    let gamma = function.gammas.push(Gamma { arms, cases: None, outputs: vec![output], hint });
+    let selector = fits.expect("the argument has a part");
+    builder.nodes.push(function.add(Node::new(Op::Gamma(gamma), Ty::Unit, &[selector], at)));
+    port
+}
+
+/// Takes the next argument from the saved registers, and gives the address of its parts, side by side.
+fn next_in_registers(builder: &mut Builder, list: NodeId, parts: &[Part]) -> NodeId {
+    let member = builder.offset(list, va_list::REGISTER_AREA);
+    let area = builder.load(POINTER, Flags::empty(), member);
+    let mut addresses = Vec::new();
+    for part in parts {
+        let (member, step) = if part.ty.is_float() { (va_list::SSE_OFFSET, 16) } else { (va_list::INTEGER_OFFSET, 8) };
+        let member = builder.offset(list, member);
+        let used = builder.load(Ty::Int(32), Flags::empty(), member);
+        let next = builder.with_constant(Op::Add, used, step);
+        builder.store(Flags::empty(), member, next);
+        let offset = builder.resize(used, WORD, false);
+        addresses.push(builder.node(Op::PtrAdd, POINTER, &[area, offset]));
+    }
+    if parts[0].offset == 0 && (parts.len() == 1 || parts.iter().all(|part| !part.ty.is_float())) {
+        return addresses[0];
+    }
+    let slot = new_slot(builder.function, 16, 16);
+    for (&part, address) in parts.iter().zip(addresses) {
+        let piece = builder.load(part.ty, Flags::UNALIGNED, address);
+        store_part(builder, slot, part, piece);
+    }
+    slot
+}

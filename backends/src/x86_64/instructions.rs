@@ -1,0 +1,291 @@
+//! The table of instructions, from which both the bytes and the text are made.
+//!
+//! An instruction's first operand is its `reg` field, and its memory, or else its last operand, is its `r/m` field.
+//! In a mnemonic, `?` stands for the size suffix, `~` for `s` or `d` by size, and `#` for the condition.
+
+use crate::machine::{Instruction, Kind};
+
+/// How the operands are encoded. A number is the opcode extension in the `reg` field.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Form {
+    Bare,
+    /// The register is the destination.
+    RegRm,
+    /// The `r/m` field is the destination. Without memory, it is the first operand and `reg` is the last.
+    RmReg,
+    Rm(u8),
+    /// With an immediate of the operand size, at most 32 bits.
+    RmImm(u8),
+    RmImm8(u8),
+    /// The first operand, shifted by `cl`.
+    RmCl(u8),
+    RegRmImm,
+    /// The register is added to the opcode.
+    Reg,
+    /// The same, with an immediate of the full operand size.
+    RegImm,
+    /// A 32-bit distance to the symbol of its memory.
+    Relative,
+}
+
+/// What the instruction's size does to its encoding.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Sizing {
+    /// 1, 2, 4 or 8 bytes; the opcode for 1 is one less.
+    Any,
+    /// 4 or 8 bytes.
+    Wide,
+    /// A `float` or a `double`, by the prefixes F3 and F2.
+    Scalar,
+    /// The same, by no prefix and 66.
+    Packed,
+    None,
+}
+
+/// How a register operand is named.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Width {
+    /// By the instruction's size.
+    S,
+    B,
+    W,
+    L,
+    Q,
+    /// An SSE register.
+    X,
+    /// The operand is always memory, or there is none.
+    M,
+}
+
+/// What an instruction does with the flags.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum FlagUse {
+    Keeps,
+    /// It leaves nothing of them that later code may rely on.
+    Sets,
+    /// Nothing else: the flags stay as they are.
+    Reads,
+    /// It reads them and then sets them.
+    Both,
+}
+
+pub(super) struct Row {
+    pub mnemonic: &'static str,
+    /// A mandatory prefix, if any, and the opcode.
+    pub bytes: &'static [u8],
+    pub form: Form,
+    pub sizing: Sizing,
+    pub reg: Width,
+    pub rm: Width,
+    pub flags: FlagUse,
+}
+
+macro_rules! table {
+    ($($name:ident $mnemonic:literal [$($byte:literal)*] $form:ident$(($digit:literal))? $sizing:ident $reg:ident $rm:ident $flags:ident;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub(super) enum Opcode { $($name),* }
+
+        pub(super) const OPCODES: &[Opcode] = &[$(Opcode::$name),*];
+
+        const ROWS: &[Row] = &[$(Row {
+            mnemonic: $mnemonic,
+            bytes: &[$($byte),*],
+            form: Form::$form$(($digit))?,
+            sizing: Sizing::$sizing,
+            reg: Width::$reg,
+            rm: Width::$rm,
+            flags: FlagUse::$flags,
+        }),*];
+    };
+}
+
+table! {
+    Mov          "mov?"        [0x8b]                RegRm     Any    S S Keeps;
+    MovTo        "mov?"        [0x89]                RmReg     Any    S S Keeps;
+    MovImm       "mov?"        [0xc7]                RmImm(0)  Any    M S Keeps;
+    MovImm32     "movl"        [0xb8]                RegImm    None   L M Keeps;
+    MovImm64     "movabsq"     [0x48 0xb8]           RegImm    None   Q M Keeps;
+    MovzxByte    "movzbl"      [0x0f 0xb6]           RegRm     None   L B Keeps;
+    MovzxWord    "movzwl"      [0x0f 0xb7]           RegRm     None   L W Keeps;
+    MovsxByte    "movsb?"      [0x0f 0xbe]           RegRm     Wide   S B Keeps;
+    MovsxWord    "movsw?"      [0x0f 0xbf]           RegRm     Wide   S W Keeps;
+    MovsxLong    "movslq"      [0x48 0x63]           RegRm     None   Q L Keeps;
+    Lea          "lea?"        [0x8d]                RegRm     Wide   S M Keeps;
+    Push         "pushq"       [0x50]                Reg       None   Q M Keeps;
+    Pop          "popq"        [0x58]                Reg       None   Q M Keeps;
+    Cmov         "cmov#?"      [0x0f 0x40]           RegRm     Wide   S S Reads;
+    Set          "set#"        [0x0f 0x90]           Rm(0)     None   M B Reads;
+
+    Add          "add?"        [0x03]                RegRm     Any    S S Sets;
+    AddTo        "add?"        [0x01]                RmReg     Any    S S Sets;
+    AddImm       "add?"        [0x81]                RmImm(0)  Any    M S Sets;
+    Or           "or?"         [0x0b]                RegRm     Any    S S Sets;
+    OrTo         "or?"         [0x09]                RmReg     Any    S S Sets;
+    OrImm        "or?"         [0x81]                RmImm(1)  Any    M S Sets;
+    And          "and?"        [0x23]                RegRm     Any    S S Sets;
+    AndTo        "and?"        [0x21]                RmReg     Any    S S Sets;
+    AndImm       "and?"        [0x81]                RmImm(4)  Any    M S Sets;
+    Sub          "sub?"        [0x2b]                RegRm     Any    S S Sets;
+    SubTo        "sub?"        [0x29]                RmReg     Any    S S Sets;
+    SubImm       "sub?"        [0x81]                RmImm(5)  Any    M S Sets;
+    Xor          "xor?"        [0x33]                RegRm     Any    S S Sets;
+    XorTo        "xor?"        [0x31]                RmReg     Any    S S Sets;
+    XorImm       "xor?"        [0x81]                RmImm(6)  Any    M S Sets;
+    Cmp          "cmp?"        [0x3b]                RegRm     Any    S S Sets;
+    CmpTo        "cmp?"        [0x39]                RmReg     Any    S S Sets;
+    CmpImm       "cmp?"        [0x81]                RmImm(7)  Any    M S Sets;
+    AdcImm       "adc?"        [0x81]                RmImm(2)  Any    M S Both;
+    SbbImm       "sbb?"        [0x81]                RmImm(3)  Any    M S Both;
+    Test         "test?"       [0x85]                RmReg     Any    S S Sets;
+    TestImm      "test?"       [0xf7]                RmImm(0)  Any    M S Sets;
+    Bt           "bt?"         [0x0f 0xa3]           RmReg     Wide   S S Sets;
+    BtImm        "bt?"         [0x0f 0xba]           RmImm8(4) Wide   M S Sets;
+    Not          "not?"        [0xf7]                Rm(2)     Any    M S Keeps;
+    Neg          "neg?"        [0xf7]                Rm(3)     Any    M S Sets;
+    MulWide      "mul?"        [0xf7]                Rm(4)     Any    M S Sets;
+    ImulWide     "imul?"       [0xf7]                Rm(5)     Any    M S Sets;
+    Div          "div?"        [0xf7]                Rm(6)     Any    M S Sets;
+    Idiv         "idiv?"       [0xf7]                Rm(7)     Any    M S Sets;
+    Imul         "imul?"       [0x0f 0xaf]           RegRm     Wide   S S Sets;
+    ImulImm      "imul?"       [0x69]                RegRmImm  Wide   S S Sets;
+    Cdq          "cltd"        [0x99]                Bare      None   M M Keeps;
+    Cqo          "cqto"        [0x48 0x99]           Bare      None   M M Keeps;
+    RolImm       "rol?"        [0xc1]                RmImm8(0) Any    M S Sets;
+    ShlImm       "shl?"        [0xc1]                RmImm8(4) Any    M S Sets;
+    ShrImm       "shr?"        [0xc1]                RmImm8(5) Any    M S Sets;
+    SarImm       "sar?"        [0xc1]                RmImm8(7) Any    M S Sets;
+    Rol          "rol?"        [0xd3]                RmCl(0)   Any    M S Sets;
+    Shl          "shl?"        [0xd3]                RmCl(4)   Any    M S Sets;
+    Shr          "shr?"        [0xd3]                RmCl(5)   Any    M S Sets;
+    Sar          "sar?"        [0xd3]                RmCl(7)   Any    M S Sets;
+    Tzcnt        "tzcnt?"      [0xf3 0x0f 0xbc]      RegRm     Wide   S S Sets;
+    Bsr          "bsr?"        [0x0f 0xbd]           RegRm     Wide   S S Sets;
+    Bswap        "bswap?"      [0x0f 0xc8]           Reg       Wide   S M Keeps;
+
+    Call         "call"        [0xe8]                Relative  None   M M Sets;
+    CallIndirect "call *"      [0xff]                Rm(2)     None   M Q Sets;
+    Jmp          "jmp"         [0xe9]                Relative  None   M M Sets;
+    JmpIndirect  "jmp *"       [0xff]                Rm(4)     None   M Q Sets;
+    Ret          "ret"         [0xc3]                Bare      None   M M Sets;
+    Ud2          "ud2"         [0x0f 0x0b]           Bare      None   M M Keeps;
+    PrefetchNta  "prefetchnta" [0x0f 0x18]           Rm(0)     None   M M Keeps;
+    Prefetch0    "prefetcht0"  [0x0f 0x18]           Rm(1)     None   M M Keeps;
+    Prefetch1    "prefetcht1"  [0x0f 0x18]           Rm(2)     None   M M Keeps;
+    Prefetch2    "prefetcht2"  [0x0f 0x18]           Rm(3)     None   M M Keeps;
+
+    Movs         "movs~"       [0x0f 0x10]           RegRm     Scalar X X Keeps;
+    MovsTo       "movs~"       [0x0f 0x11]           RmReg     Scalar X M Keeps;
+    Movaps       "movaps"      [0x0f 0x28]           RegRm     None   X X Keeps;
+    Movups       "movups"      [0x0f 0x10]           RegRm     None   X X Keeps;
+    MovupsTo     "movups"      [0x0f 0x11]           RmReg     None   X M Keeps;
+    MovdIn       "movd"        [0x66 0x0f 0x6e]      RegRm     None   X L Keeps;
+    MovqIn       "movq"        [0x66 0x48 0x0f 0x6e] RegRm     None   X Q Keeps;
+    MovdOut      "movd"        [0x66 0x0f 0x7e]      RmReg     None   X L Keeps;
+    MovqOut      "movq"        [0x66 0x48 0x0f 0x7e] RmReg     None   X Q Keeps;
+    Punpcklqdq   "punpcklqdq"  [0x66 0x0f 0x6c]      RegRm     None   X X Keeps;
+    Punpckhqdq   "punpckhqdq"  [0x66 0x0f 0x6d]      RegRm     None   X X Keeps;
+    Adds         "adds~"       [0x0f 0x58]           RegRm     Scalar X X Keeps;
+    Subs         "subs~"       [0x0f 0x5c]           RegRm     Scalar X X Keeps;
+    Muls         "muls~"       [0x0f 0x59]           RegRm     Scalar X X Keeps;
+    Divs         "divs~"       [0x0f 0x5e]           RegRm     Scalar X X Keeps;
+    Mins         "mins~"       [0x0f 0x5d]           RegRm     Scalar X X Keeps;
+    Maxs         "maxs~"       [0x0f 0x5f]           RegRm     Scalar X X Keeps;
+    Sqrts        "sqrts~"      [0x0f 0x51]           RegRm     Scalar X X Keeps;
+    Cmpeqs       "cmpeqs~"     [0x0f 0xc2 0x00]      RegRm     Scalar X X Keeps;
+    Cmplts       "cmplts~"     [0x0f 0xc2 0x01]      RegRm     Scalar X X Keeps;
+    Cmples       "cmples~"     [0x0f 0xc2 0x02]      RegRm     Scalar X X Keeps;
+    Ucomis       "ucomis~"     [0x0f 0x2e]           RegRm     Packed X X Sets;
+    Andps        "andps"       [0x0f 0x54]           RegRm     None   X X Keeps;
+    Andnps       "andnps"      [0x0f 0x55]           RegRm     None   X X Keeps;
+    Orps         "orps"        [0x0f 0x56]           RegRm     None   X X Keeps;
+    Xorps        "xorps"       [0x0f 0x57]           RegRm     None   X X Keeps;
+    Cvtss2sd     "cvtss2sd"    [0xf3 0x0f 0x5a]      RegRm     None   X X Keeps;
+    Cvtsd2ss     "cvtsd2ss"    [0xf2 0x0f 0x5a]      RegRm     None   X X Keeps;
+    Cvtsi2ss     "cvtsi2ss?"   [0xf3 0x0f 0x2a]      RegRm     Wide   X S Keeps;
+    Cvtsi2sd     "cvtsi2sd?"   [0xf2 0x0f 0x2a]      RegRm     Wide   X S Keeps;
+    Cvttss2si    "cvttss2si"   [0xf3 0x0f 0x2c]      RegRm     Wide   S X Keeps;
+    Cvttsd2si    "cvttsd2si"   [0xf2 0x0f 0x2c]      RegRm     Wide   S X Keeps;
+
+    Fld32        "flds"        [0xd9]                Rm(0)     None   M M Keeps;
+    Fld64        "fldl"        [0xdd]                Rm(0)     None   M M Keeps;
+    Fld80        "fldt"        [0xdb]                Rm(5)     None   M M Keeps;
+    Fstp32       "fstps"       [0xd9]                Rm(3)     None   M M Keeps;
+    Fstp64       "fstpl"       [0xdd]                Rm(3)     None   M M Keeps;
+    Fstp80       "fstpt"       [0xdb]                Rm(7)     None   M M Keeps;
+    Fild64       "fildll"      [0xdf]                Rm(5)     None   M M Keeps;
+    Fistp64      "fistpll"     [0xdf]                Rm(7)     None   M M Keeps;
+    Fadd32       "fadds"       [0xd8]                Rm(0)     None   M M Keeps;
+    Fnstcw       "fnstcw"      [0xd9]                Rm(7)     None   M M Keeps;
+    Fldcw        "fldcw"       [0xd9]                Rm(5)     None   M M Keeps;
+    Faddp        "faddp %st, %st(1)"   [0xde 0xc1]   Bare      None   M M Keeps;
+    Fmulp        "fmulp %st, %st(1)"   [0xde 0xc9]   Bare      None   M M Keeps;
+    Fsubp        "fsubrp %st, %st(1)"  [0xde 0xe9]   Bare      None   M M Keeps;
+    Fdivp        "fdivrp %st, %st(1)"  [0xde 0xf9]   Bare      None   M M Keeps;
+    Fucomip      "fucomip %st(1), %st" [0xdf 0xe9]   Bare      None   M M Sets;
+    Fpop         "fstp %st(0)" [0xdd 0xd8]           Bare      None   M M Keeps;
+    Fchs         "fchs"        [0xd9 0xe0]           Bare      None   M M Keeps;
+    Fabs         "fabs"        [0xd9 0xe1]           Bare      None   M M Keeps;
+    Fsqrt        "fsqrt"       [0xd9 0xfa]           Bare      None   M M Keeps;
+}
+
+impl Opcode {
+    pub fn of(instruction: &Instruction) -> Opcode {
+        OPCODES[usize::from(instruction.opcode)]
+    }
+
+    pub fn row(self) -> &'static Row {
+        &ROWS[self as usize]
+    }
+
+    /// An instruction with no operands yet.
+    pub fn sized(self, size: u8) -> Instruction {
+        Instruction { opcode: self as u16, size, ..Instruction::new(Kind::Plain) }
+    }
+}
+
+pub(super) fn flag_use(instruction: &Instruction) -> FlagUse {
+    match instruction.kind {
+        Kind::Plain | Kind::Call | Kind::Dispatch | Kind::Leave => Opcode::of(instruction).row().flags,
+        Kind::Branch => FlagUse::Reads,
+        Kind::Silent | Kind::Unwind | Kind::Move | Kind::Spill | Kind::Reload | Kind::Jump | Kind::Unreachable => {
+            FlagUse::Keeps
+        }
+    }
+}
+
+/// A condition code, as the processor numbers them. The lowest bit inverts it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Condition(pub u8);
+
+impl Condition {
+    pub const BELOW: Condition = Condition(2);
+    pub const ABOVE_OR_EQUAL: Condition = Condition(3);
+    pub const EQUAL: Condition = Condition(4);
+    pub const NOT_EQUAL: Condition = Condition(5);
+    pub const BELOW_OR_EQUAL: Condition = Condition(6);
+    pub const ABOVE: Condition = Condition(7);
+    pub const SIGN: Condition = Condition(8);
+    pub const PARITY: Condition = Condition(10);
+    pub const LESS: Condition = Condition(12);
+    pub const GREATER_OR_EQUAL: Condition = Condition(13);
+    pub const LESS_OR_EQUAL: Condition = Condition(14);
+
+    #[must_use]
+    pub fn inverted(self) -> Condition {
+        Condition(self.0 ^ 1)
+    }
+
+    /// The same relation, for a comparison whose operands have changed places.
+    #[must_use]
+    pub fn mirrored(self) -> Condition {
+        match self.0 {
+            2 | 3 | 6 | 7 => Condition(self.0 ^ 5),
+            12..=15 => Condition(self.0 ^ 3),
+            _ => self,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        ["o", "no", "b", "ae", "e", "ne", "be", "a", "s", "ns", "p", "np", "l", "ge", "le", "g"][usize::from(self.0)]
+    }
+}

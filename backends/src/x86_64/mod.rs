@@ -1,0 +1,123 @@
+//! x86-64 with the System V ABI, on Linux: the baseline instruction set, which ends with SSE2.
+
+mod abi;
+mod classify;
+mod encode;
+mod finish;
+mod frame;
+mod instructions;
+mod registers;
+mod select;
+#[cfg(test)]
+mod tests;
+mod text;
+
+use weir_graph::{DataModel, Diagnostic};
+use weir_scheduling::{Blocks, Legality};
+
+use self::instructions::Opcode;
+use crate::assembly::Names;
+use crate::emit::{Encoding, Jump};
+use crate::frame::{Frame, Needs, Unwind};
+use crate::machine::{Function, Instruction, Machine, RegisterFile};
+use crate::target::{Architecture, Description};
+use crate::{Backend, Options};
+
+static DESCRIPTION: Description = Description {
+    name: "x86_64",
+    triple: "x86_64-linux-gnu",
+    aliases: &["x86-64", "amd64", "x86_64-linux", "x86_64-unknown-linux-gnu", "x86_64-pc-linux-gnu"],
+    macros: &[
+        ("__x86_64__", "1"),
+        ("__x86_64", "1"),
+        ("__amd64__", "1"),
+        ("__amd64", "1"),
+        ("__LP64__", "1"),
+        ("_LP64", "1"),
+        ("__linux__", "1"),
+        ("__linux", "1"),
+        ("__gnu_linux__", "1"),
+        ("__unix__", "1"),
+        ("__unix", "1"),
+        ("__ELF__", "1"),
+    ],
+    include_folders: &["/usr/local/include", "/usr/include/x86_64-linux-gnu", "/usr/include"],
+    costs: include_str!("costs.toml"),
+    legality: Legality { word_bits: 64, has_population_count: false },
+    elf: object::Architecture::X86_64,
+    pointer_relocation: object::elf::R_X86_64_64,
+    distance_relocation: object::elf::R_X86_64_PC32,
+    function_alignment: 16,
+    large_data_alignment: 16,
+    return_address: 16,
+    initial_rules: &[Unwind::Address(7, 8), Unwind::Saved(16, -8)],
+};
+
+pub(crate) struct X86_64;
+
+impl Machine for X86_64 {
+    fn registers(&self) -> &'static RegisterFile {
+        &registers::FILE
+    }
+
+    fn commute(&self, instruction: &mut Instruction) {
+        instruction.operands.swap(1, 2);
+        if Opcode::of(instruction) == Opcode::Cmov {
+            instruction.condition ^= 1;
+        }
+    }
+}
+
+impl Architecture for X86_64 {
+    fn description(&self) -> &'static Description {
+        &DESCRIPTION
+    }
+
+    fn data_model(&self) -> DataModel {
+        DataModel { name: DESCRIPTION.name.into(), ..DataModel::lp64() }
+    }
+
+    fn lower_abi(&self, backend: &Backend, function: &mut weir_graph::Function) {
+        abi::lower(backend, function);
+    }
+
+    fn select(&self, backend: &Backend, blocks: &Blocks) -> Result<Function, Diagnostic> {
+        select::select(backend, blocks)
+    }
+
+    fn frame(&self, needs: &Needs) -> Frame {
+        frame::plan(needs)
+    }
+
+    fn finish(&self, instructions: &mut Vec<Instruction>, options: Options) {
+        finish::finish(instructions, options);
+    }
+
+    fn encode(&self, instruction: &Instruction, encoding: &mut Encoding) {
+        encode::encode(instruction, encoding);
+    }
+
+    fn jump_size(&self, jump: Jump, distance: i64) -> u32 {
+        encode::jump_size(jump, distance)
+    }
+
+    fn encode_jump(&self, jump: Jump, distance: i64, size: u32, bytes: &mut Vec<u8>) {
+        encode::encode_jump(jump, distance, size, bytes);
+    }
+
+    fn pad(&self, count: usize, bytes: &mut Vec<u8>) {
+        encode::pad(count, bytes);
+    }
+
+    fn mnemonic(&self, instruction: &Instruction) -> String {
+        text::mnemonic(instruction)
+    }
+
+    fn print(&self, instruction: &Instruction, names: &Names) -> String {
+        text::print(instruction, &|symbol| names.symbol(symbol))
+    }
+
+    fn print_jump(&self, jump: Jump, label: &str) -> String {
+        text::print_jump(jump, label)
+    }
+}

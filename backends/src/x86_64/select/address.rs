@@ -1,0 +1,174 @@
+//! Addressing modes, and loads that become the memory operands of their users.
+
+use weir_graph::{NodeId, Op};
+
+use super::Selector;
+use crate::machine::{Base, Instruction, Memory, Operand, Role, Slot, Symbol, Value};
+use crate::x86_64::classify::Source;
+
+/// Offsets stay below this, so that adding a slot's place or the offset of a piece cannot overflow.
+const MAX_OFFSET: i64 = 1 << 29;
+/// An offset from a symbol must not take the address out of the reach of the code.
+const MAX_SYMBOL_OFFSET: i64 = 1 << 24;
+/// How many additions are looked through.
+const MAX_DEPTH: usize = 6;
+
+#[derive(Clone, Copy)]
+pub(super) struct Address {
+    pub memory: Memory,
+    pub base: Option<Value>,
+    pub index: Option<Value>,
+}
+
+impl Address {
+    pub fn fixed(memory: Memory) -> Address {
+        Address { memory, base: None, index: None }
+    }
+
+    pub fn indexed(base: Option<Value>, index: Value, scale: u8, offset: i32) -> Address {
+        let kind = if base.is_some() { Base::Register } else { Base::Zero };
+        Address { memory: Memory { base: kind, scale, offset }, base, index: Some(index) }
+    }
+
+    #[must_use]
+    pub fn plus(mut self, bytes: u64) -> Address {
+        self.memory.offset += bytes as i32;
+        self
+    }
+
+    /// Makes this the memory operand of an instruction that has all its other operands.
+    pub fn on(self, mut instruction: Instruction) -> Instruction {
+        instruction
+            .operands
+            .extend(self.base.into_iter().chain(self.index).map(|value| Operand::new(value, Role::Use)));
+        instruction.memory(self.memory)
+    }
+}
+
+/// An operand that may be a register or memory.
+#[derive(Clone, Copy)]
+pub(super) enum Place {
+    Register(Value),
+    Memory(Address),
+}
+
+impl Place {
+    /// Makes this the last operand of an instruction.
+    pub fn on(self, instruction: Instruction) -> Instruction {
+        match self {
+            Place::Register(value) => instruction.with(Operand::new(value, Role::FoldableUse)),
+            Place::Memory(address) => address.on(instruction),
+        }
+    }
+}
+
+fn offset_by(offset: i64, more: Option<i64>) -> Option<i64> {
+    more?.checked_add(offset).filter(|sum| (-MAX_OFFSET..MAX_OFFSET).contains(sum))
+}
+
+impl Selector<'_> {
+    /// The address that a leaf is, if it needs no register.
+    fn leaf_base(&self, node: NodeId, offset: i64) -> Option<Memory> {
+        let (base, more) = match self.graph[self.unwrapped(node)].op {
+            Op::Slot(slot) if !self.is_realigned(slot) => (Base::Slot(Slot::new(slot.index())), 0),
+            Op::Global(global) if self.backend.is_near(global) && offset.abs() < MAX_SYMBOL_OFFSET => {
+                (Base::Symbol(Symbol::Global(global)), 0)
+            }
+            Op::Parameter(index) => match self.convention.sources[index as usize] {
+                Source::StackAddress(offset) => (Base::Incoming, offset as i32),
+                Source::Register(_) | Source::Stack(_) => return None,
+            },
+            _ => return None,
+        };
+        Some(Memory::at(base, more.wrapping_add(offset as i32)))
+    }
+
+    /// The address that a node is, if it needs no register.
+    pub(super) fn fixed_address(&self, node: NodeId) -> Option<Memory> {
+        match (self.graph[node].op, &self.graph[node].operands[..]) {
+            (Op::PtrAdd, &[base, offset]) => self.leaf_base(base, offset_by(0, self.constant(offset))?),
+            _ => self.leaf_base(node, 0),
+        }
+    }
+
+    pub(super) fn address(&mut self, node: NodeId) -> Address {
+        self.address_from(node, false)
+    }
+
+    /// With `is_root`, the node is the one being selected, and so is always looked into.
+    pub(super) fn address_from(&mut self, mut node: NodeId, mut is_root: bool) -> Address {
+        let (mut offset, mut index) = (0, None);
+        for _ in 0..MAX_DEPTH {
+            let (Op::PtrAdd, &[base, addend]) = (self.graph[node].op, &self.graph[node].operands[..]) else { break };
+            // Looking through the next value of a loop's pointer would keep the old one alive beside it.
+            if !is_root && self.facts.is_carried[node] {
+                break;
+            }
+            let is_private = self.facts.uses[node] == 1 || self.facts.places[node].0 == self.block;
+            match offset_by(offset, self.constant(addend)) {
+                Some(sum) => offset = sum,
+                None if index.is_none()
+                    && (is_root || (is_private && self.is_nearby(node) && self.values[node].is_none())) =>
+                {
+                    index = Some(addend);
+                }
+                None => break,
+            }
+            (node, is_root) = (base, false);
+        }
+        let (index, scale) = index.map_or((None, 0), |index| {
+            let (index, scale) = self.scaled(index);
+            let (index, more) = self.displaced(index, scale.into(), offset);
+            offset = more;
+            (Some(self.value(index)), scale)
+        });
+        match self.leaf_base(node, offset) {
+            Some(memory) if index.is_none() || !matches!(memory.base, Base::Symbol(_)) => {
+                Address { memory: Memory { scale, ..memory }, base: None, index }
+            }
+            _ => {
+                let memory = Memory { base: Base::Register, scale, offset: offset as i32 };
+                Address { memory, base: Some(self.value(node)), index }
+            }
+        }
+    }
+
+    /// Splits a node into an index and a scale of 1, 2, 4 or 8.
+    pub(super) fn scaled(&self, node: NodeId) -> (NodeId, u8) {
+        let operands = &self.graph[node].operands;
+        let scale = match (self.graph[node].op, operands.get(1).and_then(|&factor| self.constant(factor))) {
+            (Op::Shl, Some(count @ 1..=3)) => 1 << count,
+            (Op::Mul, Some(factor @ (2 | 4 | 8))) => factor as u8,
+            _ => return (node, 1),
+        };
+        (operands[0], scale)
+    }
+
+    /// Moves a constant term of an index into the offset.
+    fn displaced(&self, index: NodeId, scale: i64, offset: i64) -> (NodeId, i64) {
+        let sum = self.sole(index, Op::Add).and_then(|[rest, term]| {
+            Some((rest, offset_by(offset, self.constant(term).and_then(|term| term.checked_mul(scale)))?))
+        });
+        sum.unwrap_or((index, offset))
+    }
+
+    /// Whether a node is a load that only the current node uses, and that may run as late as it.
+    pub(super) fn is_foldable(&self, node: NodeId) -> bool {
+        matches!(self.graph[node].op, Op::Load(_))
+            && self.facts.uses[node] == 1
+            && self.facts.places[node] == (self.block, self.epoch)
+    }
+
+    /// A node as an operand that is read at no more than its own size.
+    pub(super) fn place(&mut self, node: NodeId) -> Place {
+        match self.is_foldable(node) {
+            true => Place::Memory(self.address(self.graph[node].operands[0])),
+            false => Place::Register(self.value(node)),
+        }
+    }
+
+    /// A node as an operand of arithmetic, which reads 32 bits at least.
+    pub(super) fn wide_place(&mut self, node: NodeId) -> Place {
+        if self.ty(node).bits() >= 32 { self.place(node) } else { Place::Register(self.value(node)) }
+    }
+}

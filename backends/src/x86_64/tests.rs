@@ -1,0 +1,98 @@
+//! Checks every row of the instruction table against LLVM's assembler: the text must mean what the bytes do.
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use super::instructions::{Form, OPCODES, Opcode, Sizing, Width};
+use super::{encode, text};
+use crate::emit::Encoding;
+use crate::machine::{Base, Instruction, Memory, Operand, Register, Role};
+
+/// The lines of instructions that `llvm-mc` prints, or `None` if it is not installed.
+fn llvm_mc(arguments: &[&str], input: String) -> Option<Vec<String>> {
+    let spawn = |name| {
+        Command::new(name).arg("-triple=x86_64").args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()
+    };
+    let mut child = ["llvm-mc-19", "llvm-mc"].into_iter().find_map(|name| spawn(name).ok())?;
+    let mut stdin = child.stdin.take().unwrap();
+    let writer = std::thread::spawn(move || stdin.write_all(input.as_bytes()).unwrap());
+    let output = child.wait_with_output().unwrap();
+    writer.join().unwrap();
+    assert!(output.status.success());
+    let lines = String::from_utf8(output.stdout).unwrap();
+    let lines = lines.lines().map(|line| line.split('#').next().unwrap().trim().to_string());
+    Some(lines.filter(|line| !line.is_empty() && !line.starts_with('.')).collect())
+}
+
+fn register(width: Width, number: u8) -> Operand {
+    Operand::physical(Role::Use, Register(number + if width == Width::X { 16 } else { 0 }))
+}
+
+/// Every special case of the addressing bytes, each with its registers.
+fn addresses() -> Vec<(Memory, Vec<u8>)> {
+    let memory = |base, scale, offset| Memory { base, scale, offset };
+    let mut all = vec![(memory(Base::Zero, 4, 8), vec![9]), (memory(Base::Fixed(Register(4)), 2, -300), vec![12])];
+    for base in [0, 4, 5, 12, 13] {
+        all.extend([0, -128, 128].map(|offset| (memory(Base::Register, 0, offset), vec![base])));
+        all.push((memory(Base::Register, 8, 0), vec![base, 13]));
+    }
+    all
+}
+
+fn samples(opcode: Opcode) -> Vec<Instruction> {
+    let row = opcode.row();
+    let sizes: &[u8] = if row.sizing == Sizing::Any { &[1, 2, 4, 8] } else { &[4, 8] };
+    let immediates: &[i64] = match row.form {
+        Form::RmImm(_) | Form::RegRmImm => &[-3, 0x1234],
+        Form::RmImm8(_) => &[1, 7],
+        Form::RegImm if row.reg == Width::Q => &[0x1234_5678_9abc],
+        _ => &[0x1234],
+    };
+    let mut samples = Vec::new();
+    for (&size, &immediate) in sizes.iter().flat_map(|size| immediates.iter().map(move |it| (size, it))) {
+        let plain = Instruction { condition: samples.len() as u8 % 16, ..opcode.sized(size).immediate(immediate) };
+        let with_reg =
+            |number| if row.reg == Width::M { plain.clone() } else { plain.clone().with(register(row.reg, number)) };
+        for (reg, rm) in [(0, 6), (7, 9), (14, 3)] {
+            match row.form {
+                Form::Bare | Form::Reg | Form::RegImm => samples.push(with_reg(reg)),
+                _ if row.rm == Width::M => {}
+                Form::RmReg => samples.push(plain.clone().with(register(row.rm, rm)).with(register(row.reg, reg))),
+                _ => samples.push(with_reg(reg).with(register(row.rm, rm))),
+            }
+        }
+        let has_memory = !matches!(row.form, Form::Bare | Form::Reg | Form::RegImm | Form::Relative);
+        for (memory, numbers) in addresses().into_iter().filter(|_| has_memory) {
+            let instruction = with_reg(5 + 3 * (numbers[0] % 2)).memory(memory);
+            samples.push(numbers.into_iter().fold(instruction, |it, number| it.with(register(Width::Q, number))));
+        }
+    }
+    samples
+}
+
+#[test]
+fn every_row_agrees_with_llvm() {
+    let samples: Vec<_> = OPCODES.iter().flat_map(|&opcode| samples(opcode)).collect();
+    let texts: Vec<_> = samples.iter().map(|sample| text::print(sample, &|_| unreachable!())).collect();
+    let mut encoding = Encoding::default();
+    samples.iter().for_each(|sample| encode::encode(sample, &mut encoding));
+    let Some(assembled) = llvm_mc(&[], texts.join("\n")) else {
+        return eprintln!("skipped: llvm-mc is not installed");
+    };
+    let disassembled =
+        llvm_mc(&["--disassemble"], encoding.bytes.iter().map(|byte| format!("{byte:#x} ")).collect()).unwrap();
+    for ((text, assembled), disassembled) in texts.iter().zip(&assembled).zip(&disassembled) {
+        assert_eq!(assembled.replace("$1, ", ""), disassembled.replace("$1, ", ""), "for `{text}`");
+    }
+    assert_eq!((assembled.len(), disassembled.len()), (texts.len(), texts.len()));
+}
+
+#[test]
+fn padding_is_only_nops() {
+    let mut bytes = Vec::new();
+    (0..=24).for_each(|count| encode::pad(count, &mut bytes));
+    assert_eq!(bytes.len(), (0..=24).sum::<usize>());
+    if let Some(lines) = llvm_mc(&["--disassemble"], bytes.iter().map(|byte| format!("{byte:#x} ")).collect()) {
+        assert!(lines.iter().all(|line| line.starts_with("nop")), "{lines:?}");
+    }
+}
