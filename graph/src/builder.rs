@@ -1,12 +1,35 @@
 //! Makes nodes one after another, for a rewrite that puts several in the place of one.
 
-use crate::{Alias, Flags, Function, Location, Node, NodeId, Op, Ty};
+use crate::{Alias, Flags, Function, Location, Node, NodeId, Op, RegionId, Ty};
 
 /// Collects new nodes in running order. It leaves states alone: call [`Function::thread_state`] afterwards.
 pub struct Builder<'a> {
     pub function: &'a mut Function,
     pub nodes: &'a mut Vec<NodeId>,
     pub at: Location,
+}
+
+impl Function {
+    /// Offers every node to `replace`, the contents of a gamma or theta before itself. Where that says yes, the nodes
+    /// that it built take the place of the one offered.
+    pub fn replace_nodes(&mut self, mut replace: impl FnMut(&mut Builder, NodeId) -> bool) {
+        self.replace_in(Function::BODY, &mut replace);
+    }
+
+    fn replace_in(&mut self, region: RegionId, replace: &mut dyn FnMut(&mut Builder, NodeId) -> bool) {
+        let old = std::mem::take(&mut self[region]);
+        let mut nodes = Vec::with_capacity(old.len());
+        for id in old {
+            for index in 0..self.subregions(id).len() {
+                self.replace_in(self.subregions(id)[index], replace);
+            }
+            let at = self[id].at;
+            if !replace(&mut Builder { function: self, nodes: &mut nodes, at }, id) {
+                nodes.push(id);
+            }
+        }
+        self[region] = nodes;
+    }
 }
 
 impl Builder<'_> {
@@ -48,6 +71,13 @@ impl Builder<'_> {
             std::cmp::Ordering::Less => self.node(Op::Trunc, ty, &[value]),
             std::cmp::Ordering::Greater => self.node(if signed { Op::SExt } else { Op::ZExt }, ty, &[value]),
         }
+    }
+
+    /// A value of at most a word, each of whose bytes is `byte`.
+    pub fn repeat_byte(&mut self, byte: NodeId, ty: Ty) -> NodeId {
+        let wide = self.resize(byte, Ty::Int(ty.bits() as u8), false);
+        let repeated = self.with_constant(Op::Mul, wide, u128::MAX / 255);
+        self.reinterpret(repeated, ty)
     }
 
     /// An address so many bytes after `base`.

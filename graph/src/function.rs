@@ -19,6 +19,9 @@ define_index_type! { pub struct GammaId = u32; }
 define_index_type! { pub struct ThetaId = u32; }
 define_index_type! { pub struct SlotId = u32; }
 
+/// How many nodes a question about a value looks through.
+const LOOK_THROUGH: usize = 8;
+
 pub type Operands = SmallVec<[NodeId; 4]>;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -306,6 +309,34 @@ impl Function {
 
     pub fn is_undef(&self, node: NodeId) -> bool {
         self[node].op == Op::Undef
+    }
+
+    /// An address as another plus a constant number of bytes.
+    pub fn base_and_offset(&self, address: NodeId) -> (NodeId, i64) {
+        let (mut base, mut offset) = (address, 0i64);
+        for _ in 0..LOOK_THROUGH {
+            let node = &self[base];
+            let Some(step) = (node.op == Op::PtrAdd).then(|| self.constant_signed(node.operands[1])).flatten() else {
+                break;
+            };
+            (base, offset) = (node.operands[0], offset.wrapping_add(step as i64));
+        }
+        (base, offset)
+    }
+
+    /// The one value that decides `value`, through comparisons with constants, masks, negations and changes of width.
+    pub fn deciding_value(&self, mut value: NodeId) -> NodeId {
+        for _ in 0..LOOK_THROUGH {
+            let node = &self[value];
+            let tests = node.op.is_comparison() || node.op == Op::And;
+            value = match node.operands[..] {
+                [operand] if matches!(node.op, Op::Not | Op::ZExt | Op::SExt | Op::Trunc) => operand,
+                [left, right] if tests && self.constant_bits(right).is_some() => left,
+                [left, right] if tests && self.constant_bits(left).is_some() => right,
+                _ => break,
+            };
+        }
+        value
     }
 
     /// The regions that a gamma or theta node holds.

@@ -12,7 +12,7 @@ mod thread;
 mod tidy;
 
 use index_vec::IndexVec;
-use weir_graph::{Flags, Function, Location, Module, NodeId, Op};
+use weir_graph::{Flags, Function, Location, Module, NodeId};
 
 use crate::{Block, BlockId, Blocks, Edge, Exit};
 
@@ -52,12 +52,7 @@ pub fn reconstruct(
 
 fn auxiliary_tests(blocks: &Blocks) -> u32 {
     let function = &blocks.function;
-    let is_auxiliary = |mut value: NodeId| {
-        while let Some(source) = predicate_source(function, value) {
-            value = source;
-        }
-        function[value].flags.contains(Flags::AUXILIARY)
-    };
+    let is_auxiliary = |value: NodeId| function[function.deciding_value(value)].flags.contains(Flags::AUXILIARY);
     blocks.blocks.iter().filter_map(|block| selector(&block.exit)).filter(|&value| is_auxiliary(value)).count() as u32
 }
 
@@ -65,19 +60,6 @@ fn selector(exit: &Exit) -> Option<NodeId> {
     match *exit {
         Exit::Branch { condition: value, .. } | Exit::Switch { selector: value, .. } => Some(value),
         Exit::Jump(_) | Exit::Return(_) | Exit::Unreachable => None,
-    }
-}
-
-/// The one value that decides `value`, if that is a comparison with a constant, a negation or a change of width.
-pub(crate) fn predicate_source(function: &Function, value: NodeId) -> Option<NodeId> {
-    let node = &function[value];
-    match node.operands[..] {
-        [operand] if matches!(node.op, Op::Not | Op::ZExt | Op::SExt | Op::Trunc) => Some(operand),
-        [left, right] if node.op.is_comparison() || node.op == Op::And => {
-            let is_constant = |it: NodeId| function.constant_bits(it).is_some();
-            if is_constant(right) { Some(left) } else { is_constant(left).then_some(right) }
-        }
-        _ => None,
     }
 }
 

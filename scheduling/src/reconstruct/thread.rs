@@ -14,7 +14,7 @@ use weir_graph::evaluate::evaluate;
 use weir_graph::{Flags, NodeId, Op, StateUse, Ty};
 
 use super::repair::Copy;
-use super::{EdgeId, predicate_source, selector};
+use super::{EdgeId, selector};
 use crate::{BlockId, Blocks, Edge, Exit};
 
 /// How many nodes may be copied to follow an auxiliary predicate, for each one that any other predicate may.
@@ -119,7 +119,7 @@ fn find_predicates(
     let mut predicates = FixedBitSet::with_capacity(function.nodes.len());
     let mut work: Vec<NodeId> = reachable.iter().filter_map(|&id| selector(&blocks.blocks[id].exit)).collect();
     while let Some(value) = work.pop() {
-        work.extend(predicate_source(function, value));
+        let value = function.deciding_value(value);
         let Some(&(owner, index)) = owners.get(&value) else { continue };
         let wanted = function[value].flags.contains(Flags::AUXILIARY) || (all && !heads.contains(owner.index()));
         if wanted && !predicates.put(value.index()) {

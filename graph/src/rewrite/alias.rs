@@ -1,0 +1,309 @@
+//! Alias analysis: which accesses may overlap, and what a node or a whole region may write.
+//!
+//! Accesses are told apart by their object, by constant offsets from one base, and by their alias class. A slot whose
+//! address goes nowhere but into accesses is *private*: no call and no unknown pointer reaches it.
+
+use fixedbitset::FixedBitSet;
+use index_vec::IndexVec;
+
+use crate::{
+    Alias, AliasKind, Effects, Flags, Function, GlobalId, Module, Node, NodeId, Op, RegionId, SlotId, StateUse, ThetaId,
+};
+
+/// How many offsets are looked through on the way to an address's object.
+const DEPTH: usize = 24;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Object {
+    Slot(SlotId),
+    Global(GlobalId),
+    /// Whatever a parameter points to, which was there before this function's slots.
+    Parameter,
+    /// Anything that has escaped.
+    Escaped,
+    /// Anything at all.
+    Unsure,
+}
+
+/// Some bytes of memory.
+#[derive(Clone, Copy)]
+pub(super) struct Access {
+    pub(super) object: Object,
+    /// The address is `base + offset`.
+    pub(super) base: NodeId,
+    pub(super) offset: i64,
+    pub(super) size: Option<u64>,
+    classes: Classes,
+}
+
+/// A set of alias classes; two accesses may overlap only if their sets do.
+type Classes = u128;
+
+fn classes(alias: Alias) -> Classes {
+    let Alias::Class { kind, member_offset } = alias else { return Classes::MAX };
+    // Each kind has a band of bits, among which members are spread by their offsets.
+    let (first, count, size) = match kind {
+        AliasKind::Pointer => (0, 31, 2),
+        AliasKind::Int(4) => (31, 37, 4),
+        AliasKind::Int(1) => (68, 17, 1),
+        AliasKind::Int(2) => (85, 13, 2),
+        AliasKind::Int(_) => (98, 19, 8),
+        AliasKind::Float(_) => (117, 11, 4),
+    };
+    member_offset.map_or((1 << count) - 1, |offset| 1 << (offset / size % count)) << first
+}
+
+impl Access {
+    pub(super) fn new(function: &Function, address: NodeId, size: Option<u64>, alias: Alias) -> Access {
+        let (base, offset) = function.base_and_offset(address);
+        let mut chain =
+            std::iter::successors(Some(base), |&it| (function[it].op == Op::PtrAdd).then(|| function[it].operands[0]));
+        let object = match chain.by_ref().take(DEPTH).last().map(|root| function[root].op) {
+            Some(Op::Slot(slot)) => Object::Slot(slot),
+            Some(Op::Global(global)) => Object::Global(global),
+            Some(Op::Parameter(_)) => Object::Parameter,
+            Some(Op::PtrAdd) | None => Object::Unsure,
+            Some(_) => Object::Escaped,
+        };
+        Access { object, base, offset, size, classes: classes(alias) }
+    }
+
+    /// The bytes that a load reads, or a store, copy or fill writes.
+    pub(super) fn of(function: &Function, node: &Node) -> Option<Access> {
+        let (size, alias) = match node.op {
+            Op::Load(alias) => (Some(node.ty.bytes()).filter(|&size| size > 0), alias),
+            Op::Store(alias) => (Some(function[node.operands[1]].ty.bytes()), alias),
+            Op::Copy | Op::Fill => (function.constant_bits(node.operands[2]).map(|size| size as u64), Alias::Any),
+            _ => return None,
+        };
+        Some(Access::new(function, node.operands[0], size, alias))
+    }
+
+    /// The bytes that a copy reads.
+    pub(super) fn source_of(function: &Function, copy: &Node) -> Access {
+        Access::new(
+            function,
+            copy.operands[1],
+            function.constant_bits(copy.operands[2]).map(|size| size as u64),
+            Alias::Any,
+        )
+    }
+
+    pub(super) fn of_any_class(self) -> Access {
+        Access { classes: Classes::MAX, ..self }
+    }
+
+    fn end(&self) -> i128 {
+        self.size.map_or(i128::MAX, |size| i128::from(self.offset) + i128::from(size))
+    }
+
+    pub(super) fn covers(&self, other: &Access) -> bool {
+        self.base == other.base && self.size.is_some() && self.offset <= other.offset && other.end() <= self.end()
+    }
+
+    /// One bit that stands for its object, among others.
+    fn object_bit(&self) -> u128 {
+        match self.object {
+            Object::Slot(slot) => 1 << (slot.index() % 64),
+            Object::Global(global) => 1 << (64 + global.index() % 64),
+            Object::Parameter | Object::Escaped => 0,
+            Object::Unsure => u128::MAX,
+        }
+    }
+}
+
+/// A summary of what some nodes may write.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Writes {
+    /// The classes written through unknown pointers, and in named objects that are not private.
+    indirect: Classes,
+    named: Classes,
+    objects: u128,
+    /// Whether there is a node among them after which control may not go on.
+    pub(super) may_stop: bool,
+}
+
+impl Writes {
+    pub(super) fn add(&mut self, other: Writes) {
+        self.indirect |= other.indirect;
+        self.named |= other.named;
+        self.objects |= other.objects;
+        self.may_stop |= other.may_stop;
+    }
+}
+
+pub(super) struct Aliasing<'a> {
+    module: &'a Module,
+    escaped: FixedBitSet,
+}
+
+impl<'a> Aliasing<'a> {
+    pub(super) fn new(module: &'a Module, function: &Function) -> Aliasing<'a> {
+        let mut escaped = FixedBitSet::with_capacity(function.slots.len());
+        if function.returns_twice {
+            escaped.insert_range(..);
+        } else if !function.slots.is_empty() {
+            let mut derived: IndexVec<NodeId, Option<SlotId>> = IndexVec::from_vec(vec![None; function.nodes.len()]);
+            let slot_of = |derived: &IndexVec<NodeId, Option<SlotId>>, value: NodeId| match function[value].op {
+                Op::Slot(slot) => Some(slot),
+                _ => derived[value],
+            };
+            let nodes = function.nodes_in(Function::BODY);
+            for &node in nodes.iter().filter(|&&node| function[node].op == Op::PtrAdd) {
+                derived[node] = slot_of(&derived, function[node].operands[0]);
+            }
+            for node in nodes {
+                let mut harmless = addresses_taken_by(&function[node]);
+                function.for_each_use(node, |value| match harmless.checked_sub(1) {
+                    Some(left) => harmless = left,
+                    None => escaped.extend(slot_of(&derived, value).map(SlotId::index)),
+                });
+            }
+            escaped.extend(function.results.iter().filter_map(|&value| slot_of(&derived, value)).map(SlotId::index));
+        }
+        Aliasing { module, escaped }
+    }
+
+    pub(super) fn is_private(&self, object: Object) -> bool {
+        matches!(object, Object::Slot(slot) if !self.escaped.contains(slot.index()))
+    }
+
+    pub(super) fn is_constant(&self, object: Object) -> bool {
+        matches!(object, Object::Global(global) if self.module[global].data().is_some_and(|data| data.constant))
+    }
+
+    pub(super) fn may_overlap(&self, a: &Access, b: &Access) -> bool {
+        use Object::*;
+        if a.base == b.base {
+            return i128::from(a.offset) < b.end() && i128::from(b.offset) < a.end();
+        }
+        match (a.object, b.object) {
+            (Unsure, _) | (_, Unsure) => true,
+            (Slot(_) | Global(_), Slot(_) | Global(_)) => a.object == b.object && a.classes & b.classes != 0,
+            (Slot(_), Parameter) | (Parameter, Slot(_)) => false,
+            _ => !self.is_private(a.object) && !self.is_private(b.object) && a.classes & b.classes != 0,
+        }
+    }
+
+    /// Whether a node that replaces the state may change these bytes.
+    pub(super) fn clobbers(&self, function: &Function, node: &Node, access: &Access) -> bool {
+        match node.op {
+            Op::Store(_) | Op::Copy | Op::Fill => {
+                Access::of(function, node).is_none_or(|written| self.may_overlap(&written, access))
+                    && !self.is_constant(access.object)
+            }
+            Op::SlotStart(slot) | Op::SlotEnd(slot) => [Object::Slot(slot), Object::Unsure].contains(&access.object),
+            _ => self.may_write(&self.writes(function, node), access),
+        }
+    }
+
+    pub(super) fn may_write(&self, writes: &Writes, access: &Access) -> bool {
+        let named = writes.objects & access.object_bit() != 0;
+        match access.object {
+            object if self.is_constant(object) => false,
+            object if self.is_private(object) => named,
+            Object::Slot(_) | Object::Global(_) => named || writes.indirect & access.classes != 0,
+            Object::Parameter | Object::Escaped | Object::Unsure => {
+                named || (writes.indirect | writes.named) & access.classes != 0
+            }
+        }
+    }
+
+    /// What one node, other than a gamma or theta, may write.
+    pub(super) fn writes(&self, function: &Function, node: &Node) -> Writes {
+        let nothing = Writes { may_stop: node.flags.contains(Flags::VOLATILE), ..Writes::default() };
+        match node.op {
+            _ if node.state_use() != StateUse::Replaces => nothing,
+            Op::Store(_) | Op::Copy | Op::Fill => {
+                let access = Access::of(function, node).expect("these are accesses");
+                let written = Writes { objects: access.object_bit(), ..nothing };
+                match access.object {
+                    object if self.is_private(object) => written,
+                    Object::Slot(_) | Object::Global(_) => Writes { named: access.classes, ..written },
+                    Object::Parameter | Object::Escaped | Object::Unsure => {
+                        Writes { indirect: access.classes, ..written }
+                    }
+                }
+            }
+            Op::SlotStart(slot) | Op::SlotEnd(slot) => Writes { objects: 1 << (slot.index() % 64), ..nothing },
+            Op::Call(_) | Op::MachineCall(_) if call_effects(self.module, function, node) != Effects::Unknown => {
+                nothing
+            }
+            Op::Load(_) | Op::Prefetch { .. } | Op::Opaque | Op::StackSave | Op::Alloca(_) => nothing,
+            _ => Writes { indirect: Classes::MAX, may_stop: true, ..nothing },
+        }
+    }
+
+    /// What each theta's body may write on the way to its next iteration.
+    pub(super) fn loop_writes(&self, function: &Function) -> IndexVec<ThetaId, Writes> {
+        let mut loops = IndexVec::from_vec(vec![Writes::default(); function.thetas.len()]);
+        if !loops.is_empty() {
+            self.summarize(function, Function::BODY, false, None, &mut loops);
+        }
+        loops
+    }
+
+    /// Gives what a region writes on any path that comes out of it, and what on those that do not then leave the loop
+    /// whose predicate this region gives as `repeat`.
+    fn summarize(
+        &self,
+        function: &Function,
+        region: RegionId,
+        in_loop: bool,
+        mut repeat: Option<NodeId>,
+        loops: &mut IndexVec<ThetaId, Writes>,
+    ) -> (Writes, Writes) {
+        let (mut all, mut staying) = (Writes::default(), Writes::default());
+        for &id in function[region].iter().rev() {
+            match function[id].op {
+                Op::Gamma(gamma) => {
+                    let output = repeat.and_then(|repeat| function[gamma].outputs.iter().find(|it| it.port == repeat));
+                    for (arm, &inner) in (0..).zip(&function[gamma].arms) {
+                        let given = output.map(|it| it.result(arm));
+                        let (any, on_way_round) = self.summarize(function, inner, in_loop, given, loops);
+                        if !function.ends_unreachable(inner) {
+                            all.add(any);
+                            if given.and_then(|it| function.constant_bits(it)) != Some(0) {
+                                staying.add(on_way_round);
+                            }
+                        }
+                    }
+                    repeat = repeat.filter(|_| output.is_none());
+                }
+                Op::Theta(theta) => {
+                    let (any, on_way_round) =
+                        self.summarize(function, function[theta].body, true, Some(function[theta].repeat), loops);
+                    loops[theta] = on_way_round;
+                    all.add(any);
+                    staying.add(any);
+                }
+                _ if in_loop => {
+                    let writes = self.writes(function, &function[id]);
+                    all.add(writes);
+                    staying.add(writes);
+                }
+                _ => {}
+            }
+        }
+        (all, staying)
+    }
+}
+
+/// The most that a call does, by what its callee is known for.
+pub(super) fn call_effects(module: &Module, function: &Function, call: &Node) -> Effects {
+    let Op::Global(callee) = function[call.operands[0]].op else { return Effects::Unknown };
+    let Some(callable) = module[callee].callable() else { return Effects::Unknown };
+    // A record travels through memory, whatever the callee promises.
+    let signature = &module.types[callable.signature];
+    let by_address = signature.parameters.iter().chain([&signature.result]).any(|&ty| module.types.is_aggregate(ty));
+    if by_address || signature.variadic.is_some() { Effects::Unknown } else { callable.effects }
+}
+
+/// How many of a node's first operands are addresses that it uses without letting them escape.
+fn addresses_taken_by(node: &Node) -> usize {
+    match node.op {
+        Op::Load(_) | Op::Store(_) | Op::Fill | Op::PtrAdd | Op::Prefetch { .. } => 1,
+        Op::Copy | Op::Eq | Op::Ne | Op::ULt | Op::ULe => 2,
+        _ => 0,
+    }
+}

@@ -1,0 +1,318 @@
+//! What is known of values at one place: from how they are computed, and from the gammas round that place.
+//!
+//! What a gamma implies is kept here, and taken back when the walk leaves the arm; it is never stored on a node.
+
+use index_vec::IndexVec;
+use rustc_hash::FxHashMap;
+
+use crate::{Flags, Function, NodeId, Op, Ty};
+
+/// A map whose changes since a mark can be taken back.
+pub(super) struct Scoped<K, V> {
+    map: FxHashMap<K, V>,
+    journal: Vec<(K, Option<V>)>,
+}
+
+impl<K: Copy + Eq + std::hash::Hash, V: Copy> Scoped<K, V> {
+    pub(super) fn new() -> Self {
+        Scoped { map: FxHashMap::default(), journal: Vec::new() }
+    }
+
+    pub(super) fn get(&self, key: &K) -> Option<V> {
+        self.map.get(key).copied()
+    }
+
+    pub(super) fn insert(&mut self, key: K, value: V) {
+        self.journal.push((key, self.map.insert(key, value)));
+    }
+
+    pub(super) fn mark(&self) -> usize {
+        self.journal.len()
+    }
+
+    pub(super) fn reset(&mut self, mark: usize) {
+        for (key, before) in self.journal.drain(mark..).rev() {
+            match before {
+                Some(value) => self.map.insert(key, value),
+                None => self.map.remove(&key),
+            };
+        }
+    }
+}
+
+/// The least and greatest that a value of at most 64 bits can be, read both ways.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Range {
+    pub(super) signed: (i64, i64),
+    pub(super) unsigned: (u64, u64),
+}
+
+impl Range {
+    fn full(ty: Ty) -> Range {
+        let max = (ty.mask() >> 1) as i64;
+        Range { signed: (-max - 1, max), unsigned: (0, ty.mask() as u64) }
+    }
+
+    /// Lets each reading narrow the other.
+    fn tightened(mut self, ty: Ty) -> Range {
+        let mask = ty.mask() as u64;
+        if (self.signed.0 < 0) == (self.signed.1 < 0) {
+            self.unsigned = overlap(self.unsigned, (self.signed.0 as u64 & mask, self.signed.1 as u64 & mask));
+        }
+        let (low, high) = (ty.signed(self.unsigned.0.into()) as i64, ty.signed(self.unsigned.1.into()) as i64);
+        if (low < 0) == (high < 0) {
+            self.signed = overlap(self.signed, (low, high));
+        }
+        self
+    }
+}
+
+/// Where facts contradict each other the place cannot be reached, and either may stand.
+fn overlap<T: Ord + Copy>(a: (T, T), b: (T, T)) -> (T, T) {
+    Some((a.0.max(b.0), a.1.min(b.1))).filter(|both| both.0 <= both.1).unwrap_or(a)
+}
+
+/// A set of the five ways in which two values can be ordered.
+type Orderings = u8;
+const EQUAL: Orderings = 1;
+const SIGNED_LESS: Orderings = 0b00110;
+const UNSIGNED_LESS: Orderings = 0b01010;
+const ANY: Orderings = 0b11111;
+
+/// The orderings of its operands under which an integer comparison holds.
+fn orderings(op: Op) -> Option<Orderings> {
+    Some(match op {
+        Op::Eq => EQUAL,
+        Op::Ne => ANY & !EQUAL,
+        Op::SLt => SIGNED_LESS,
+        Op::SLe => SIGNED_LESS | EQUAL,
+        Op::ULt => UNSIGNED_LESS,
+        Op::ULe => UNSIGNED_LESS | EQUAL,
+        _ => return None,
+    })
+}
+
+fn mirrored(set: Orderings) -> Orderings {
+    set & EQUAL | (set & 0b11110).reverse_bits() >> 2
+}
+
+pub(super) struct Facts {
+    /// The bits that may be set in each value, anywhere.
+    bits: IndexVec<NodeId, u64>,
+    ranges: Scoped<NodeId, Range>,
+    /// For a pair of values, the lower-numbered first.
+    relations: Scoped<(NodeId, NodeId), Orderings>,
+}
+
+impl Facts {
+    pub(super) fn new() -> Facts {
+        Facts { bits: IndexVec::new(), ranges: Scoped::new(), relations: Scoped::new() }
+    }
+
+    pub(super) fn mark(&self) -> (usize, usize) {
+        (self.ranges.mark(), self.relations.mark())
+    }
+
+    pub(super) fn reset(&mut self, mark: (usize, usize)) {
+        self.ranges.reset(mark.0);
+        self.relations.reset(mark.1);
+    }
+
+    /// The bits that may be set in a value; all of them for one of more than 64 bits.
+    pub(super) fn possible_bits(&self, function: &Function, value: NodeId) -> u128 {
+        let ty = function[value].ty;
+        let noted = self.bits.get(value).filter(|_| ty.bits() <= 64).map(|&bits| u128::from(bits));
+        function.constant_bits(value).or(noted).unwrap_or(u128::MAX) & ty.mask()
+    }
+
+    pub(super) fn set_possible_bits(&mut self, value: NodeId, bits: u128) {
+        if self.bits.len() <= value.index() {
+            self.bits.resize(value.index() + 64, u64::MAX);
+        }
+        self.bits[value] = bits as u64;
+    }
+
+    /// The bits that may be set in the result of an operation.
+    pub(super) fn bits_of(&self, function: &Function, op: Op, ty: Ty, operands: &[NodeId]) -> u128 {
+        if ty.bits() > 64 {
+            return ty.mask();
+        }
+        let bits = |index: usize| self.possible_bits(function, operands[index]);
+        let count = || function.constant_bits(operands[1]).filter(|&count| count < ty.bits().into());
+        let up_to = |most: u128| u128::MAX.checked_shr(most.leading_zeros()).unwrap_or(0);
+        let from_bit = |bit: u32| u128::MAX.checked_shl(bit).unwrap_or(0);
+        let non_negative = || bits(0) >> (function[operands[0]].ty.bits() - 1) == 0;
+        let possible = match op {
+            Op::And => bits(0) & bits(1),
+            Op::Or | Op::Xor => bits(0) | bits(1),
+            Op::ZExt | Op::Trunc => bits(0),
+            Op::SExt if non_negative() => bits(0),
+            Op::Shl => count().map_or(from_bit(bits(0).trailing_zeros()), |count| bits(0) << count),
+            Op::LShr => count().map_or(up_to(bits(0)), |count| bits(0) >> count),
+            Op::Add => up_to(bits(0) + bits(1)) & from_bit((bits(0) | bits(1)).trailing_zeros()),
+            Op::Mul => up_to(bits(0) * bits(1)) & from_bit(bits(0).trailing_zeros() + bits(1).trailing_zeros()),
+            Op::UDiv => up_to(bits(0)),
+            Op::URem => up_to(bits(0).min(bits(1))),
+            Op::PopCount => up_to(ty.bits().into()),
+            Op::Select => bits(1) | bits(2),
+            _ => u128::MAX,
+        };
+        possible & ty.mask()
+    }
+
+    /// The range of an integer or pointer of at most 64 bits.
+    pub(super) fn range(&self, function: &Function, value: NodeId) -> Range {
+        self.range_within(function, value, 2)
+    }
+
+    fn range_within(&self, function: &Function, value: NodeId, depth: u32) -> Range {
+        let node = &function[value];
+        if let Some(bits) = function.constant_bits(value) {
+            return Range {
+                signed: (node.ty.signed(bits) as i64, node.ty.signed(bits) as i64),
+                unsigned: (bits as u64, bits as u64),
+            };
+        }
+        let full = Range::full(node.ty);
+        let mut range = self.ranges.get(&value).unwrap_or(full);
+        range.unsigned = overlap(range.unsigned, (0, self.possible_bits(function, value) as u64));
+        let operand = || self.range_within(function, node.operands[0], depth - 1);
+        match node.op {
+            _ if depth == 0 => {}
+            Op::ZExt => range.unsigned = overlap(range.unsigned, operand().unsigned),
+            Op::SExt => range.signed = overlap(range.signed, operand().signed),
+            Op::Add => {
+                if let Some(step) = function.constant_signed(node.operands[1]) {
+                    let (low, high) = operand().signed;
+                    let (low, high) = (i128::from(low) + step, i128::from(high) + step);
+                    let clamp = |bound: i128| bound.clamp(full.signed.0.into(), full.signed.1.into());
+                    if node.flags.contains(Flags::NO_SIGNED_WRAP) || (clamp(low), clamp(high)) == (low, high) {
+                        range.signed = overlap(range.signed, (clamp(low) as i64, clamp(high) as i64));
+                    }
+                }
+            }
+            _ => {}
+        }
+        range.tightened(node.ty)
+    }
+
+    pub(super) fn is_non_negative(&self, function: &Function, value: NodeId) -> bool {
+        function[value].ty.bits() <= 64 && self.range(function, value).signed.0 >= 0
+    }
+
+    fn relation(&self, left: NodeId, right: NodeId) -> Orderings {
+        match left.cmp(&right) {
+            std::cmp::Ordering::Equal => EQUAL,
+            std::cmp::Ordering::Less => self.relations.get(&(left, right)).unwrap_or(ANY),
+            std::cmp::Ordering::Greater => self.relations.get(&(right, left)).map_or(ANY, mirrored),
+        }
+    }
+
+    /// The outcome of an integer comparison, if it is settled here.
+    pub(super) fn decide(&self, function: &Function, op: Op, left: NodeId, right: NodeId) -> Option<bool> {
+        let holds = orderings(op)?;
+        let mut possible = self.relation(left, right);
+        if function[left].ty.bits() <= 64 {
+            let (a, b) = (self.range(function, left), self.range(function, right));
+            possible &= within(a.signed, b.signed, SIGNED_LESS) & within(a.unsigned, b.unsigned, UNSIGNED_LESS);
+        }
+        if function.constant_bits(right).is_some_and(|bits| bits & !self.possible_bits(function, left) != 0) {
+            possible &= !EQUAL;
+        }
+        (possible & holds == 0 || possible & !holds == 0).then_some(possible & holds != 0)
+    }
+
+    /// Notes the outcome of an integer comparison.
+    pub(super) fn assume(&mut self, function: &Function, op: Op, left: NodeId, right: NodeId, outcome: bool) {
+        let Some(holds) = orderings(op) else { return };
+        let set = self.relation(left, right) & if outcome { holds } else { !holds };
+        if left < right {
+            self.relations.insert((left, right), set)
+        } else {
+            self.relations.insert((right, left), mirrored(set))
+        }
+        if function[left].ty.bits() <= 64 {
+            let (a, b) = (self.range(function, left), self.range(function, right));
+            self.narrow(function, left, a, set, b);
+            self.narrow(function, right, b, mirrored(set), a);
+        }
+    }
+
+    /// Notes that a value lies between two bounds, read as signed.
+    pub(super) fn assume_between(&mut self, function: &Function, value: NodeId, low: i64, high: i64) {
+        let mut range = self.range(function, value);
+        range.signed = overlap(range.signed, (low, high));
+        self.ranges.insert(value, range);
+    }
+
+    fn narrow(&mut self, function: &Function, value: NodeId, before: Range, set: Orderings, other: Range) {
+        let (signed, unsigned) = (
+            narrowed(before.signed, set, SIGNED_LESS, other.signed),
+            narrowed(before.unsigned, set, UNSIGNED_LESS, other.unsigned),
+        );
+        let range = Range { signed, unsigned };
+        if range != before && !matches!(function[value].op, Op::Const(_) | Op::Undef) {
+            self.ranges.insert(value, range);
+        }
+    }
+}
+
+/// The orderings that two intervals allow, where `less` are those in which the first value is less.
+fn within<T: Ord>(a: (T, T), b: (T, T), less: Orderings) -> Orderings {
+    let if_so = |possible: bool, set: Orderings| if possible { set } else { 0 };
+    if_so(a.0 < b.1, less) | if_so(a.0 <= b.1 && b.0 <= a.1, EQUAL) | if_so(a.1 > b.0, mirrored(less))
+}
+
+/// What is left of an interval once its value is known to stand in one of these orderings to a value of `other`.
+fn narrowed<T: Ord + Copy + Into<i128> + TryFrom<i128>>(
+    own: (T, T),
+    set: Orderings,
+    less: Orderings,
+    other: (T, T),
+) -> (T, T) {
+    let [mut low, mut high, other_low, other_high] = [own.0, own.1, other.0, other.1].map(Into::<i128>::into);
+    let strict = i128::from(set & EQUAL == 0);
+    if set & mirrored(less) == 0 || (other_low == other_high && high == other_high) {
+        high = high.min(other_high - strict);
+    }
+    if set & less == 0 || (other_low == other_high && low == other_low) {
+        low = low.max(other_low + strict);
+    }
+    T::try_from(low).ok().zip(T::try_from(high).ok()).filter(|(low, high)| low <= high).unwrap_or(own)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::evaluate::evaluate;
+    use crate::{GlobalId, Location, Node};
+
+    const COMPARISONS: [Op; 6] = [Op::Eq, Op::Ne, Op::SLt, Op::SLe, Op::ULt, Op::ULe];
+
+    /// Whatever follows from one comparison with a constant holds for every value that passes it.
+    #[test]
+    fn what_is_decided_is_true() {
+        let ty = Ty::Int(4);
+        let mut function = Function::new(GlobalId::new(0));
+        let x = function.add(Node::new(Op::Port, ty, &[], Location::NONE));
+        let constants: Vec<NodeId> = (0..16).map(|bits| function.constant(ty, bits)).collect();
+        let tests: Vec<(Op, [NodeId; 2])> = COMPARISONS
+            .iter()
+            .flat_map(|&op| constants.iter().flat_map(move |&it| [(op, [x, it]), (op, [it, x])]))
+            .collect();
+        let holds = |(op, operands): (Op, [NodeId; 2]), value: u128| {
+            evaluate(op, Ty::Bool, ty, &operands.map(|it| function.constant_bits(it).unwrap_or(value))) == Some(1)
+        };
+        let mut decided = 0;
+        for (&known, outcome) in tests.iter().flat_map(|test| [(test, false), (test, true)]) {
+            let mut facts = Facts::new();
+            facts.assume(&function, known.0, known.1[0], known.1[1], outcome);
+            for &asked in &tests {
+                let Some(answer) = facts.decide(&function, asked.0, asked.1[0], asked.1[1]) else { continue };
+                decided += 1;
+                assert!((0..16).all(|value| holds(known, value) != outcome || holds(asked, value) == answer));
+            }
+        }
+        assert!(decided > 20_000, "only {decided} comparisons were decided");
+    }
+}

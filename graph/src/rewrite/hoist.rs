@@ -1,0 +1,148 @@
+//! Moves invariants out of thetas.
+//!
+//! A pure node may leave from any arm, if it then runs less often; it loses its no-wrap flags. A load or a division also
+//! has to be safe at its new place: the first iteration must reach it, or it cannot trap there. No store moves.
+
+use index_vec::IndexVec;
+
+use super::Context;
+use super::alias::{Access, Aliasing, Writes};
+use crate::estimate::Frequencies;
+use crate::{Flags, Function, NodeId, Op, Readable, RegionId, StateUse, ThetaId};
+
+pub fn hoist_invariants(function: &mut Function, context: Context) {
+    if function.thetas.is_empty() {
+        return;
+    }
+    let aliasing = Aliasing::new(context.module, function);
+    let mut hoister = Hoister {
+        context,
+        loop_writes: aliasing.loop_writes(function),
+        aliasing,
+        frequencies: Frequencies::new(context.module, function),
+        levels: IndexVec::from_vec(vec![0; function.nodes.len()]),
+        loops: Vec::new(),
+        readable: Readable::default(),
+    };
+    hoister.region(function, Function::BODY);
+    function.thread_state();
+}
+
+/// A theta round the walk's present place.
+struct Enclosing {
+    /// How often it is reached.
+    frequency: f32,
+    hoisted: Vec<NodeId>,
+    /// What earlier iterations, and this one up to here, may have written.
+    writes: Writes,
+    /// Whether every iteration comes here.
+    certain: bool,
+    readable_before: Readable,
+}
+
+struct Hoister<'a> {
+    context: Context<'a>,
+    aliasing: Aliasing<'a>,
+    loop_writes: IndexVec<ThetaId, Writes>,
+    frequencies: Frequencies,
+    /// How many thetas lie round each value's definition.
+    levels: IndexVec<NodeId, u16>,
+    loops: Vec<Enclosing>,
+    readable: Readable,
+}
+
+impl Hoister<'_> {
+    /// Gives what the region may write on a path that comes out of it.
+    fn region(&mut self, function: &mut Function, region: RegionId) -> Writes {
+        let (old, frequency) = (std::mem::take(&mut function[region]), self.frequencies.of(region));
+        let (mut nodes, mut all) = (Vec::with_capacity(old.len()), Writes::default());
+        for id in old {
+            let level = self.best_level(function, id, frequency);
+            self.levels[id] = level as u16;
+            function.output_ports(id).into_iter().for_each(|port| self.levels[port] = level as u16);
+            if let Some(left) = self.loops.get_mut(level) {
+                function[id].flags.remove(Flags::NO_SIGNED_WRAP | Flags::EXACT);
+                left.hoisted.push(id);
+                continue;
+            }
+            let writes = match function[id].op {
+                Op::Gamma(_) => self.gamma(function, id),
+                Op::Theta(theta) => self.theta(function, theta, frequency, &mut nodes),
+                _ => self.aliasing.writes(function, &function[id]),
+            };
+            self.readable.pass(function, id);
+            all.add(writes);
+            if let Some(innermost) = self.loops.last_mut() {
+                innermost.writes.add(writes);
+                innermost.certain &= !writes.may_stop;
+            }
+            nodes.push(id);
+        }
+        function[region] = nodes;
+        all
+    }
+
+    fn gamma(&mut self, function: &mut Function, id: NodeId) -> Writes {
+        let before = (self.loops.last().map(|it| (it.writes, it.certain)), self.readable.clone());
+        let mut all = Writes::default();
+        for index in 0..function.subregions(id).len() {
+            let arm = function.subregions(id)[index];
+            self.loops.last_mut().into_iter().for_each(|innermost| innermost.certain = false);
+            let writes = self.region(function, arm);
+            if function.ends_unreachable(arm) {
+                all.may_stop = true
+            } else {
+                all.add(writes)
+            }
+            self.loops.last_mut().into_iter().zip(before.0).for_each(|(it, before)| (it.writes, it.certain) = before);
+            self.readable = before.1.clone();
+        }
+        all
+    }
+
+    fn theta(&mut self, function: &mut Function, theta: ThetaId, frequency: f32, before: &mut Vec<NodeId>) -> Writes {
+        let readable_before = self.readable.clone();
+        if self.loop_writes[theta].may_stop {
+            self.readable = Readable::default();
+        }
+        self.loops.push(Enclosing {
+            frequency,
+            hoisted: Vec::new(),
+            writes: self.loop_writes[theta],
+            certain: true,
+            readable_before,
+        });
+        function[theta].variables.iter().for_each(|variable| self.levels[variable.port] = self.loops.len() as u16);
+        let mut writes = self.region(function, function[theta].body);
+        before.extend(self.loops.pop().expect("the loop was entered").hoisted);
+        writes.may_stop |= function[theta].may_loop_forever;
+        writes
+    }
+
+    /// How many thetas should lie round a node.
+    fn best_level(&self, function: &Function, id: NodeId, frequency: f32) -> usize {
+        let node = &function[id];
+        let floor = node.operands.iter().map(|&operand| usize::from(self.levels[operand])).max().unwrap_or(0);
+        let mut best = (self.loops.len(), frequency);
+        if matches!(node.op, Op::Gamma(_) | Op::Theta(_) | Op::Result(_)) || node.state_use() == StateUse::Replaces {
+            return best.0;
+        }
+        let mut certain = true;
+        for (level, enclosing) in self.loops.iter().enumerate().skip(floor).rev() {
+            certain &= enclosing.certain;
+            let legal = match Access::of(function, node) {
+                Some(access) if self.aliasing.may_write(&enclosing.writes, &access) => break,
+                Some(_) => certain || enclosing.readable_before.allows(self.context.module, function, id),
+                None => certain || node.state_use() == StateUse::None,
+            };
+            if legal && 1.4 * enclosing.frequency < best.1 {
+                best = (level, enclosing.frequency);
+            }
+        }
+        if best.0 < self.loops.len() && self.context.gate.allows("hoist_invariants") {
+            best.0
+        } else {
+            self.loops.len()
+        }
+    }
+}

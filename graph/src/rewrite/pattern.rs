@@ -1,0 +1,287 @@
+//! The notation of [`rules`](super::rules), and matching it against nodes.
+//!
+//! A rule is `pattern => result`, perhaps with `if guard`; all three are nested `(operation operands…)`. A lower-case
+//! name is any value, but `t` and `u` are `Bool`s, and an upper-case name is a constant. Numbers take the type
+//! that their place asks for, `ones` is -1, and `width` is the number of bits of that type. `.nsw` and `.exact` are flags that a
+//! pattern demands and a result gets. A cast goes to the type that its place asks for, or with `.x` to the type of `x`
+//! (`.it` is the matched node); in a result it may turn out to do nothing, or to cut where it says extend. Commutative
+//! operations match either way round. A rule applies only where the values that its result combines have one type.
+
+use std::mem::Discriminant;
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::evaluate::evaluate;
+use crate::{Flags, Function, NodeId, Op, Ty};
+
+pub(super) struct RuleText {
+    pub(super) name: &'static str,
+    pub(super) text: &'static str,
+}
+
+pub(super) struct Rule {
+    pub(super) name: &'static str,
+    pub(super) pattern: Expression,
+    pub(super) result: Expression,
+    pub(super) guard: Option<Expression>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kind {
+    Any,
+    Truth,
+    Constant,
+}
+
+pub(super) enum Expression {
+    Name(usize, Kind),
+    Number(i128),
+    Width,
+    Apply { op: Op, flags: Flags, cast_to: Option<CastTo>, operands: Vec<Expression> },
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum CastTo {
+    Name(usize),
+    Matched,
+}
+
+const OPERATIONS: [(&str, Op); 31] = [
+    ("add", Op::Add),
+    ("sub", Op::Sub),
+    ("mul", Op::Mul),
+    ("neg", Op::Neg),
+    ("and", Op::And),
+    ("or", Op::Or),
+    ("xor", Op::Xor),
+    ("not", Op::Not),
+    ("shl", Op::Shl),
+    ("lshr", Op::LShr),
+    ("ashr", Op::AShr),
+    ("rotl", Op::RotateLeft),
+    ("sdiv", Op::SDiv),
+    ("udiv", Op::UDiv),
+    ("srem", Op::SRem),
+    ("urem", Op::URem),
+    ("clz", Op::LeadingZeros),
+    ("ctz", Op::TrailingZeros),
+    ("popcount", Op::PopCount),
+    ("bswap", Op::ByteSwap),
+    ("ptradd", Op::PtrAdd),
+    ("eq", Op::Eq),
+    ("ne", Op::Ne),
+    ("slt", Op::SLt),
+    ("sle", Op::SLe),
+    ("ult", Op::ULt),
+    ("ule", Op::ULe),
+    ("trunc", Op::Trunc),
+    ("zext", Op::ZExt),
+    ("sext", Op::SExt),
+    ("bitcast", Op::Bitcast),
+];
+
+/// The rules by the operation at the top of their pattern, in the order in which they are written.
+static RULES: LazyLock<FxHashMap<Discriminant<Op>, Vec<Rule>>> = LazyLock::new(|| {
+    let mut by_op: FxHashMap<_, Vec<Rule>> = FxHashMap::default();
+    for rule in texts().map(parse) {
+        let Expression::Apply { op, .. } = &rule.pattern else {
+            panic!("the pattern of {} is no operation", rule.name)
+        };
+        by_op.entry(std::mem::discriminant(op)).or_default().push(rule);
+    }
+    by_op
+});
+
+pub(super) fn texts() -> impl Iterator<Item = &'static RuleText> {
+    super::rules::TOPICS.into_iter().flatten()
+}
+
+pub(super) fn rules_for(op: Op) -> &'static [Rule] {
+    RULES.get(&std::mem::discriminant(&op)).map_or(&[], Vec::as_slice)
+}
+
+fn parse(rule: &RuleText) -> Rule {
+    let mut parser = Parser { rest: rule.text, names: Vec::new() };
+    let (pattern, result) = (parser.expression(), parser.expression());
+    Rule { name: rule.name, pattern, result, guard: (!parser.rest.trim().is_empty()).then(|| parser.expression()) }
+}
+
+struct Parser {
+    rest: &'static str,
+    names: Vec<&'static str>,
+}
+
+impl Parser {
+    fn eat(&mut self, sign: char) -> bool {
+        self.rest.trim_start().strip_prefix(sign).map(|rest| self.rest = rest).is_some()
+    }
+
+    fn word(&mut self) -> &'static str {
+        let text = self.rest.trim_start();
+        let (word, rest) = text.split_at(text.find(|it: char| !it.is_ascii_alphanumeric()).unwrap_or(text.len()));
+        assert!(!word.is_empty(), "a rule has no word at: {text}");
+        self.rest = rest;
+        word
+    }
+
+    fn name(&mut self, word: &'static str) -> usize {
+        self.names.iter().position(|&name| name == word).unwrap_or_else(|| {
+            self.names.push(word);
+            self.names.len() - 1
+        })
+    }
+
+    fn expression(&mut self) -> Expression {
+        if self.eat('(') {
+            let word = self.word();
+            let op = OPERATIONS.iter().find(|it| it.0 == word).unwrap_or_else(|| panic!("no operation {word}")).1;
+            let (flags, cast_to) = match self.eat('.').then(|| self.word()) {
+                None => (Flags::empty(), None),
+                Some("nsw") => (Flags::NO_SIGNED_WRAP, None),
+                Some("exact") => (Flags::EXACT, None),
+                Some("it") => (Flags::empty(), Some(CastTo::Matched)),
+                Some(name) => (Flags::empty(), Some(CastTo::Name(self.name(name)))),
+            };
+            let operands = std::iter::from_fn(|| (!self.eat(')')).then(|| self.expression())).collect();
+            return Expression::Apply { op, flags, cast_to, operands };
+        }
+        let sign = if self.eat('-') { -1 } else { 1 };
+        match self.word() {
+            "ones" => Expression::Number(-1),
+            "width" => Expression::Width,
+            word if word.starts_with(|it: char| it.is_ascii_digit()) => {
+                Expression::Number(sign * word.parse::<i128>().expect("a number"))
+            }
+            word if word.starts_with(|it: char| it.is_ascii_uppercase()) => {
+                Expression::Name(self.name(word), Kind::Constant)
+            }
+            word => Expression::Name(self.name(word), if matches!(word, "t" | "u") { Kind::Truth } else { Kind::Any }),
+        }
+    }
+}
+
+/// What a pattern's names stand for, and the type of the node that it matched.
+#[derive(Clone, Copy)]
+pub(super) struct Bindings {
+    values: [Option<NodeId>; 4],
+    matched: Ty,
+}
+
+pub(super) fn is_cast(op: Op) -> bool {
+    matches!(op, Op::Trunc | Op::ZExt | Op::SExt | Op::Bitcast)
+}
+
+impl Rule {
+    /// Matches a node that may not exist yet; its operation is the pattern's.
+    pub(super) fn matches(&self, function: &Function, ty: Ty, flags: Flags, operands: &[NodeId]) -> Option<Bindings> {
+        let mut bindings = Bindings { values: [None; 4], matched: ty };
+        let applies = bindings.operation(function, &self.pattern, flags, operands)
+            && bindings.is_well_typed(function, &self.result, ty)
+            && self.guard.as_ref().is_none_or(|guard| bindings.constant(function, guard, Ty::Bool) == Some(1));
+        applies.then_some(bindings)
+    }
+}
+
+impl Bindings {
+    pub(super) fn get(&self, name: usize) -> NodeId {
+        self.values[name].expect("a rule's result uses only the names of its pattern")
+    }
+
+    fn operation(&mut self, function: &Function, pattern: &Expression, has: Flags, values: &[NodeId]) -> bool {
+        let Expression::Apply { op, flags, operands, .. } = pattern else { return false };
+        let before = self.values;
+        has.contains(*flags)
+            && match (&operands[..], values) {
+                ([only], &[value]) => self.value(function, only, value),
+                ([first, second], &[left, right]) => {
+                    (self.value(function, first, left) && self.value(function, second, right))
+                        || (op.is_commutative() && {
+                            self.values = before;
+                            self.value(function, first, right) && self.value(function, second, left)
+                        })
+                }
+                _ => false,
+            }
+    }
+
+    fn value(&mut self, function: &Function, pattern: &Expression, value: NodeId) -> bool {
+        let node = &function[value];
+        match *pattern {
+            Expression::Name(name, kind) => {
+                let fits = match kind {
+                    Kind::Any => true,
+                    Kind::Truth => node.ty == Ty::Bool,
+                    Kind::Constant => matches!(node.op, Op::Const(_)),
+                };
+                fits && *self.values[name].get_or_insert(value) == value
+            }
+            Expression::Number(number) => {
+                function.constant_bits(value).is_some_and(|bits| bits == number as u128 & node.ty.mask())
+            }
+            Expression::Width => false,
+            Expression::Apply { op, .. } => {
+                std::mem::discriminant(&op) == std::mem::discriminant(&node.op)
+                    && self.operation(function, pattern, node.flags, &node.operands)
+            }
+        }
+    }
+
+    /// The type of an expression, unless its place decides that.
+    fn type_of(&self, function: &Function, expression: &Expression) -> Option<Ty> {
+        match expression {
+            Expression::Name(name, _) | Expression::Apply { cast_to: Some(CastTo::Name(name)), .. } => {
+                Some(function[self.get(*name)].ty)
+            }
+            Expression::Apply { cast_to: Some(CastTo::Matched), .. } => Some(self.matched),
+            Expression::Apply { op, .. } if op.is_comparison() => Some(Ty::Bool),
+            Expression::Apply { op, operands, .. } if !is_cast(*op) => {
+                operands.iter().find_map(|it| self.type_of(function, it))
+            }
+            Expression::Apply { .. } | Expression::Number(_) | Expression::Width => None,
+        }
+    }
+
+    /// The types of an operation's operands, if its result has the type `ty`.
+    pub(super) fn operand_types(&self, function: &Function, op: Op, operands: &[Expression], ty: Ty) -> [Ty; 2] {
+        if op == Op::PtrAdd {
+            return [ty, Ty::Int(ty.bits() as u8)];
+        }
+        let own =
+            || operands.iter().find_map(|it| self.type_of(function, it)).expect("an operand has a type of its own");
+        [if op.is_comparison() || is_cast(op) { own() } else { ty }; 2]
+    }
+
+    fn is_well_typed(&self, function: &Function, expression: &Expression, ty: Ty) -> bool {
+        match expression {
+            Expression::Name(name, _) => function[self.get(*name)].ty == ty,
+            Expression::Number(_) | Expression::Width => true,
+            Expression::Apply { op, operands, .. } => {
+                let types = self.operand_types(function, *op, operands, ty);
+                // An `Int` is never cut down to a `Bool`, except as a constant.
+                let cuts_to_bool =
+                    is_cast(*op) && ty == Ty::Bool && self.constant(function, &operands[0], types[0]).is_none();
+                !cuts_to_bool
+                    && operands.iter().zip(types).all(|(operand, ty)| self.is_well_typed(function, operand, ty))
+            }
+        }
+    }
+
+    /// The value of an expression that has only constants in it.
+    pub(super) fn constant(&self, function: &Function, expression: &Expression, ty: Ty) -> Option<u128> {
+        match expression {
+            Expression::Name(name, _) => function.constant_bits(self.get(*name)),
+            Expression::Number(number) => Some(*number as u128 & ty.mask()),
+            Expression::Width => Some(u128::from(ty.bits()) & ty.mask()),
+            Expression::Apply { op, operands, .. } => {
+                let types = self.operand_types(function, *op, operands, ty);
+                let values = operands.iter().zip(types).map(|(operand, ty)| self.constant(function, operand, ty));
+                evaluate(*op, ty, types[0], &values.collect::<Option<SmallVec<[u128; 2]>>>()?)
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,175 @@
+//! The algebraic rules, one named line each. [`pattern`](super::pattern) explains the notation, and its test checks
+//! every line exhaustively on narrow integers.
+//!
+//! A commutative operation has its constant on the right before rules are tried. No rule turns arithmetic into a choice.
+
+use super::pattern::RuleText;
+
+macro_rules! rules {
+    ($($name:ident: $from:tt => $to:tt $(if $guard:tt)?;)*) => {
+        &[$(RuleText { name: stringify!($name), text: stringify!($from $to $($guard)?) }),*]
+    };
+}
+
+pub(super) const TOPICS: [&[RuleText]; 8] = [SUMS, PRODUCTS, BITS, SHIFTS, WIDTHS, ADDRESSES, COMPARISONS, TRUTH];
+
+const SUMS: &[RuleText] = rules! {
+    add_zero:             (add x 0)                     => x;
+    add_constants_nsw:    (add.nsw (add.nsw x A) B)     => (add.nsw x (add A B)) if (eq (slt (add A B) A) (slt B 0));
+    add_constants:        (add (add x A) B)             => (add x (add A B));
+    add_to_difference:    (add (sub A x) B)             => (sub (add A B) x);
+    add_negated:          (add x (neg y))               => (sub x y);
+    add_undoes_sub:       (add (sub x y) y)             => x;
+    add_one_to_not:       (add (not x) 1)               => (neg x);
+    add_self:             (add x x)                     => (shl x 1);
+    sub_self:             (sub x x)                     => 0;
+    sub_constant_nsw:     (sub.nsw x A)                 => (add.nsw x (neg A)) if (ne A (neg A));
+    sub_constant:         (sub x A)                     => (add x (neg A));
+    sub_from_zero:        (sub 0 x)                     => (neg x);
+    sub_from_ones:        (sub -1 x)                    => (not x);
+    sub_negated:          (sub x (neg y))               => (add x y);
+    sub_undoes_add:       (sub (add x y) y)             => x;
+    sub_own_sum:          (sub x (add x y))             => (neg y);
+    sub_own_difference:   (sub x (sub x y))             => y;
+    sub_shared_term:      (sub (add x y) (add x z))     => (sub y z);
+    sub_sum_from_constant: (sub A (add x B))            => (sub (sub A B) x);
+    sub_constants:        (sub A (sub B x))             => (add x (sub A B));
+    neg_neg:              (neg (neg x))                 => x;
+    neg_difference:       (neg (sub x y))               => (sub y x);
+};
+
+const PRODUCTS: &[RuleText] = rules! {
+    mul_zero:             (mul x 0)                     => 0;
+    mul_one:              (mul x 1)                     => x;
+    mul_minus_one:        (mul x -1)                    => (neg x);
+    exact_div_undone:     (mul (sdiv.exact x n) n)      => x;
+    mul_constants:        (mul (mul x A) B)             => (mul x (mul A B));
+    mul_shifted:          (mul (shl x A) B)             => (mul x (shl B A));
+    mul_power_of_two:     (mul x A)                     => (shl x (ctz A)) if (eq (popcount A) 1);
+    sdiv_one:             (sdiv x 1)                    => x;
+    sdiv_minus_one:       (sdiv x -1)                   => (neg x);
+    sdiv_exact_power:     (sdiv.exact x A)              => (ashr.exact x (ctz A)) if (and (eq (popcount A) 1) (slt 0 A));
+    udiv_power_of_two:    (udiv x A)                    => (lshr x (ctz A)) if (eq (popcount A) 1);
+    udiv_shifted_one:     (udiv x (shl 1 n))            => (lshr x n);
+    urem_power_of_two:    (urem x A)                    => (and x (sub A 1)) if (eq (popcount A) 1);
+    urem_shifted_one:     (urem x (shl 1 n))            => (and x (sub (shl 1 n) 1));
+    srem_one:             (srem x 1)                    => 0;
+    srem_minus_one:       (srem x -1)                   => 0;
+};
+
+const BITS: &[RuleText] = rules! {
+    and_zero:             (and x 0)                     => 0;
+    and_ones:             (and x -1)                    => x;
+    and_self:             (and x x)                     => x;
+    and_opposite:         (and x (not x))               => 0;
+    and_constants:        (and (and x A) B)             => (and x (and A B));
+    and_drops_or:         (and (or x A) B)              => (and x B) if (eq (and A B) 0);
+    and_absorbs:          (and x (or x y))              => x;
+    or_zero:              (or x 0)                      => x;
+    or_ones:              (or x ones)                   => ones;
+    or_self:              (or x x)                      => x;
+    or_constants:         (or (or x A) B)               => (or x (or A B));
+    or_masks:             (or (and x A) (and x B))      => (and x (or A B));
+    or_absorbs:           (or x (and x y))              => x;
+    or_blend:             (or (and x m) (and y (not m))) => (xor (and (xor x y) m) y);
+    xor_zero:             (xor x 0)                     => x;
+    xor_ones:             (xor x -1)                    => (not x);
+    xor_self:             (xor x x)                     => 0;
+    xor_constants:        (xor (xor x A) B)             => (xor x (xor A B));
+    xor_twice:            (xor (xor x y) y)             => x;
+    not_not:              (not (not x))                 => x;
+    swap_twice:           (bswap (bswap x))             => x;
+    top_bit_index:        (sub A (clz x))               => (xor (clz x) A) if (eq A (sub width 1));
+};
+
+const SHIFTS: &[RuleText] = rules! {
+    shl_zero:             (shl x 0)                     => x;
+    lshr_zero:            (lshr x 0)                    => x;
+    ashr_zero:            (ashr x 0)                    => x;
+    shl_of_zero:          (shl 0 x)                     => 0;
+    lshr_of_zero:         (lshr 0 x)                    => 0;
+    shl_twice:            (shl (shl x A) B)             => (shl x (add A B)) if (ult (add A B) width);
+    lshr_twice:           (lshr (lshr x A) B)           => (lshr x (add A B)) if (ult (add A B) width);
+    ashr_twice:           (ashr (ashr x A) B)           => (ashr x (add A B)) if (ult (add A B) width);
+    shl_product:          (shl (mul x A) B)             => (mul x (shl A B));
+    exact_shift_undone:   (shl (ashr.exact x n) n)      => x;
+    shl_clears_low:       (shl (lshr x A) A)            => (and x (shl -1 A));
+    lshr_clears_high:     (lshr (shl x A) A)            => (and x (lshr -1 A));
+    lshr_takes_high_part: (lshr (or x (shl y A)) A)     => (or (lshr x A) (and y (lshr -1 A)));
+    rotate_or:            (or (shl x A) (lshr x B))     => (rotl x A) if (eq (add A B) width);
+    rotate_xor:           (xor (shl x A) (lshr x B))    => (rotl x A) if (eq (add A B) width);
+    rotate_add:           (add (shl x A) (lshr x B))    => (rotl x A) if (eq (add A B) width);
+    rotate_left:          (or (shl x n) (lshr x (sub A n))) => (rotl x n) if (eq A width);
+    rotate_right:         (or (lshr x n) (shl x (sub A n))) => (rotl x (neg n)) if (eq A width);
+    rotate_left_masked:   (or (shl x n) (lshr x (and (neg n) A))) => (rotl x n) if (eq A (sub width 1));
+    rotate_right_masked:  (or (lshr x n) (shl x (and (neg n) A))) => (rotl x (neg n)) if (eq A (sub width 1));
+    rotate_zero:          (rotl x 0)                    => x;
+};
+
+const WIDTHS: &[RuleText] = rules! {
+    zext_twice:           (zext (zext x))               => (zext x);
+    sext_twice:           (sext (sext x))               => (sext x);
+    sext_of_zext:         (sext (zext x))               => (zext x);
+    trunc_twice:          (trunc (trunc x))             => (trunc x);
+    trunc_of_zext:        (trunc (zext x))              => (zext x);
+    trunc_of_sext:        (trunc (sext x))              => (sext x);
+    trunc_drops_mask:     (trunc (and x A))             => (trunc x) if (eq (trunc.it A) -1);
+    trunc_drops_high:     (trunc (or x (shl y A)))      => (trunc x) if (eq (trunc.it (shl -1 A)) 0);
+    bitcast_twice:        (bitcast (bitcast x))         => (bitcast x);
+};
+
+const ADDRESSES: &[RuleText] = rules! {
+    offset_zero:          (ptradd p 0)                  => p;
+    offset_constants:     (ptradd (ptradd p A) B)       => (ptradd p (add A B));
+    offset_outside:       (ptradd (ptradd p A) x)       => (ptradd (ptradd p x) A);
+    offset_of_sum:        (ptradd p (add x A))          => (ptradd (ptradd p x) A);
+    offset_of_shifted:    (ptradd p (shl (add x A) B))  => (ptradd (ptradd p (shl x B)) (shl A B));
+    offset_of_product:    (ptradd p (mul (add x A) B))  => (ptradd (ptradd p (mul x B)) (mul A B));
+    index_of_sum:         (sext (add.nsw x A))          => (add.nsw (sext x) (sext A));
+    distance_to_offset:   (sub (bitcast (ptradd p x)) (bitcast p)) => x;
+    distance_of_offsets:  (sub (bitcast (ptradd p x)) (bitcast (ptradd p y))) => (sub x y);
+    same_offsets:         (eq (ptradd p x) (ptradd p y)) => (eq x y);
+};
+
+const COMPARISONS: &[RuleText] = rules! {
+    eq_difference:        (eq (sub x y) 0)              => (eq x y);
+    ne_difference:        (ne (sub x y) 0)              => (ne x y);
+    eq_xor:               (eq (xor x y) 0)              => (eq x y);
+    eq_zext:              (eq (zext x) A)               => (eq x (trunc.x A)) if (eq (zext (trunc.x A)) A);
+    ne_zext:              (ne (zext x) A)               => (ne x (trunc.x A)) if (eq (zext (trunc.x A)) A);
+    eq_sext:              (eq (sext x) A)               => (eq x (trunc.x A)) if (eq (sext (trunc.x A)) A);
+    ne_sext:              (ne (sext x) A)               => (ne x (trunc.x A)) if (eq (sext (trunc.x A)) A);
+    eq_zexts:             (eq (zext x) (zext y))        => (eq x y);
+    ne_zexts:             (ne (zext x) (zext y))        => (ne x y);
+    eq_sexts:             (eq (sext x) (sext y))        => (eq x y);
+    ne_sexts:             (ne (sext x) (sext y))        => (ne x y);
+    eq_bitcasts:          (eq (bitcast (ptradd p x)) (bitcast p)) => (eq x 0);
+    eq_shifted_mask:      (eq (and (lshr x A) B) 0)     => (eq (and x (shl B A)) 0) if (ult (shl B A) 127);
+    ne_shifted_mask:      (ne (and (lshr x A) B) 0)     => (ne (and x (shl B A)) 0) if (ult (shl B A) 127);
+    eq_single_bit:        (eq (and x A) A)              => (ne (and x A) 0) if (eq (popcount A) 1);
+    ne_single_bit:        (ne (and x A) A)              => (eq (and x A) 0) if (eq (popcount A) 1);
+    ult_one:              (ult x 1)                     => (eq x 0);
+    ule_zero:             (ule x 0)                     => (eq x 0);
+    zero_ult:             (ult 0 x)                     => (ne x 0);
+    one_ule:              (ule 1 x)                     => (ne x 0);
+    slt_own_sum:          (slt x (add.nsw x A))         => (slt 0 A);
+    sle_own_sum:          (sle (add.nsw x A) x)         => (sle A 0);
+};
+
+const TRUTH: &[RuleText] = rules! {
+    not_eq:               (not (eq x y))                => (ne x y);
+    not_ne:               (not (ne x y))                => (eq x y);
+    not_slt:              (not (slt x y))               => (sle y x);
+    not_sle:              (not (sle x y))               => (slt y x);
+    not_ult:              (not (ult x y))               => (ule y x);
+    not_ule:              (not (ule x y))               => (ult y x);
+    eq_false:             (eq u 0)                     => (not u);
+    eq_true:              (eq u 1)                     => u;
+    ne_false:             (ne u 0)                     => u;
+    ne_true:              (ne u 1)                     => (not u);
+    eq_truths:            (eq t u)                    => (not (xor t u));
+    ne_truths:            (ne t u)                    => (xor t u);
+    and_truths:           (and (zext t) (zext u))     => (zext (and t u));
+    or_truths:            (or (zext t) (zext u))      => (zext (or t u));
+    flip_truth:           (xor (zext u) 1)             => (zext (not u));
+};

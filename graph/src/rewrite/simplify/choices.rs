@@ -1,0 +1,279 @@
+//! Simplifies gammas: settled selectors, arms that cannot be left, outputs that do not depend on the arm.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::Simplifier;
+use crate::rewrite::alias::Writes;
+use crate::{ArmResults, Case, Function, GammaId, GammaOutput, NodeId, Op, RegionId, StateUse, Ty};
+
+impl Function {
+    /// Exchanges the arms of a two-way gamma, for the opposite selector.
+    fn swap_arms(&mut self, gamma: GammaId) {
+        let gamma = &mut self[gamma];
+        gamma.arms.swap(0, 1);
+        gamma.hint = gamma.hint.negated();
+        for output in &mut gamma.outputs {
+            output.results.reverse();
+            output.results.iter_mut().for_each(|(arm, _)| *arm = 1 - *arm);
+        }
+    }
+
+    /// Whether a region does nothing but say that it is never entered.
+    fn is_impossible(&self, region: RegionId) -> bool {
+        let harmless = |&node: &NodeId| {
+            let op = self[node].op;
+            self.subregions(node).is_empty()
+                && (self[node].state_use() != StateUse::Replaces
+                    || matches!(op, Op::Unreachable | Op::SlotStart(_) | Op::SlotEnd(_)))
+        };
+        self.ends_unreachable(region) && self[region].iter().all(harmless)
+    }
+}
+
+impl Simplifier<'_> {
+    pub(super) fn gamma(&mut self, id: NodeId, gamma: GammaId) {
+        self.function.gammas[gamma].outputs.retain(|output| self.function.nodes[output.port].ty != Ty::State);
+        let selector = self.canonical_selector(self.function[id].operands[0], gamma);
+        self.function[id].operands[0] = selector;
+        let arms = self.function[gamma].arms.clone();
+        let settled = self.function.constant_signed(selector).map(|value| match &self.function[gamma].cases {
+            Some(cases) => cases.arm_for(value),
+            None => u32::from(value != 0),
+        });
+        if let Some(arm) = settled.filter(|_| self.allows("simplify_gammas")) {
+            let outputs = std::mem::take(&mut self.function[gamma].outputs);
+            return self.flatten(arms[arm as usize], arm, &outputs);
+        }
+        let dead_end = arms
+            .iter()
+            .position(|&arm| self.function.ends_unreachable(arm))
+            .filter(|_| self.function[gamma].cases.is_none());
+        match dead_end.filter(|_| self.allows("simplify_gammas")) {
+            None => self.rebuild(id, gamma),
+            // The other arm is all that can follow, so it moves out, and its facts hold from here on.
+            Some(dead_end) => {
+                let arm = 1 - dead_end;
+                let outputs = std::mem::take(&mut self.function[gamma].outputs);
+                if !self.function.is_impossible(arms[dead_end]) {
+                    self.function[gamma].arms[arm] = self.function.add_region();
+                    self.rebuild(id, gamma);
+                }
+                self.assume(selector, arm == 1);
+                self.flatten(arms[arm], arm as u32, &outputs);
+            }
+        }
+    }
+
+    /// Moves an arm into the present region.
+    fn flatten(&mut self, region: RegionId, arm: u32, outputs: &[GammaOutput]) {
+        self.visit_all(region);
+        for output in outputs {
+            self.value_mut(output.port).replacement = self.replacement(output.result(arm));
+        }
+    }
+
+    /// Makes a switch of one case two-way, and brings opposite tests to one form, so that they are seen to be the same.
+    fn canonical_selector(&mut self, mut selector: NodeId, gamma: GammaId) -> NodeId {
+        let ty = self.function[selector].ty;
+        if let Some(cases) = &self.function[gamma].cases {
+            let mut ranges = cases.ranges.iter().filter(|case| case.arm != cases.default).copied();
+            let (Some(Case { low, high, arm }), None, 2) =
+                (ranges.next(), ranges.next(), self.function[gamma].arms.len())
+            else {
+                return selector;
+            };
+            let (low, span) =
+                (self.function.constant(ty, low as u128), self.function.constant(ty, high.wrapping_sub(low) as u128));
+            selector = if self.function.constant_bits(span) == Some(0) {
+                self.build(Op::Eq, Ty::Bool, &[selector, low])
+            } else {
+                let distance = self.build(Op::Sub, ty, &[selector, low]);
+                self.build(Op::ULe, Ty::Bool, &[distance, span])
+            };
+            self.function[gamma].cases = None;
+            if arm == 0 {
+                self.function.swap_arms(gamma);
+            }
+        }
+        let node = &self.function[selector];
+        let opposite = match (node.op, &node.operands[..]) {
+            (Op::Not, &[operand]) => operand,
+            (Op::Ne, &[left, right]) => self.build(Op::Eq, Ty::Bool, &[left, right]),
+            (Op::SLe, &[left, right]) => self.build(Op::SLt, Ty::Bool, &[right, left]),
+            (Op::ULe, &[left, right]) => self.build(Op::ULt, Ty::Bool, &[right, left]),
+            _ => return self.operand(selector),
+        };
+        self.function.swap_arms(gamma);
+        self.operand(opposite)
+    }
+
+    fn assume_constant(&mut self, value: NodeId, constant: NodeId) {
+        if self.function.constant_bits(value).is_none() && self.value_mut(value).constant.replace(constant).is_none() {
+            self.constants.push(value);
+        }
+    }
+
+    /// Notes what follows from a condition's outcome.
+    fn assume(&mut self, condition: NodeId, outcome: bool) {
+        self.assume_within(condition, outcome, 4);
+    }
+
+    fn assume_within(&mut self, condition: NodeId, outcome: bool, depth: u32) {
+        if depth == 0 || !self.allows("facts") {
+            return;
+        }
+        let constant = self.function.boolean(outcome);
+        self.assume_constant(condition, constant);
+        let node = &self.function[condition];
+        match (node.op, &node.operands[..], outcome) {
+            (Op::Not, &[operand], _) => self.assume_within(operand, !outcome, depth - 1),
+            (Op::And, &[left, right], true) | (Op::Or, &[left, right], false) => {
+                self.assume_within(left, outcome, depth - 1);
+                self.assume_within(right, outcome, depth - 1);
+            }
+            (op, &[left, right], _) if op.is_comparison() => {
+                self.facts.assume(self.function, op, left, right, outcome);
+                let equal = matches!((op, outcome), (Op::Eq, true) | (Op::Ne, false));
+                if equal && self.function.constant_bits(right).is_some() {
+                    self.assume_constant(left, right);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// The least and greatest selector that lead to each arm of a switch, other than the default.
+    fn case_bounds(&self, gamma: GammaId) -> Vec<Option<(i128, i128)>> {
+        let Some(cases) = &self.function[gamma].cases else { return Vec::new() };
+        let mut bounds = vec![None; self.function[gamma].arms.len()];
+        for case in cases.ranges.iter().filter(|case| case.arm != cases.default) {
+            bounds[case.arm as usize].get_or_insert((case.low, case.high)).1 = case.high;
+        }
+        bounds
+    }
+
+    fn assume_case(&mut self, selector: NodeId, (low, high): (i128, i128)) {
+        let ty = self.function[selector].ty;
+        if ty.bits() > 64 || !self.allows("facts") {
+            return;
+        }
+        self.facts.assume_between(self.function, selector, low as i64, high as i64);
+        if low == high {
+            let constant = self.function.constant(ty, low as u128);
+            self.assume_constant(selector, constant);
+        }
+    }
+
+    /// Simplifies the arms in place, and emits the gamma.
+    fn rebuild(&mut self, id: NodeId, gamma: GammaId) {
+        let (selector, before) = (self.function[id].operands[0], self.here.state);
+        let (arms, bounds) = (self.function[gamma].arms.clone(), self.case_bounds(gamma));
+        let mut outputs = std::mem::take(&mut self.function[gamma].outputs);
+        let mut listed: SmallVec<[(u32, u32, u32); 8]> = SmallVec::new();
+        for (index, output) in (0..).zip(&outputs) {
+            listed.extend((0..).zip(&output.results).map(|(nth, &(arm, _))| (arm, index, nth)));
+        }
+        listed.sort_unstable();
+        let mut listed = listed.into_iter().peekable();
+        let mut ends: SmallVec<[NodeId; 2]> = SmallVec::new();
+        let mut stopped: SmallVec<[bool; 2]> = SmallVec::new();
+        let mut writes = Writes::default();
+        for (arm, &region) in (0..).zip(&arms) {
+            let ((), place) = self.nested(region, before, |this| {
+                match bounds.get(arm as usize) {
+                    None => this.assume(selector, arm == 1),
+                    Some(&bounds) => bounds.into_iter().for_each(|bounds| this.assume_case(selector, bounds)),
+                }
+                this.visit_all(region);
+                while let Some((_, index, nth)) = listed.next_if(|it| it.0 == arm) {
+                    let result = &mut outputs[index as usize].results[nth as usize].1;
+                    *result = this.result(*result);
+                }
+            });
+            ends.push(place.state);
+            stopped.push(place.stopped);
+            if !place.stopped {
+                writes.add(place.writes);
+            }
+        }
+        self.at = self.function[id].at;
+        let returning = stopped.iter().filter(|&&stopped| !stopped).count();
+        let is_empty = arms.iter().all(|&arm| self.function[arm].is_empty());
+        let mut seen = FxHashMap::default();
+        outputs.retain_mut(|output| {
+            output.results.retain(|&mut (arm, _)| !stopped[arm as usize]);
+            let everywhere = output.results.len() == returning;
+            output.default = if everywhere {
+                self.function.undef(self.function[output.port].ty)
+            } else {
+                self.result(output.default)
+            };
+            output.results.retain(|&mut (_, value)| value != output.default);
+            let plain = self.plain_output(output, selector, bounds.is_empty(), is_empty).or_else(|| {
+                let key: (NodeId, ArmResults) = (output.default, output.results.clone());
+                Some(*seen.entry(key).or_insert(output.port)).filter(|&twin| twin != output.port)
+            });
+            match plain.filter(|_| self.allows("simplify_gammas")) {
+                Some(value) => self.value_mut(output.port).replacement = value,
+                None => self.define_output(output),
+            }
+            self.replacement(output.port) == output.port
+        });
+        self.function[gamma].outputs = outputs;
+        if is_empty && self.function[gamma].outputs.is_empty() {
+            return;
+        }
+        self.emit(id);
+        self.here.state = self.function.join_states(id, gamma, before, &ends);
+        if self.here.state != before {
+            self.joins.insert(self.here.state, (before, writes));
+            self.here.writes.add(writes);
+        }
+        if returning == 0 {
+            self.expand(|builder| builder.node(Op::Unreachable, Ty::State, &[]));
+        }
+    }
+
+    fn define_output(&mut self, output: &GammaOutput) {
+        let defined = output.values().filter(|&value| !self.function.is_undef(value));
+        let bits = defined.fold(0, |bits, value| bits | self.facts.possible_bits(self.function, value));
+        self.facts.set_possible_bits(output.port, bits);
+        self.define(output.port);
+    }
+
+    /// A value from outside that an output always equals.
+    fn plain_output(
+        &mut self,
+        output: &GammaOutput,
+        selector: NodeId,
+        two_way: bool,
+        is_empty: bool,
+    ) -> Option<NodeId> {
+        let mut defined = output.values().filter(|&value| !self.function.is_undef(value));
+        let first = defined.next().unwrap_or(output.default);
+        if defined.all(|value| value == first) {
+            return self.is_outside(first).then_some(first);
+        }
+        drop(defined);
+        let (if_false, if_true) = two_way.then(|| (output.result(0), output.result(1)))?;
+        let test = &self.function[selector];
+        if test.op == Op::Eq
+            && test.operands[..] == [if_false, if_true]
+            && self.function.constant_bits(if_true).is_some()
+        {
+            return Some(if_false);
+        }
+        // Where the arms do work, a port that holds the outcome saves testing the selector again.
+        if !is_empty || self.function[output.port].ty != Ty::Bool {
+            return None;
+        }
+        let outcome =
+            |value: NodeId, arm: u128| if value == selector { Some(arm) } else { self.function.constant_bits(value) };
+        match (outcome(if_false, 0)?, outcome(if_true, 1)?) {
+            (0, 1) => Some(selector),
+            (1, 0) => Some(self.build(Op::Not, Ty::Bool, &[selector])),
+            (same, _) => Some(self.function.boolean(same == 1)),
+        }
+    }
+}

@@ -1,0 +1,366 @@
+//! One forward walk that folds constants, applies the rules, numbers values, forwards loads and carries the facts of
+//! the enclosing gammas. It leaves dead nodes behind.
+
+mod choices;
+mod loops;
+mod memory;
+
+use index_vec::IndexVec;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::alias::{Aliasing, Writes};
+use super::facts::{Facts, Scoped};
+use super::pattern::{Bindings, Expression, is_cast, rules_for};
+use super::{Context, divide};
+use crate::evaluate::evaluate;
+use crate::{Builder, Flags, Function, Location, Node, NodeId, Op, Operands, RegionId, StateUse, ThetaId, Ty};
+
+/// How far the pipeline has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    /// Inlining may yet bring constants.
+    Early,
+    /// It is over: what is not constant now never will be.
+    Late,
+    /// The graph is legal for the target, and gets no new kinds of operation.
+    Legal,
+}
+
+/// How many rewrites deep one node may be taken.
+const REWRITE_DEPTH: u32 = 12;
+
+pub fn simplify(function: &mut Function, context: Context, phase: Phase) {
+    let aliasing = Aliasing::new(context.module, function);
+    let mut simplifier = Simplifier {
+        loop_writes: aliasing.loop_writes(function),
+        values: function.nodes.indices().map(Value::new).collect(),
+        constants: Vec::new(),
+        numbers: Scoped::new(),
+        contents: Scoped::new(),
+        facts: Facts::new(),
+        joins: FxHashMap::default(),
+        here: Place { nodes: Vec::new(), state: Function::ENTRY, writes: Writes::default(), depth: 0, stopped: false },
+        at: Location::NONE,
+        rewrites: 0,
+        aliasing,
+        function,
+        context,
+        phase,
+    };
+    simplifier.visit_all(Function::BODY);
+    for index in 0..simplifier.function.results.len() {
+        simplifier.function.results[index] = simplifier.result(simplifier.function.results[index]);
+    }
+    let Place { nodes, state, .. } = simplifier.here;
+    (function[Function::BODY], function.exit) = (nodes, state);
+}
+
+/// What the walk has found out about a value.
+#[derive(Clone, Copy)]
+struct Value {
+    /// What stands for it.
+    replacement: NodeId,
+    /// The constant that it is in the present arm.
+    constant: Option<NodeId>,
+    /// How many regions lie round its definition.
+    depth: u32,
+}
+
+impl Value {
+    fn new(node: NodeId) -> Value {
+        Value { replacement: node, constant: None, depth: 0 }
+    }
+}
+
+/// The region that is being rebuilt.
+struct Place {
+    nodes: Vec<NodeId>,
+    state: NodeId,
+    writes: Writes,
+    depth: u32,
+    /// Whether it has come to an `Unreachable`.
+    stopped: bool,
+}
+
+/// An operation with its operands; unused places hold the entry state.
+type Computation = (Op, Ty, [NodeId; 4]);
+
+struct Simplifier<'a> {
+    function: &'a mut Function,
+    context: Context<'a>,
+    phase: Phase,
+    aliasing: Aliasing<'a>,
+    loop_writes: IndexVec<ThetaId, Writes>,
+    values: IndexVec<NodeId, Value>,
+    /// The values that have a `constant`, innermost last.
+    constants: Vec<NodeId>,
+    numbers: Scoped<Computation, NodeId>,
+    /// For an address, a value that was there and the state in which it was.
+    contents: Scoped<NodeId, (NodeId, NodeId)>,
+    facts: Facts,
+    /// For a state port, the state before its gamma or theta and what may have been written since.
+    joins: FxHashMap<NodeId, (NodeId, Writes)>,
+    here: Place,
+    at: Location,
+    /// How many rewrites are under way.
+    rewrites: u32,
+}
+
+impl Simplifier<'_> {
+    /// The constant that a value is here, or else what stands for it.
+    fn operand(&self, value: NodeId) -> NodeId {
+        let value = self.replacement(value);
+        self.values.get(value).and_then(|it| it.constant).unwrap_or(value)
+    }
+
+    fn replacement(&self, value: NodeId) -> NodeId {
+        self.values.get(value).map_or(value, |it| it.replacement)
+    }
+
+    /// What a region gives for a value at its end. A number is not traded for a constant that it equals only here,
+    /// since the port could then no longer be seen to pass it on unchanged.
+    fn result(&mut self, value: NodeId) -> NodeId {
+        match self.function[value].ty {
+            ty if self.here.stopped => self.function.undef(ty),
+            Ty::Bool => self.operand(value),
+            _ => self.replacement(value),
+        }
+    }
+
+    fn value_mut(&mut self, value: NodeId) -> &mut Value {
+        if self.values.len() <= value.index() {
+            self.values
+                .extend((self.values.len()..self.function.nodes.len()).map(|index| Value::new(NodeId::new(index))));
+        }
+        &mut self.values[value]
+    }
+
+    /// Whether a value is defined in the present region or round it.
+    fn is_outside(&self, value: NodeId) -> bool {
+        self.values.get(value).is_none_or(|it| it.depth <= self.here.depth)
+    }
+
+    fn define(&mut self, value: NodeId) {
+        self.value_mut(value).depth = self.here.depth;
+    }
+
+    fn emit(&mut self, node: NodeId) {
+        self.define(node);
+        self.here.nodes.push(node);
+    }
+
+    /// Rebuilds a region within the present one. What `inside` learns is forgotten afterwards.
+    fn nested<T>(&mut self, region: RegionId, state: NodeId, inside: impl FnOnce(&mut Self) -> T) -> (T, Place) {
+        let marks = (self.numbers.mark(), self.contents.mark(), self.facts.mark(), self.constants.len());
+        let nodes = Vec::with_capacity(self.function[region].len());
+        let place = Place { nodes, state, writes: Writes::default(), depth: self.here.depth + 1, stopped: false };
+        let outer = std::mem::replace(&mut self.here, place);
+        let found = inside(self);
+        let mut place = std::mem::replace(&mut self.here, outer);
+        self.function[region] = std::mem::take(&mut place.nodes);
+        self.numbers.reset(marks.0);
+        self.contents.reset(marks.1);
+        self.facts.reset(marks.2);
+        self.constants.drain(marks.3..).for_each(|value| self.values[value].constant = None);
+        (found, place)
+    }
+
+    /// Moves the nodes of a region into the present one.
+    fn visit_all(&mut self, region: RegionId) {
+        for id in std::mem::take(&mut self.function[region]) {
+            if self.here.stopped {
+                break;
+            }
+            self.visit(id);
+        }
+    }
+
+    fn visit(&mut self, id: NodeId) {
+        for index in 0..self.function[id].operands.len() {
+            self.function[id].operands[index] = self.operand(self.function[id].operands[index]);
+        }
+        let node = &self.function[id];
+        self.at = node.at;
+        let value = match (node.op, node.state_use()) {
+            (Op::Gamma(gamma), _) => return self.gamma(id, gamma),
+            (Op::Theta(theta), _) => return self.theta(id, theta),
+            (Op::Result(_) | Op::Materialize, _) => return self.emit(id),
+            (_, StateUse::Replaces) => return self.effect(id),
+            (_, StateUse::Reads) => self.load(id),
+            (_, StateUse::None | StateUse::LowerBound) => {
+                let operands = Operands::from_slice(&node.operands);
+                self.compute(node.op, node.ty, node.flags, operands, Some(id))
+            }
+        };
+        self.value_mut(id).replacement = value;
+    }
+
+    fn allows(&self, name: &'static str) -> bool {
+        self.context.gate.allows(name)
+    }
+
+    /// The simplest value that an operation has here. Emits what is needed for that.
+    fn build(&mut self, op: Op, ty: Ty, operands: &[NodeId]) -> NodeId {
+        self.compute(op, ty, Flags::empty(), Operands::from_slice(operands), None)
+    }
+
+    /// As [`build`](Self::build); if a node is needed, `spare` becomes it.
+    fn compute(&mut self, op: Op, ty: Ty, flags: Flags, mut operands: Operands, spare: Option<NodeId>) -> NodeId {
+        let function = &*self.function;
+        let is_constant = |value: NodeId| matches!(function[value].op, Op::Const(_));
+        if op.is_commutative() && is_constant(operands[0]) {
+            operands.swap(0, 1);
+        }
+        if operands.iter().all(|&operand| is_constant(operand)) && !operands.is_empty() {
+            let bits: SmallVec<[u128; 3]> = operands.iter().filter_map(|&it| function.constant_bits(it)).collect();
+            let folded = if op == Op::IsConstant { Some(1) } else { evaluate(op, ty, function[operands[0]].ty, &bits) };
+            if let Some(bits) = folded.filter(|_| op == Op::IsConstant || self.allows("fold")) {
+                return self.function.constant(ty, bits);
+            }
+        }
+        if self.rewrites < REWRITE_DEPTH {
+            self.rewrites += 1;
+            let simpler = self.by_rule(op, ty, flags, &operands).or_else(|| self.by_facts(op, ty, flags, &operands));
+            self.rewrites -= 1;
+            if let Some(value) = simpler {
+                return value;
+            }
+        }
+        let mut computation = (op, ty, [Function::ENTRY; 4]);
+        computation.2.iter_mut().zip(&operands).for_each(|(place, &operand)| *place = operand);
+        if op.is_commutative() {
+            computation.2[..2].sort_unstable();
+        }
+        if let Some(known) =
+            self.numbers.get(&computation).filter(|_| operands.len() <= 4 && self.allows("number_values"))
+        {
+            self.function[known].flags &= flags;
+            return known;
+        }
+        let bits = self.facts.bits_of(self.function, op, ty, &operands);
+        if bits == 0 && self.allows("facts") {
+            return self.function.constant(ty, 0);
+        }
+        let state = (op.state_use(flags) != StateUse::None).then_some(self.here.state);
+        let node = Node { op, ty, flags, state, operands, at: self.at };
+        let id = match spare {
+            Some(id) => {
+                self.function[id] = node;
+                id
+            }
+            None => self.function.add(node),
+        };
+        self.facts.set_possible_bits(id, bits);
+        self.numbers.insert(computation, id);
+        self.emit(id);
+        id
+    }
+
+    fn by_rule(&mut self, op: Op, ty: Ty, flags: Flags, operands: &[NodeId]) -> Option<NodeId> {
+        let (rule, bindings) = rules_for(op).iter().find_map(|rule| {
+            let bindings = rule.matches(self.function, ty, flags, operands)?;
+            self.allows(rule.name).then_some((rule, bindings))
+        })?;
+        Some(self.instantiate(&rule.result, &bindings, ty))
+    }
+
+    fn instantiate(&mut self, expression: &Expression, bindings: &Bindings, ty: Ty) -> NodeId {
+        match *expression {
+            Expression::Name(name, _) => bindings.get(name),
+            Expression::Number(number) => self.function.constant(ty, number as u128),
+            Expression::Width => self.function.constant(ty, ty.bits().into()),
+            Expression::Apply { op, flags, ref operands, .. } => {
+                let types = bindings.operand_types(self.function, op, operands, ty);
+                let values: Operands =
+                    operands.iter().zip(types).map(|(it, ty)| self.instantiate(it, bindings, ty)).collect();
+                if is_cast(op) && types[0] == ty {
+                    return values[0];
+                }
+                let op = if is_cast(op) && types[0].bits() > ty.bits() { Op::Trunc } else { op };
+                self.compute(op, ty, flags, values, None)
+            }
+        }
+    }
+
+    /// What the ranges and bits of its operands make of an operation.
+    fn by_facts(&mut self, op: Op, ty: Ty, flags: Flags, operands: &[NodeId]) -> Option<NodeId> {
+        let (function, facts) = (&*self.function, &self.facts);
+        let unsigned = |op: Op, count: usize| {
+            operands[..count].iter().all(|&it| facts.is_non_negative(function, it)).then_some(op)
+        };
+        let twin = match op {
+            Op::IsConstant if self.phase != Phase::Early => return Some(self.function.constant(ty, 0)),
+            Op::Select => return function.constant_bits(operands[0]).map(|holds| operands[2 - holds as usize]),
+            Op::Eq | Op::Ne | Op::SLt | Op::SLe | Op::ULt | Op::ULe => {
+                let outcome = facts
+                    .decide(function, op, operands[0], operands[1])
+                    .or_else(|| self.compare_addresses(op, operands));
+                return outcome.filter(|_| self.allows("facts")).map(|outcome| self.function.boolean(outcome));
+            }
+            Op::And => {
+                let kept = function.constant_bits(operands[1])?;
+                return (facts.possible_bits(function, operands[0]) & !kept == 0 && self.allows("facts"))
+                    .then_some(operands[0]);
+            }
+            Op::ZExt | Op::SExt if self.undoes_cut(op, ty, operands[0]) => {
+                return Some(function[operands[0]].operands[0]);
+            }
+            Op::SExt if function[operands[0]].ty != Ty::Bool => unsigned(Op::ZExt, 1),
+            Op::AShr => unsigned(Op::LShr, 1),
+            Op::SDiv => unsigned(Op::UDiv, 2),
+            Op::SRem => unsigned(Op::URem, 2),
+            _ => None,
+        };
+        match twin.filter(|_| self.allows("facts")) {
+            Some(twin) => Some(self.compute(twin, ty, flags, Operands::from_slice(operands), None)),
+            None => self.divide_by_constant(op, ty, flags, operands),
+        }
+    }
+
+    /// Whether extending `cut` gives back the value that it was cut from.
+    fn undoes_cut(&self, op: Op, ty: Ty, cut: NodeId) -> bool {
+        let node = &self.function[cut];
+        if node.op != Op::Trunc || self.function[node.operands[0]].ty != ty || ty.bits() > 64 {
+            return false;
+        }
+        let (range, most) = (self.facts.range(self.function, node.operands[0]), node.ty.mask() as i64);
+        let fits = if op == Op::ZExt {
+            range.unsigned.1 <= most as u64
+        } else {
+            range.signed.0 >= !(most >> 1) && range.signed.1 <= most >> 1
+        };
+        fits && self.allows("facts")
+    }
+
+    /// The address of a slot or of a symbol that must exist is not null.
+    fn compare_addresses(&self, op: Op, operands: &[NodeId]) -> Option<bool> {
+        let exists = match self.function[operands[0]].op {
+            Op::Slot(_) => true,
+            Op::Global(global) => self.context.module[global].linkage != crate::Linkage::ImportedWeak,
+            _ => false,
+        };
+        (exists && matches!(op, Op::Eq | Op::Ne) && self.function.constant_bits(operands[1]) == Some(0))
+            .then_some(op == Op::Ne)
+    }
+
+    fn divide_by_constant(&mut self, op: Op, ty: Ty, flags: Flags, operands: &[NodeId]) -> Option<NodeId> {
+        if !matches!(op, Op::SDiv | Op::UDiv | Op::SRem | Op::URem) || self.phase != Phase::Late {
+            return None;
+        }
+        let divisor = self.function.constant_bits(operands[1])?;
+        if !divide::is_worthwhile(op, ty, flags, divisor, self.context.prices) || !self.allows("divide_by_constant") {
+            return None;
+        }
+        let word_bits = self.context.prices.word_bits;
+        Some(self.expand(|builder| divide::expand(builder, op, flags, operands[0], divisor, word_bits)))
+    }
+
+    /// Visits the nodes that `make` builds, and gives what stands for the value that it returns.
+    fn expand(&mut self, make: impl FnOnce(&mut Builder) -> NodeId) -> NodeId {
+        let mut nodes = Vec::new();
+        let value = make(&mut Builder { function: self.function, nodes: &mut nodes, at: self.at });
+        nodes.into_iter().for_each(|node| self.visit(node));
+        self.replacement(value)
+    }
+}

@@ -1,0 +1,218 @@
+//! What a processor charges: the cost file, and the price of a node by it.
+
+use std::collections::BTreeMap;
+use std::ops::{Add, Mul};
+
+use serde::Deserialize;
+use weir_graph::rewrite::Prices;
+use weir_graph::{Function, NodeId, Op};
+
+/// The version of the format that this release writes, and the latest that it reads.
+const VERSION: u32 = 1;
+
+/// A cost file. The built-in ones explain each key.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Costs {
+    #[allow(dead_code, reason = "checked before the rest is read")]
+    version: u32,
+    pub(crate) core: Core,
+    pub(crate) branch: Branch,
+    pub(crate) select: SelectForms,
+    operations: Operations,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Core {
+    pub(crate) out_of_order: bool,
+    pub(crate) issue_width: Figure,
+    word_bits: Width,
+    pub(crate) registers: u8,
+    pub(crate) immediate_bits: Width,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Branch {
+    pub(crate) taken: Figure,
+    pub(crate) untaken: Figure,
+    pub(crate) mispredict: Figure,
+    pub(crate) bytes: Figure,
+    pub(crate) jump_bytes: Figure,
+}
+
+/// The branch-free forms that the machine has.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct SelectForms {
+    pub(crate) integer: Option<Cost>,
+    pub(crate) float: Option<Cost>,
+    pub(crate) flag: Option<Cost>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Operations {
+    copy: ByWidth,
+    add: ByWidth,
+    logic: ByWidth,
+    shift: ByWidth,
+    compare: ByWidth,
+    extend: ByWidth,
+    multiply: ByWidth,
+    divide: ByWidth,
+    count_bits: ByWidth,
+    load: ByWidth,
+    float_add: ByWidth,
+    float_multiply: ByWidth,
+    float_divide: ByWidth,
+    float_convert: ByWidth,
+}
+
+/// A number of cycles or bytes: finite, and not negative.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(try_from = "f32")]
+pub(crate) struct Figure(pub(crate) f32);
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "u8")]
+pub(crate) struct Width(pub(crate) u8);
+
+/// Costs by the widest operand, in bits, that they hold for.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "BTreeMap<String, Cost>")]
+struct ByWidth(Vec<(u32, Cost)>);
+
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Cost {
+    pub(crate) latency: Figure,
+    /// The cycles for which it keeps its unit busy.
+    pub(crate) throughput: Figure,
+    pub(crate) bytes: Figure,
+}
+
+impl TryFrom<f32> for Figure {
+    type Error = &'static str;
+    fn try_from(value: f32) -> Result<Figure, &'static str> {
+        (0.0..=1e6).contains(&value).then_some(Figure(value)).ok_or("a cost lies between 0 and 1,000,000")
+    }
+}
+
+impl TryFrom<u8> for Width {
+    type Error = &'static str;
+    fn try_from(bits: u8) -> Result<Width, &'static str> {
+        [8, 16, 32, 64].contains(&bits).then_some(Width(bits)).ok_or("a width is 8, 16, 32 or 64")
+    }
+}
+
+impl TryFrom<BTreeMap<String, Cost>> for ByWidth {
+    type Error = String;
+    fn try_from(table: BTreeMap<String, Cost>) -> Result<ByWidth, String> {
+        let width = |key: &str| key.parse().ok().filter(|bits| (1..=128).contains(bits)).ok_or(format!("`{key}` is no width in bits"));
+        let mut rows = table.iter().map(|(key, &cost)| Ok((width(key)?, cost))).collect::<Result<Vec<_>, String>>()?;
+        rows.sort_by_key(|row| row.0);
+        if rows.is_empty() { Err("an operation needs a cost for at least one width".into()) } else { Ok(ByWidth(rows)) }
+    }
+}
+
+impl ByWidth {
+    /// A value wider than any row costs as much as its parts.
+    fn at(&self, bits: u32) -> Cost {
+        let (widest, cost) = self.0[self.0.len() - 1];
+        self.0.iter().find(|row| row.0 >= bits).map_or(cost * bits.div_ceil(widest) as f32, |row| row.1)
+    }
+}
+
+impl Add for Cost {
+    type Output = Cost;
+    fn add(self, other: Cost) -> Cost {
+        let sum = |a: Figure, b: Figure| Figure(a.0 + b.0);
+        Cost { latency: sum(self.latency, other.latency), throughput: sum(self.throughput, other.throughput), bytes: sum(self.bytes, other.bytes) }
+    }
+}
+
+impl Mul<f32> for Cost {
+    type Output = Cost;
+    fn mul(self, times: f32) -> Cost {
+        let scaled = |figure: Figure| Figure(figure.0 * times);
+        Cost { latency: scaled(self.latency), throughput: scaled(self.throughput), bytes: scaled(self.bytes) }
+    }
+}
+
+impl Costs {
+    /// Reads a cost file. An error names the file and the line.
+    pub fn parse(file: &str, text: &str) -> Result<Costs, String> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: toml::Spanned<u32>,
+        }
+        let at = |offset: usize, message: &str| format!("{file}:{}: {message}", 1 + text.bytes().take(offset).filter(|&it| it == b'\n').count());
+        let describe = |error: toml::de::Error| at(error.span().map_or(0, |span| span.start), error.message());
+        let parsed = toml::from_str::<Costs>(text);
+        if parsed.as_ref().is_ok_and(|costs| costs.version == VERSION) {
+            return parsed.map_err(describe);
+        }
+        let Versioned { version } = toml::from_str(text).map_err(describe)?;
+        match *version.get_ref() {
+            VERSION => parsed.map_err(describe),
+            other => Err(at(version.span().start, &format!("`version` is {other}, but this weir reads version {VERSION}"))),
+        }
+    }
+
+    /// What the rewrites may spend, when the aim is speed or else size.
+    pub fn prices(&self, for_speed: bool) -> Prices {
+        let word_bits = self.core.word_bits.0;
+        let cycles = |operation: &ByWidth| operation.at(word_bits.into()).latency.0;
+        Prices {
+            word_bits,
+            inline_growth: if for_speed { 16 } else { 0 },
+            rotated_test: if for_speed { 16 } else { 0 },
+            multiply_to_divide: for_speed && 2.0 * cycles(&self.operations.multiply) < cycles(&self.operations.divide),
+        }
+    }
+
+    pub(crate) fn word_bits(&self) -> u32 {
+        self.core.word_bits.0.into()
+    }
+
+    /// The cost of putting a value of so many bits in a register.
+    pub(crate) fn copy(&self, bits: u32) -> Cost {
+        self.operations.copy.at(bits)
+    }
+
+    /// The cost of an operation that may run when the source would not have run it, or `None` for any other.
+    pub(crate) fn operation(&self, op: Op, bits: u32) -> Option<Cost> {
+        use Op::*;
+        let table = &self.operations;
+        let row = match op {
+            Trunc | Bitcast | Materialize | IsConstant => return Some(Cost::default()),
+            Select => return self.select.integer,
+            Add | Sub | Neg | PtrAdd => &table.add,
+            And | Or | Xor | Not | FNeg | FAbs => &table.logic,
+            Shl | LShr | AShr | RotateLeft | ByteSwap => &table.shift,
+            Eq | Ne | SLt | SLe | ULt | ULe => &table.compare,
+            ZExt | SExt => &table.extend,
+            Mul | SMulHigh | UMulHigh => &table.multiply,
+            SDiv | UDiv | SRem | URem | Routine { .. } => &table.divide,
+            LeadingZeros | TrailingZeros | PopCount => &table.count_bits,
+            Load(_) => &table.load,
+            FAdd | FSub | FEq | FLt | FLe | Unordered => &table.float_add,
+            FMul => &table.float_multiply,
+            FDiv | FSqrt => &table.float_divide,
+            FloatToFloat | SignedToFloat | UnsignedToFloat | FloatToSigned | FloatToUnsigned => &table.float_convert,
+            Const(_) | Term(_) | Undef | Global(_) | Slot(_) | Parameter(_) | Entry | Gamma(_) | Theta(_) | Port | Result(_)
+            | Div | Rem | Shr | Lt | Le | Convert | SignBit | Store(_) | LoadField(..) | StoreField(..) | Copy | Fill | Call(_)
+            | MachineCall(_) | SlotStart(_) | SlotEnd(_) | Alloca(_) | StackSave | StackRestore | VaStart | VaArg(_)
+            | Prefetch { .. } | Barrier | Opaque | Trap | Unreachable => return None,
+        };
+        Some(row.at(bits))
+    }
+
+    pub(crate) fn node(&self, function: &Function, id: NodeId) -> Option<Cost> {
+        let node = &function[id];
+        let compared = node.operands.first().filter(|_| node.op.is_comparison()).map(|&it| function[it].ty);
+        self.operation(node.op, compared.unwrap_or(node.ty).bits())
+    }
+}

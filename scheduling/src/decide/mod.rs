@@ -1,0 +1,219 @@
+//! Chooses branch or select for each two-way gamma, innermost first, and turns the selects into nodes.
+//!
+//! Gammas are decided in *units*: all those of a region on one predicate, and a gamma that gives constants together with
+//! the gamma that tests them. [`price`] says what each form of a unit costs, a [`Policy`] picks one, and [`flatten`]
+//! builds the branch-free forms. What is left a gamma becomes a branch.
+
+mod flatten;
+mod policy;
+mod predict;
+mod price;
+
+use fixedbitset::FixedBitSet;
+use rustc_hash::FxHashMap;
+use weir_graph::estimate::Frequencies;
+use weir_graph::{Builder, Function, Location, Module, NodeId, Op, Readable, RegionId, Spelling};
+
+pub use policy::{Choose, Goal, Policy, Question};
+
+use crate::Costs;
+use predict::Predictor;
+use price::{Pricer, Refusal};
+
+/// A way to compile a conditional.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    Branch,
+    /// Both arms run, and conditional moves pick the results.
+    Select,
+    /// The condition becomes 0 or 1, from which the results are computed.
+    Arithmetic,
+}
+
+impl Form {
+    pub fn name(self) -> &'static str {
+        match self {
+            Form::Branch => "branch",
+            Form::Select => "select",
+            Form::Arithmetic => "arithmetic",
+        }
+    }
+}
+
+/// A legal form, and what it is expected to cost.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Priced {
+    pub form: Form,
+    pub cycles: f32,
+    pub bytes: f32,
+}
+
+/// The record of one conditional. The prices are those of its whole unit.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Decision {
+    pub at: Location,
+    pub chosen: Form,
+    pub options: Vec<Priced>,
+    pub reason: String,
+}
+
+/// Decides a function's gammas. With `explain` it gives a record for each that the source wrote, in source order.
+pub fn decide(function: &mut Function, module: &Module, costs: &Costs, policy: &dyn Policy, goal: Goal, explain: bool) -> Vec<Decision> {
+    let mut decider = Decider {
+        module,
+        costs,
+        policy,
+        goal,
+        predictor: Predictor::new(function),
+        frequencies: Frequencies::new(module, function),
+        predicates: predicates(function),
+        records: explain.then(FxHashMap::default),
+    };
+    decider.region(function, Function::BODY, Readable::default());
+    function.thread_state();
+    let mut records: Vec<(NodeId, Decision)> = decider.records.into_iter().flatten().collect();
+    records.sort_by_key(|(node, decision)| (decision.at, *node));
+    records.into_iter().map(|(_, decision)| decision).collect()
+}
+
+/// The ports whose value decides a later gamma or a theta's repetition.
+fn predicates(function: &Function) -> FixedBitSet {
+    let mut predicates = FixedBitSet::with_capacity(function.nodes.len());
+    let nodes = function.nodes_in(Function::BODY);
+    for &id in &nodes {
+        match function[id].op {
+            Op::Gamma(_) => predicates.insert(function.deciding_value(function[id].operands[0]).index()),
+            Op::Theta(theta) => predicates.insert(function.deciding_value(function[theta].repeat).index()),
+            _ => {}
+        }
+    }
+    // An output may pass on that of an inner gamma, or of an earlier one.
+    for &id in nodes.iter().chain(nodes.iter().rev()) {
+        let outputs = match function[id].op {
+            Op::Gamma(gamma) => &function[gamma].outputs,
+            _ => continue,
+        };
+        for output in outputs {
+            if predicates.contains(output.port.index()) {
+                predicates.extend(output.values().map(|value| function.deciding_value(value).index()));
+            }
+        }
+    }
+    predicates
+}
+
+/// A gamma of the region that is being decided.
+struct Member {
+    node: NodeId,
+    /// What can be read just before it.
+    readable: Readable,
+    /// Whether it gives constants that a later choice tests, and whether it is that choice.
+    produces: bool,
+    consumes: bool,
+}
+
+struct Decider<'a> {
+    module: &'a Module,
+    costs: &'a Costs,
+    policy: &'a dyn Policy,
+    goal: Goal,
+    predictor: Predictor,
+    frequencies: Frequencies,
+    predicates: FixedBitSet,
+    records: Option<FxHashMap<NodeId, Decision>>,
+}
+
+impl Decider<'_> {
+    fn region(&mut self, function: &mut Function, region: RegionId, mut readable: Readable) {
+        let mut units: Vec<Vec<Member>> = Vec::new();
+        // The unit of each selector, and of each port that gives constants to be tested.
+        let (mut by_selector, mut by_port) = (FxHashMap::default(), FxHashMap::default());
+        for index in 0..function[region].len() {
+            let node = function[region][index];
+            let is_loop = matches!(function[node].op, Op::Theta(_));
+            for nth in 0..function.subregions(node).len() {
+                self.region(function, function.subregions(node)[nth], if is_loop { Readable::default() } else { readable.clone() });
+            }
+            if let Op::Gamma(_) = function[node].op {
+                let selector = function[node].operands[0];
+                let producer: Option<usize> = by_port.get(&function.deciding_value(selector)).copied();
+                let unit = producer.unwrap_or_else(|| *by_selector.entry(selector).or_insert(units.len()));
+                units.resize_with(units.len().max(unit + 1), Vec::new);
+                let produced = self.produced(function, node, &by_port);
+                by_port.extend(produced.iter().map(|&port| (port, unit)));
+                units[unit].push(Member { node, readable: readable.clone(), produces: !produced.is_empty(), consumes: producer.is_some() });
+            }
+            readable.pass(function, node);
+        }
+        let mut flattened = FxHashMap::default();
+        for unit in units {
+            self.unit(function, unit, &mut flattened);
+        }
+        if !flattened.is_empty() {
+            let mut nodes = Vec::new();
+            for node in std::mem::take(&mut function[region]) {
+                let at = function[node].at;
+                match flattened.get(&node) {
+                    Some(&form) => flatten::flatten(&mut Builder { function, nodes: &mut nodes, at }, node, form, self.costs),
+                    None => nodes.push(node),
+                }
+            }
+            function[region] = nodes;
+        }
+    }
+
+    /// The ports of a gamma that reconstruction could follow to the choice that tests them.
+    fn produced(&self, function: &Function, node: NodeId, earlier: &FxHashMap<NodeId, usize>) -> Vec<NodeId> {
+        let Op::Gamma(gamma) = function[node].op else { return Vec::new() };
+        let is_settled = |value: NodeId| function.constant_bits(value).is_some() || earlier.contains_key(&value);
+        let outputs = function[gamma].outputs.iter().filter(|output| self.predicates.contains(output.port.index()));
+        let auxiliary = |port: NodeId| function[port].flags.contains(weir_graph::Flags::AUXILIARY);
+        outputs.filter(|output| auxiliary(output.port) || output.values().any(is_settled)).map(|output| output.port).collect()
+    }
+
+    fn unit(&mut self, function: &Function, unit: Vec<Member>, flattened: &mut FxHashMap<NodeId, Form>) {
+        let pricer = Pricer {
+            module: self.module,
+            function,
+            costs: self.costs,
+            predictor: &self.predictor,
+            frequencies: &self.frequencies,
+            predicates: &self.predicates,
+        };
+        let mut surveys: Vec<_> = unit.iter().map(|member| pricer.survey(member.node, &member.readable)).collect();
+        // Constants that are still to be tested outside the unit are cheaper to follow than to compute.
+        let is_chain = unit.iter().any(|member| member.produces || member.consumes);
+        let is_open = unit.last().is_some_and(|member| member.produces);
+        if is_chain && (is_open || surveys.iter().any(Result::is_err)) {
+            surveys.iter_mut().filter(|survey| survey.is_ok()).for_each(|survey| *survey = Err(Refusal::DecidesBranch));
+        }
+        let legal: Vec<_> = unit.iter().zip(&surveys).filter_map(|(member, survey)| Some((member, survey.as_ref().ok()?))).collect();
+        let mut records = Vec::new();
+        if let Some(&(first, survey)) = legal.first() {
+            let priced: Vec<_> = legal.iter().map(|&(member, survey)| (survey, member.consumes)).collect();
+            let options = pricer.options(&priced, legal.len() < unit.len());
+            let Op::Gamma(gamma) = function[first.node].op else { panic!("a unit is made of gammas") };
+            let question = Question { options: &options, spelling: function[gamma].hint.spelling, goal: self.goal };
+            let (chosen, why) = self.policy.choose(&question);
+            let chosen = if options.iter().any(|option| option.form == chosen) { chosen } else { Form::Branch };
+            flattened.extend(legal.iter().filter(|_| chosen != Form::Branch).map(|(member, _)| (member.node, chosen)));
+            if self.records.is_some() {
+                let company = if unit.len() > 1 { format!("; decided with {} more on its predicate", unit.len() - 1) } else { String::new() };
+                let reason = format!("{why}; {}{company}", survey.prediction.why);
+                let within = legal.iter().flat_map(|(member, survey)| survey.inner.iter().filter(|_| chosen != Form::Branch).chain([&member.node]));
+                records.extend(within.map(|&node| (node, chosen, options.clone(), reason.clone())));
+            }
+        }
+        let Some(kept) = &mut self.records else { return };
+        for (member, survey) in unit.iter().zip(&surveys) {
+            if let Err(refusal) = survey {
+                records.push((member.node, Form::Branch, vec![pricer.lone_branch(member.node)], refusal.reason().into()));
+            }
+        }
+        for (node, chosen, options, reason) in records {
+            if !matches!(function[node].op, Op::Gamma(gamma) if function[gamma].hint.spelling == Spelling::Auxiliary) {
+                kept.insert(node, Decision { at: function[node].at, chosen, options, reason });
+            }
+        }
+    }
+}

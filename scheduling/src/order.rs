@@ -1,0 +1,47 @@
+//! Orders the nodes of each block for short live ranges.
+//!
+//! A cheap node with one variable operand waits until it is needed, which never takes another register and often saves
+//! one: in `*p++`, the old `p` is then dead by the time that the new one is made. Everything else keeps its place.
+
+use fixedbitset::FixedBitSet;
+use weir_graph::{Function, NodeId, Op};
+
+use crate::Blocks;
+
+/// How many waiting nodes one may wait on in a row.
+const CHAIN_LIMIT: u8 = 6;
+
+pub fn order(blocks: &mut Blocks) {
+    let function = &blocks.function;
+    let mut waiting = FixedBitSet::with_capacity(function.nodes.len());
+    let mut chains = vec![0u8; function.nodes.len()];
+    for block in &mut blocks.blocks {
+        let old = std::mem::take(&mut block.nodes);
+        for &id in &old {
+            let waited_on = function[id].operands.iter().filter(|it| waiting.contains(it.index()));
+            chains[id.index()] = 1 + waited_on.map(|it| chains[it.index()]).max().unwrap_or(0);
+            waiting.insert(id.index());
+            if chains[id.index()] > CHAIN_LIMIT || !can_wait(function, id) {
+                release(function, id, &mut waiting, &mut block.nodes);
+            }
+        }
+        let (tests, others): (Vec<NodeId>, Vec<NodeId>) = old.iter().partition(|it| block.exit.operands().contains(it));
+        others.into_iter().chain(tests).for_each(|id| release(function, id, &mut waiting, &mut block.nodes));
+    }
+}
+
+fn can_wait(function: &Function, id: NodeId) -> bool {
+    let node = &function[id];
+    let mut variables = node.operands.iter().map(|&it| function[it].op).filter(|op| !op.is_leaf() || matches!(op, Op::Parameter(_)));
+    // A node that reads a load stays with it, since the two may be one instruction.
+    let is_single = !matches!(variables.next(), Some(Op::Load(_))) && variables.next().is_none();
+    is_single && (matches!(node.op, Op::Add | Op::PtrAdd | Op::Shl | Op::Not | Op::Neg | Op::Bitcast | Op::Trunc) || node.op.is_comparison())
+}
+
+fn release(function: &Function, id: NodeId, waiting: &mut FixedBitSet, nodes: &mut Vec<NodeId>) {
+    if waiting.contains(id.index()) {
+        waiting.remove(id.index());
+        function[id].operands.iter().for_each(|&operand| release(function, operand, waiting, nodes));
+        nodes.push(id);
+    }
+}

@@ -1,0 +1,75 @@
+//! Gives each node its region once the selects are known: sinks what only one arm demands, and keeps the costliest
+//! constants and addresses of an inner loop in registers, if there seem to be registers to spare.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use weir_graph::estimate::Frequencies;
+use weir_graph::{Builder, Function, Module, NodeId, Op, RegionId, ThetaId, Ty};
+
+use crate::{Costs, sink};
+
+/// The registers that are left for a loop's short-lived values.
+const SCRATCH: usize = 4;
+
+pub fn place(function: &mut Function, module: &Module, costs: &Costs) {
+    sink(function);
+    if function.thetas.is_empty() {
+        return;
+    }
+    let frequencies = Frequencies::new(module, function);
+    function.replace_nodes(|builder, id| {
+        if let Op::Theta(theta) = builder.function[id].op {
+            keep_in_registers(builder, theta, costs, &frequencies);
+        }
+        false
+    });
+}
+
+/// Whether an operand is a leaf that would take an instruction of its own.
+fn is_costly(function: &Function, user: NodeId, index: usize, costs: &Costs) -> bool {
+    let (user, operand) = (&function[user], function[user].operands[index]);
+    match (function[operand].op, user.op) {
+        (Op::Global(_), Op::PtrAdd) => function.constant_bits(user.operands[1]).is_none(),
+        (Op::Const(_), Op::MachineCall(_) | Op::Gamma(_) | Op::Materialize | Op::Copy | Op::Fill) => false,
+        (Op::Const(bits), _) if !function[operand].ty.is_float() => {
+            let (value, immediate) = (function[operand].ty.signed(bits.get()), Ty::Int(costs.core.immediate_bits.0));
+            immediate.signed(value as u128) != value && bits.get() != immediate.mask()
+        }
+        _ => false,
+    }
+}
+
+fn keep_in_registers(builder: &mut Builder, theta: ThetaId, costs: &Costs, frequencies: &Frequencies) {
+    let function = &*builder.function;
+    let body = function[theta].body;
+    let (mut defined, mut used) = (FxHashSet::default(), FxHashSet::default());
+    let mut uses: Vec<(NodeId, usize)> = Vec::new();
+    let mut weights: FxHashMap<NodeId, f32> = FxHashMap::default();
+    let mut regions: Vec<RegionId> = vec![body];
+    while let Some(region) = regions.pop() {
+        let share = frequencies.of(region) / frequencies.of(body);
+        for &id in function[region].iter().filter(|_| share > 0.2) {
+            if matches!(function[id].op, Op::Theta(_) | Op::MachineCall(_)) {
+                return;
+            }
+            regions.extend(function.subregions(id));
+            defined.extend(function.output_ports(id).into_iter().chain([id]));
+            for (index, &operand) in function[id].operands.iter().enumerate() {
+                used.extend((!function[operand].op.is_leaf() || matches!(function[operand].op, Op::Parameter(_))).then_some(operand));
+                if is_costly(function, id, index, costs) {
+                    uses.push((id, index));
+                    *weights.entry(operand).or_default() += share;
+                }
+            }
+        }
+    }
+    let spare = usize::from(costs.core.registers).saturating_sub(SCRATCH + used.difference(&defined).count());
+    let mut leaves: Vec<(NodeId, f32)> = weights.into_iter().collect();
+    leaves.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
+    for (leaf, _) in leaves.into_iter().take(spare) {
+        let kept = builder.node(Op::Materialize, builder.function[leaf].ty, &[leaf]);
+        for &(user, index) in &uses {
+            let operand = &mut builder.function[user].operands[index];
+            *operand = if *operand == leaf { kept } else { *operand };
+        }
+    }
+}
