@@ -92,14 +92,16 @@ pub fn reverse_postorder<I: Idx>(root: I, len: usize, successor: impl Fn(I, usiz
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::RegionId;
 
     #[test]
     fn common_ancestors_agree_with_a_plain_climb() {
-        let mut tree = Tree::new(0usize, 300);
+        let mut tree = Tree::new(RegionId::new(0), 300);
         for node in 1..300 {
-            tree.attach(node, node - 1 - (node * node) % node.min(4));
+            tree.attach(RegionId::new(node), RegionId::new(node - 1 - (node * node) % node.min(4)));
         }
         for (left, right) in (0..300).flat_map(|left| (0..300).map(move |right| (left, right))) {
+            let (left, right) = (RegionId::new(left), RegionId::new(right));
             let (mut a, mut b) = (left, right);
             while a != b {
                 if a > b { a = tree.parent(a) } else { b = tree.parent(b) }

@@ -110,7 +110,9 @@ impl TryFrom<u8> for Width {
 impl TryFrom<BTreeMap<String, Cost>> for ByWidth {
     type Error = String;
     fn try_from(table: BTreeMap<String, Cost>) -> Result<ByWidth, String> {
-        let width = |key: &str| key.parse().ok().filter(|bits| (1..=128).contains(bits)).ok_or(format!("`{key}` is no width in bits"));
+        let width = |key: &str| {
+            key.parse().ok().filter(|bits| (1..=128).contains(bits)).ok_or(format!("`{key}` is no width in bits"))
+        };
         let mut rows = table.iter().map(|(key, &cost)| Ok((width(key)?, cost))).collect::<Result<Vec<_>, String>>()?;
         rows.sort_by_key(|row| row.0);
         if rows.is_empty() { Err("an operation needs a cost for at least one width".into()) } else { Ok(ByWidth(rows)) }
@@ -129,7 +131,11 @@ impl Add for Cost {
     type Output = Cost;
     fn add(self, other: Cost) -> Cost {
         let sum = |a: Figure, b: Figure| Figure(a.0 + b.0);
-        Cost { latency: sum(self.latency, other.latency), throughput: sum(self.throughput, other.throughput), bytes: sum(self.bytes, other.bytes) }
+        Cost {
+            latency: sum(self.latency, other.latency),
+            throughput: sum(self.throughput, other.throughput),
+            bytes: sum(self.bytes, other.bytes),
+        }
     }
 }
 
@@ -148,7 +154,9 @@ impl Costs {
         struct Versioned {
             version: toml::Spanned<u32>,
         }
-        let at = |offset: usize, message: &str| format!("{file}:{}: {message}", 1 + text.bytes().take(offset).filter(|&it| it == b'\n').count());
+        let at = |offset: usize, message: &str| {
+            format!("{file}:{}: {message}", 1 + text.bytes().take(offset).filter(|&it| it == b'\n').count())
+        };
         let describe = |error: toml::de::Error| at(error.span().map_or(0, |span| span.start), error.message());
         let parsed = toml::from_str::<Costs>(text);
         if parsed.as_ref().is_ok_and(|costs| costs.version == VERSION) {
@@ -157,7 +165,9 @@ impl Costs {
         let Versioned { version } = toml::from_str(text).map_err(describe)?;
         match *version.get_ref() {
             VERSION => parsed.map_err(describe),
-            other => Err(at(version.span().start, &format!("`version` is {other}, but this weir reads version {VERSION}"))),
+            other => {
+                Err(at(version.span().start, &format!("`version` is {other}, but this weir reads version {VERSION}")))
+            }
         }
     }
 
@@ -202,10 +212,43 @@ impl Costs {
             FMul => &table.float_multiply,
             FDiv | FSqrt => &table.float_divide,
             FloatToFloat | SignedToFloat | UnsignedToFloat | FloatToSigned | FloatToUnsigned => &table.float_convert,
-            Const(_) | Term(_) | Undef | Global(_) | Slot(_) | Parameter(_) | Entry | Gamma(_) | Theta(_) | Port | Result(_)
-            | Div | Rem | Shr | Lt | Le | Convert | SignBit | Store(_) | LoadField(..) | StoreField(..) | Copy | Fill | Call(_)
-            | MachineCall(_) | SlotStart(_) | SlotEnd(_) | Alloca(_) | StackSave | StackRestore | VaStart | VaArg(_)
-            | Prefetch { .. } | Barrier | Opaque | Trap | Unreachable => return None,
+            Const(_)
+            | Term(_)
+            | Undef
+            | Global(_)
+            | Slot(_)
+            | Parameter(_)
+            | Entry
+            | Gamma(_)
+            | Theta(_)
+            | Port
+            | Result(_)
+            | Div
+            | Rem
+            | Shr
+            | Lt
+            | Le
+            | Convert
+            | SignBit
+            | Store(_)
+            | LoadField(..)
+            | StoreField(..)
+            | Copy
+            | Fill
+            | Call(_)
+            | MachineCall(_)
+            | SlotStart(_)
+            | SlotEnd(_)
+            | Alloca(_)
+            | StackSave
+            | StackRestore
+            | VaStart
+            | VaArg(_)
+            | Prefetch { .. }
+            | Barrier
+            | Opaque
+            | Trap
+            | Unreachable => return None,
         };
         Some(row.at(bits))
     }

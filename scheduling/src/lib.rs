@@ -1,9 +1,19 @@
 //! The weir compiler's way from the graph back to blocks: branch or select, placement, reconstruction.
 
 mod blocks;
+mod costs;
+mod decide;
 mod legalize;
+mod order;
+mod place;
 mod reconstruct;
+mod sink;
 
 pub use blocks::{Block, BlockId, Blocks, Edge, Exit};
+pub use costs::Costs;
+pub use decide::{Choose, Decided, Decision, Form, Goal, Policy, Priced, Question, decide};
 pub use legalize::{Legality, ROUTINES, legalize, routine_number};
+pub use order::order;
+pub use place::place;
 pub use reconstruct::{PredicateCounts, Reconstruction, reconstruct};
+pub use sink::sink;

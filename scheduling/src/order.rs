@@ -32,10 +32,13 @@ pub fn order(blocks: &mut Blocks) {
 
 fn can_wait(function: &Function, id: NodeId) -> bool {
     let node = &function[id];
-    let mut variables = node.operands.iter().map(|&it| function[it].op).filter(|op| !op.is_leaf() || matches!(op, Op::Parameter(_)));
+    let mut variables =
+        node.operands.iter().map(|&it| function[it].op).filter(|op| !op.is_leaf() || matches!(op, Op::Parameter(_)));
     // A node that reads a load stays with it, since the two may be one instruction.
     let is_single = !matches!(variables.next(), Some(Op::Load(_))) && variables.next().is_none();
-    is_single && (matches!(node.op, Op::Add | Op::PtrAdd | Op::Shl | Op::Not | Op::Neg | Op::Bitcast | Op::Trunc) || node.op.is_comparison())
+    is_single
+        && (matches!(node.op, Op::Add | Op::PtrAdd | Op::Shl | Op::Not | Op::Neg | Op::Bitcast | Op::Trunc)
+            || node.op.is_comparison())
 }
 
 fn release(function: &Function, id: NodeId, waiting: &mut FixedBitSet, nodes: &mut Vec<NodeId>) {

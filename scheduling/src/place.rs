@@ -5,14 +5,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use weir_graph::estimate::Frequencies;
 use weir_graph::{Builder, Function, Module, NodeId, Op, RegionId, ThetaId, Ty};
 
-use crate::{Costs, sink};
+use crate::{Costs, Goal, sink};
 
 /// The registers that are left for a loop's short-lived values.
 const SCRATCH: usize = 4;
 
-pub fn place(function: &mut Function, module: &Module, costs: &Costs) {
+pub fn place(function: &mut Function, module: &Module, costs: &Costs, goal: Goal) {
     sink(function);
-    if function.thetas.is_empty() {
+    if function.thetas.is_empty() || goal != Goal::Cycles {
         return;
     }
     let frequencies = Frequencies::new(module, function);
@@ -54,7 +54,10 @@ fn keep_in_registers(builder: &mut Builder, theta: ThetaId, costs: &Costs, frequ
             regions.extend(function.subregions(id));
             defined.extend(function.output_ports(id).into_iter().chain([id]));
             for (index, &operand) in function[id].operands.iter().enumerate() {
-                used.extend((!function[operand].op.is_leaf() || matches!(function[operand].op, Op::Parameter(_))).then_some(operand));
+                used.extend(
+                    (!function[operand].op.is_leaf() || matches!(function[operand].op, Op::Parameter(_)))
+                        .then_some(operand),
+                );
                 if is_costly(function, id, index, costs) {
                     uses.push((id, index));
                     *weights.entry(operand).or_default() += share;

@@ -63,14 +63,20 @@ impl Sinker {
                         let ty = function[function[gamma].outputs[nth].port].ty;
                         if ty != Ty::State {
                             let (nothing, output) = (function.undef(ty), &mut function.gammas[gamma].outputs[nth]);
-                            (output.results, output.default) = ([0, 1].map(|arm| (arm, output.result(arm))).into(), nothing);
+                            (output.results, output.default) =
+                                ([0, 1].map(|arm| (arm, output.result(arm))).into(), nothing);
                         }
                     }
                 }
                 _ => {}
             }
             let replaces = (function[id].state_use() == StateUse::Replaces).then_some(id);
-            state = function.output_ports(id).into_iter().find(|&port| function[port].ty == Ty::State).or(replaces).unwrap_or(state);
+            state = function
+                .output_ports(id)
+                .into_iter()
+                .find(|&port| function[port].ty == Ty::State)
+                .or(replaces)
+                .unwrap_or(state);
         }
     }
 
@@ -87,7 +93,11 @@ impl Sinker {
             self.demand_from_ports(function, id, region);
             (0..function.subregions(id).len()).for_each(|nth| self.region(function, function.subregions(id)[nth]));
             let home = self.home(function, id, region);
-            function[id].operands.iter().filter(|&&it| !function[it].op.is_leaf()).for_each(|&operand| self.demand(operand, home));
+            function[id]
+                .operands
+                .iter()
+                .filter(|&&it| !function[it].op.is_leaf())
+                .for_each(|&operand| self.demand(operand, home));
             self.arrivals[home].extend((home != region).then_some(id));
             home == region
         });
@@ -111,7 +121,8 @@ impl Sinker {
 
     fn home(&self, function: &Function, id: NodeId, region: RegionId) -> RegionId {
         let node = &function[id];
-        let pinned = matches!(node.op, Op::Gamma(_) | Op::Theta(_) | Op::Result(_)) || node.state_use() == StateUse::Replaces;
+        let pinned =
+            matches!(node.op, Op::Gamma(_) | Op::Theta(_) | Op::Result(_)) || node.state_use() == StateUse::Replaces;
         let Some(mut home) = self.demands[id].filter(|&home| !pinned && home != region) else { return region };
         while self.loop_bodies[home] != self.loop_bodies[region] {
             home = self.tree.parent(self.loop_bodies[home]);

@@ -10,9 +10,10 @@ use super::alias::{Access, Aliasing, Writes};
 use crate::estimate::Frequencies;
 use crate::{Flags, Function, NodeId, Op, Readable, RegionId, StateUse, ThetaId};
 
-pub fn hoist_invariants(function: &mut Function, context: Context) {
+/// Says whether anything moved.
+pub fn hoist_invariants(function: &mut Function, context: Context) -> bool {
     if function.thetas.is_empty() {
-        return;
+        return false;
     }
     let aliasing = Aliasing::new(context.module, function);
     let mut hoister = Hoister {
@@ -23,9 +24,13 @@ pub fn hoist_invariants(function: &mut Function, context: Context) {
         levels: IndexVec::from_vec(vec![0; function.nodes.len()]),
         loops: Vec::new(),
         readable: Readable::default(),
+        changed: false,
     };
     hoister.region(function, Function::BODY);
-    function.thread_state();
+    if hoister.changed {
+        function.thread_state();
+    }
+    hoister.changed
 }
 
 /// A theta round the walk's present place.
@@ -49,6 +54,7 @@ struct Hoister<'a> {
     levels: IndexVec<NodeId, u16>,
     loops: Vec<Enclosing>,
     readable: Readable,
+    changed: bool,
 }
 
 impl Hoister<'_> {
@@ -63,6 +69,7 @@ impl Hoister<'_> {
             if let Some(left) = self.loops.get_mut(level) {
                 function[id].flags.remove(Flags::NO_SIGNED_WRAP | Flags::EXACT);
                 left.hoisted.push(id);
+                self.changed = true;
                 continue;
             }
             let writes = match function[id].op {

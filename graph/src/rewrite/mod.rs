@@ -5,6 +5,7 @@
 
 mod alias;
 mod clone;
+mod constant_tests;
 mod dead_nodes;
 mod dead_stores;
 mod divide;
@@ -20,6 +21,7 @@ mod split;
 
 use std::sync::Mutex;
 
+pub use constant_tests::settle_constant_tests;
 pub use dead_nodes::remove_dead_nodes;
 pub use dead_stores::remove_dead_stores;
 pub use fuse::fuse_gammas;

@@ -13,11 +13,20 @@ pub(super) enum Plan {
     Only(NodeId),
     Select,
     /// `Bool`s: the condition combined with a value.
-    Logic { op: Op, inverted: bool, other: NodeId },
+    Logic {
+        op: Op,
+        inverted: bool,
+        other: NodeId,
+    },
     /// Two `Bool`s that are no constants.
     Blend,
     /// `base + (condition << shift)`, or `base - (condition << shift)`.
-    Step { base: NodeId, shift: u32, down: bool, inverted: bool },
+    Step {
+        base: NodeId,
+        shift: u32,
+        down: bool,
+        inverted: bool,
+    },
 }
 
 /// By how much `to` exceeds `from`, if that is a constant.
@@ -47,20 +56,29 @@ impl Plan {
             };
             return Some((plan, costs.select.flag? * 2.0 + operation(Op::And)));
         }
-        let step = [(no, yes, false), (yes, no, true)].into_iter().filter(|_| !ty.is_float()).filter_map(|(base, other, inverted)| {
-            let step = ty.signed(difference(function, base, other)?);
-            let (shift, down, is_zero) = (step.trailing_zeros(), step < 0, function.constant_bits(base) == Some(0));
-            let cost = costs.select.flag? + operation(Op::Shl) * f32::from(shift > 0) + operation(Op::Add) * f32::from(down || !is_zero);
-            // The arm's own addition is no longer needed.
-            let cost = cost + operation(Op::Add) * -f32::from(function.constant_bits(other).is_none());
-            step.unsigned_abs().is_power_of_two().then_some((Plan::Step { base, shift, down, inverted }, cost))
-        });
+        let step = [(no, yes, false), (yes, no, true)].into_iter().filter(|_| !ty.is_float()).filter_map(
+            |(base, other, inverted)| {
+                let step = ty.signed(difference(function, base, other)?);
+                let (shift, down, is_zero) = (step.trailing_zeros(), step < 0, function.constant_bits(base) == Some(0));
+                let cost = costs.select.flag?
+                    + operation(Op::Shl) * f32::from(shift > 0)
+                    + operation(Op::Add) * f32::from(down || !is_zero);
+                // The arm's own addition is no longer needed.
+                let cost = cost + operation(Op::Add) * -f32::from(function.constant_bits(other).is_none());
+                step.unsigned_abs().is_power_of_two().then_some((Plan::Step { base, shift, down, inverted }, cost))
+            },
+        );
         let select = if ty.is_float() { costs.select.float } else { costs.select.integer };
         let select = select.filter(|_| form == Form::Select && ty.bits() <= costs.word_bits()).map(|cost| {
-            let leaves = [no, yes].into_iter().filter(|&it| function[it].op.is_leaf() && !matches!(function[it].op, Op::Parameter(_)));
+            let leaves = [no, yes]
+                .into_iter()
+                .filter(|&it| function[it].op.is_leaf() && !matches!(function[it].op, Op::Parameter(_)));
             (Plan::Select, cost + costs.copy(ty.bits()) * leaves.count() as f32)
         });
-        select.into_iter().chain(step).reduce(|best, it| if it.1.throughput.0 < best.1.throughput.0 { it } else { best })
+        select
+            .into_iter()
+            .chain(step)
+            .reduce(|best, it| if it.1.throughput.0 < best.1.throughput.0 { it } else { best })
     }
 }
 
@@ -68,7 +86,8 @@ impl Plan {
 pub(super) fn flatten(builder: &mut Builder, node: NodeId, form: Form, costs: &Costs) {
     let Op::Gamma(gamma) = builder.function[node].op else { panic!("only gammas are flattened") };
     let gamma = builder.function[gamma].clone();
-    let plan = |function: &Function, output| Plan::new(function, output, form, costs).expect("the form was found legal").0;
+    let plan =
+        |function: &Function, output| Plan::new(function, output, form, costs).expect("the form was found legal").0;
     let plans: Vec<Plan> = gamma.outputs.iter().map(|output| plan(builder.function, output)).collect();
     for &arm in &gamma.arms {
         for inner in std::mem::take(&mut builder.function[arm]) {
@@ -92,7 +111,9 @@ pub(super) fn flatten(builder: &mut Builder, node: NodeId, form: Form, costs: &C
 /// The last operation that picks an output; what it needs is built.
 fn pick(builder: &mut Builder, condition: NodeId, output: &GammaOutput, plan: Plan) -> (Op, Vec<NodeId>) {
     let (no, yes, ty) = (output.result(0), output.result(1), builder.function[output.port].ty);
-    let test = |builder: &mut Builder, inverted: bool| if inverted { builder.node(Op::Not, Ty::Bool, &[condition]) } else { condition };
+    let test = |builder: &mut Builder, inverted: bool| {
+        if inverted { builder.node(Op::Not, Ty::Bool, &[condition]) } else { condition }
+    };
     match plan {
         Plan::Only(value) => (Op::Select, vec![builder.function.boolean(true), value, value]),
         Plan::Select => (Op::Select, vec![condition, yes, no]),

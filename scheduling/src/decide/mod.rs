@@ -57,8 +57,21 @@ pub struct Decision {
     pub reason: String,
 }
 
+pub struct Decided {
+    /// Whether any gamma has become branch-free.
+    pub flattened: bool,
+    pub records: Vec<Decision>,
+}
+
 /// Decides a function's gammas. With `explain` it gives a record for each that the source wrote, in source order.
-pub fn decide(function: &mut Function, module: &Module, costs: &Costs, policy: &dyn Policy, goal: Goal, explain: bool) -> Vec<Decision> {
+pub fn decide(
+    function: &mut Function,
+    module: &Module,
+    costs: &Costs,
+    policy: &dyn Policy,
+    goal: Goal,
+    explain: bool,
+) -> Decided {
     let mut decider = Decider {
         module,
         costs,
@@ -67,13 +80,16 @@ pub fn decide(function: &mut Function, module: &Module, costs: &Costs, policy: &
         predictor: Predictor::new(function),
         frequencies: Frequencies::new(module, function),
         predicates: predicates(function),
+        flattened: false,
         records: explain.then(FxHashMap::default),
     };
     decider.region(function, Function::BODY, Readable::default());
-    function.thread_state();
+    if decider.flattened {
+        function.thread_state();
+    }
     let mut records: Vec<(NodeId, Decision)> = decider.records.into_iter().flatten().collect();
     records.sort_by_key(|(node, decision)| (decision.at, *node));
-    records.into_iter().map(|(_, decision)| decision).collect()
+    Decided { flattened: decider.flattened, records: records.into_iter().map(|(_, decision)| decision).collect() }
 }
 
 /// The ports whose value decides a later gamma or a theta's repetition.
@@ -120,6 +136,7 @@ struct Decider<'a> {
     predictor: Predictor,
     frequencies: Frequencies,
     predicates: FixedBitSet,
+    flattened: bool,
     records: Option<FxHashMap<NodeId, Decision>>,
 }
 
@@ -132,7 +149,11 @@ impl Decider<'_> {
             let node = function[region][index];
             let is_loop = matches!(function[node].op, Op::Theta(_));
             for nth in 0..function.subregions(node).len() {
-                self.region(function, function.subregions(node)[nth], if is_loop { Readable::default() } else { readable.clone() });
+                self.region(
+                    function,
+                    function.subregions(node)[nth],
+                    if is_loop { Readable::default() } else { readable.clone() },
+                );
             }
             if let Op::Gamma(_) = function[node].op {
                 let selector = function[node].operands[0];
@@ -141,7 +162,12 @@ impl Decider<'_> {
                 units.resize_with(units.len().max(unit + 1), Vec::new);
                 let produced = self.produced(function, node, &by_port);
                 by_port.extend(produced.iter().map(|&port| (port, unit)));
-                units[unit].push(Member { node, readable: readable.clone(), produces: !produced.is_empty(), consumes: producer.is_some() });
+                units[unit].push(Member {
+                    node,
+                    readable: readable.clone(),
+                    produces: !produced.is_empty(),
+                    consumes: producer.is_some(),
+                });
             }
             readable.pass(function, node);
         }
@@ -150,11 +176,14 @@ impl Decider<'_> {
             self.unit(function, unit, &mut flattened);
         }
         if !flattened.is_empty() {
+            self.flattened = true;
             let mut nodes = Vec::new();
             for node in std::mem::take(&mut function[region]) {
                 let at = function[node].at;
                 match flattened.get(&node) {
-                    Some(&form) => flatten::flatten(&mut Builder { function, nodes: &mut nodes, at }, node, form, self.costs),
+                    Some(&form) => {
+                        flatten::flatten(&mut Builder { function, nodes: &mut nodes, at }, node, form, self.costs)
+                    }
                     None => nodes.push(node),
                 }
             }
@@ -168,7 +197,10 @@ impl Decider<'_> {
         let is_settled = |value: NodeId| function.constant_bits(value).is_some() || earlier.contains_key(&value);
         let outputs = function[gamma].outputs.iter().filter(|output| self.predicates.contains(output.port.index()));
         let auxiliary = |port: NodeId| function[port].flags.contains(weir_graph::Flags::AUXILIARY);
-        outputs.filter(|output| auxiliary(output.port) || output.values().any(is_settled)).map(|output| output.port).collect()
+        outputs
+            .filter(|output| auxiliary(output.port) || output.values().any(is_settled))
+            .map(|output| output.port)
+            .collect()
     }
 
     fn unit(&mut self, function: &Function, unit: Vec<Member>, flattened: &mut FxHashMap<NodeId, Form>) {
@@ -187,7 +219,8 @@ impl Decider<'_> {
         if is_chain && (is_open || surveys.iter().any(Result::is_err)) {
             surveys.iter_mut().filter(|survey| survey.is_ok()).for_each(|survey| *survey = Err(Refusal::DecidesBranch));
         }
-        let legal: Vec<_> = unit.iter().zip(&surveys).filter_map(|(member, survey)| Some((member, survey.as_ref().ok()?))).collect();
+        let legal: Vec<_> =
+            unit.iter().zip(&surveys).filter_map(|(member, survey)| Some((member, survey.as_ref().ok()?))).collect();
         let mut records = Vec::new();
         if let Some(&(first, survey)) = legal.first() {
             let priced: Vec<_> = legal.iter().map(|&(member, survey)| (survey, member.consumes)).collect();
@@ -198,16 +231,27 @@ impl Decider<'_> {
             let chosen = if options.iter().any(|option| option.form == chosen) { chosen } else { Form::Branch };
             flattened.extend(legal.iter().filter(|_| chosen != Form::Branch).map(|(member, _)| (member.node, chosen)));
             if self.records.is_some() {
-                let company = if unit.len() > 1 { format!("; decided with {} more on its predicate", unit.len() - 1) } else { String::new() };
+                let company = if unit.len() > 1 {
+                    format!("; decided with {} more on its predicate", unit.len() - 1)
+                } else {
+                    String::new()
+                };
                 let reason = format!("{why}; {}{company}", survey.prediction.why);
-                let within = legal.iter().flat_map(|(member, survey)| survey.inner.iter().filter(|_| chosen != Form::Branch).chain([&member.node]));
+                let within = legal.iter().flat_map(|(member, survey)| {
+                    survey.inner.iter().filter(|_| chosen != Form::Branch).chain([&member.node])
+                });
                 records.extend(within.map(|&node| (node, chosen, options.clone(), reason.clone())));
             }
         }
         let Some(kept) = &mut self.records else { return };
         for (member, survey) in unit.iter().zip(&surveys) {
             if let Err(refusal) = survey {
-                records.push((member.node, Form::Branch, vec![pricer.lone_branch(member.node)], refusal.reason().into()));
+                records.push((
+                    member.node,
+                    Form::Branch,
+                    vec![pricer.lone_branch(member.node)],
+                    refusal.reason().into(),
+                ));
             }
         }
         for (node, chosen, options, reason) in records {

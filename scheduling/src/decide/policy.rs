@@ -38,7 +38,9 @@ pub enum Choose {
 }
 
 fn cheapest(options: &[Priced], goal: Goal) -> Form {
-    let price = |option: &Priced| if goal == Goal::Bytes { (option.bytes, option.cycles) } else { (option.cycles, option.bytes) };
+    let price = |option: &Priced| {
+        if goal == Goal::Bytes { (option.bytes, option.cycles) } else { (option.cycles, option.bytes) }
+    };
     let best = options.iter().reduce(|best, option| if price(option) < price(best) { option } else { best });
     best.map_or(Form::Branch, |option| option.form)
 }
@@ -51,7 +53,9 @@ impl Policy for Choose {
             (Choose::Auto, Goal::Bytes) => (cheapest(options, goal), "fewest bytes"),
             (Choose::Branch, _) => (Form::Branch, "-fchoose=branch"),
             (Choose::Select, _) => (cheapest(&options[1..], goal), "-fchoose=select"),
-            (Choose::Source, _) if spelling == Spelling::Expression => (cheapest(&options[1..], goal), "written as an expression"),
+            (Choose::Source, _) if spelling == Spelling::Expression => {
+                (cheapest(&options[1..], goal), "written as an expression")
+            }
             (Choose::Source, _) => (Form::Branch, "written as a statement"),
         }
     }

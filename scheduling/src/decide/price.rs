@@ -94,18 +94,28 @@ impl Pricer<'_> {
             return Err(Refusal::Effects);
         }
         let mut inner = Vec::new();
-        let (no, yes) = (self.arm(gamma.arms[0], readable, budget, &mut inner)?, self.arm(gamma.arms[1], readable, budget, &mut inner)?);
+        let (no, yes) = (
+            self.arm(gamma.arms[0], readable, budget, &mut inner)?,
+            self.arm(gamma.arms[1], readable, budget, &mut inner)?,
+        );
         let outputs = || gamma.outputs.iter().filter(|output| function[output.port].ty != Ty::State);
-        let pick = |form| outputs().try_fold(Cost::default(), |sum, output| Some(sum + Plan::new(function, output, form, self.costs)?.1));
+        let pick = |form| {
+            outputs()
+                .try_fold(Cost::default(), |sum, output| Some(sum + Plan::new(function, output, form, self.costs)?.1))
+        };
         let picks = FLAT_FORMS.map(pick);
         if picks.iter().all(Option::is_none) {
             return Err(Refusal::NoForm);
         }
         // A result that its arm computes lands in the right register; so does the first that is there already.
         let moves = [0, 1].map(|arm| {
-            let is_computed = |value: NodeId| function[gamma.arms[arm as usize]].contains(&value) || function.is_undef(value);
-            let is_kept = |other: NodeId, value: NodeId| !function[value].op.is_leaf() && (arm == 0 || function[gamma.arms[0]].contains(&other));
-            let moved = outputs().filter(|it| !is_computed(it.result(arm)) && !is_kept(it.result(1 - arm), it.result(arm)));
+            let is_computed =
+                |value: NodeId| function[gamma.arms[arm as usize]].contains(&value) || function.is_undef(value);
+            let is_kept = |other: NodeId, value: NodeId| {
+                !function[value].op.is_leaf() && (arm == 0 || function[gamma.arms[0]].contains(&other))
+            };
+            let moved =
+                outputs().filter(|it| !is_computed(it.result(arm)) && !is_kept(it.result(1 - arm), it.result(arm)));
             moved.fold(Cost::default(), |sum, output| sum + self.costs.copy(function[output.port].ty.bits()))
         });
         Ok(Survey {
@@ -120,17 +130,27 @@ impl Pricer<'_> {
     }
 
     /// What an arm costs with its inner gammas flattened, and what it costs with them as branches.
-    fn arm(&self, arm: RegionId, readable: &Readable, budget: &mut usize, inner: &mut Vec<NodeId>) -> Result<(Cost, Priced), Refusal> {
+    fn arm(
+        &self,
+        arm: RegionId,
+        readable: &Readable,
+        budget: &mut usize,
+        inner: &mut Vec<NodeId>,
+    ) -> Result<(Cost, Priced), Refusal> {
         let function = self.function;
         *budget = budget.checked_sub(function[arm].len()).ok_or(Refusal::TooLarge)?;
         let (mut flat, mut branching) = (Cost::default(), Priced { form: Form::Branch, cycles: 0.0, bytes: 0.0 });
         for &node in &function[arm] {
-            let waited = |gamma: GammaId| function[gamma].outputs.iter().any(|it| self.predicates.contains(it.port.index()));
+            let waited =
+                |gamma: GammaId| function[gamma].outputs.iter().any(|it| self.predicates.contains(it.port.index()));
             let (cost, as_branch) = match (function[node].op, function[node].state_use()) {
                 (Op::Gamma(gamma), _) if waited(gamma) => {
                     let survey = self.survey_within(node, readable, budget).map_err(|_| Refusal::HoldsBranch)?;
                     inner.extend(survey.inner.iter().chain([&node]));
-                    (survey.arms[0] + survey.arms[1] + survey.picks[0].ok_or(Refusal::NoForm)?, self.branch(&survey, true, true))
+                    (
+                        survey.arms[0] + survey.arms[1] + survey.picks[0].ok_or(Refusal::NoForm)?,
+                        self.branch(&survey, true, true),
+                    )
                 }
                 (Op::Gamma(_) | Op::Theta(_), _) => return Err(Refusal::HoldsBranch),
                 (_, StateUse::LowerBound) => return Err(Refusal::MayTrap),
@@ -149,7 +169,11 @@ impl Pricer<'_> {
 
     /// The cycles that some work adds where nothing waits for it.
     fn busy(&self, cost: Cost) -> f32 {
-        if self.costs.core.out_of_order { cost.throughput.0 } else { cost.latency.0 / self.costs.core.issue_width.0.max(1.0) }
+        if self.costs.core.out_of_order {
+            cost.throughput.0
+        } else {
+            cost.latency.0 / self.costs.core.issue_width.0.max(1.0)
+        }
     }
 
     /// A gamma as a branch. One whose selector is followed from an earlier gamma needs no `jump`; one whose predicate an
@@ -199,14 +223,19 @@ impl Pricer<'_> {
             }
             Some(sum)
         };
-        let mut branches = unit.iter().enumerate().map(|(nth, &(survey, consumes))| Some(self.branch(survey, !consumes, nth == 0 && !tested_anyway)));
+        let mut branches = unit
+            .iter()
+            .enumerate()
+            .map(|(nth, &(survey, consumes))| Some(self.branch(survey, !consumes, nth == 0 && !tested_anyway)));
         let flats = FLAT_FORMS.into_iter().enumerate().map(|(index, form)| {
             total(form, &mut unit.iter().map(|(survey, _)| Some(self.flat(survey, form, survey.picks[index]?))))
         });
         let mut options: Vec<Priced> = total(Form::Branch, &mut branches).into_iter().chain(flats.flatten()).collect();
         // A select may be made of arithmetic in part; where that is all of it, it is the other form.
         if let [_, select, arithmetic] = options[..] {
-            options.retain(|it| it.form != Form::Select || (select.cycles, select.bytes) != (arithmetic.cycles, arithmetic.bytes));
+            options.retain(|it| {
+                it.form != Form::Select || (select.cycles, select.bytes) != (arithmetic.cycles, arithmetic.bytes)
+            });
         }
         options
     }

@@ -10,6 +10,7 @@ mod frequencies;
 mod repair;
 mod thread;
 mod tidy;
+mod verify;
 
 use index_vec::IndexVec;
 use weir_graph::{Flags, Function, Location, Module, NodeId};

@@ -77,7 +77,7 @@ fn result_of(function: &Function, bindings: &Bindings, expression: &Expression, 
 
 /// Gives how many cases the rule applied to.
 fn check(rule: &Rule, bits: u8) -> Option<usize> {
-    let types = [Ty::Bool, Ty::Int(bits / 4 + 1), Ty::Int(bits / 2 + 1), Ty::Int(bits), Ty::Ptr(bits)];
+    let types = [Ty::Bool, Ty::Int(2), Ty::Int(bits / 2), Ty::Int(bits), Ty::Ptr(bits)];
     let mut applied = 0;
     let mut seen = std::collections::HashSet::new();
     for number in 0..5usize.pow(4) {
@@ -102,7 +102,7 @@ fn check(rule: &Rule, bits: u8) -> Option<usize> {
             let Some(bindings) = rule.matches(&function, ty, function[root].flags, &function[root].operands) else {
                 continue;
             };
-            let values: Vec<&Node> = names.iter().map(|&name| &function[name]).collect();
+            let values: Vec<(Op, Ty)> = names.iter().map(|&name| (function[name].op, function[name].ty)).collect();
             assert_eq!(result_of(&function, &bindings, &rule.result, ty), Some(before), "{} on {values:?}", rule.name);
             applied += 1;
         }
