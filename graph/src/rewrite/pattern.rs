@@ -48,40 +48,6 @@ pub(super) enum CastTo {
     Matched,
 }
 
-const OPERATIONS: [(&str, Op); 31] = [
-    ("add", Op::Add),
-    ("sub", Op::Sub),
-    ("mul", Op::Mul),
-    ("neg", Op::Neg),
-    ("and", Op::And),
-    ("or", Op::Or),
-    ("xor", Op::Xor),
-    ("not", Op::Not),
-    ("shl", Op::Shl),
-    ("lshr", Op::LShr),
-    ("ashr", Op::AShr),
-    ("rotl", Op::RotateLeft),
-    ("sdiv", Op::SDiv),
-    ("udiv", Op::UDiv),
-    ("srem", Op::SRem),
-    ("urem", Op::URem),
-    ("clz", Op::LeadingZeros),
-    ("ctz", Op::TrailingZeros),
-    ("popcount", Op::PopCount),
-    ("bswap", Op::ByteSwap),
-    ("ptradd", Op::PtrAdd),
-    ("eq", Op::Eq),
-    ("ne", Op::Ne),
-    ("slt", Op::SLt),
-    ("sle", Op::SLe),
-    ("ult", Op::ULt),
-    ("ule", Op::ULe),
-    ("trunc", Op::Trunc),
-    ("zext", Op::ZExt),
-    ("sext", Op::SExt),
-    ("bitcast", Op::Bitcast),
-];
-
 /// The rules by the operation at the top of their pattern, in the order in which they are written.
 static RULES: LazyLock<FxHashMap<Discriminant<Op>, Vec<Rule>>> = LazyLock::new(|| {
     let mut by_op: FxHashMap<_, Vec<Rule>> = FxHashMap::default();
@@ -136,7 +102,7 @@ impl Parser {
     fn expression(&mut self) -> Expression {
         if self.eat('(') {
             let word = self.word();
-            let op = OPERATIONS.iter().find(|it| it.0 == word).unwrap_or_else(|| panic!("no operation {word}")).1;
+            let op = crate::text::operation_named(word).unwrap_or_else(|| panic!("no operation {word}"));
             let (flags, cast_to) = match self.eat('.').then(|| self.word()) {
                 None => (Flags::empty(), None),
                 Some("nsw") => (Flags::NO_SIGNED_WRAP, None),

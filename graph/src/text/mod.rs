@@ -1,0 +1,22 @@
+//! The graph as text, which prints and parses back to the same graph. `docs/graph-format.md` describes it.
+
+mod lexer;
+mod parse_function;
+mod parse_module;
+mod print;
+mod words;
+
+pub use parse_module::parse;
+pub use print::{Numbering, Printer};
+pub(crate) use words::operation_named;
+
+/// The version of the format that this release writes, and the latest that it reads.
+pub const VERSION: u32 = 1;
+
+/// What is wrong with a text, and where.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ParseError {
+    pub line: u32,
+    pub column: u32,
+    pub message: String,
+}

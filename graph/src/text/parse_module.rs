@@ -1,0 +1,288 @@
+//! Parses a module's header: its types, terms, records, signatures, globals and assumptions.
+
+use rustc_hash::FxHashMap;
+
+use super::lexer::{Lexer, Parsed};
+use super::words::*;
+use super::{VERSION, parse_function};
+use crate::{
+    Assumption, Bits, Callable, Claim, Data, Global, GlobalId, GlobalKind, Image, ImageAddress, Initializer, Member,
+    Module, Record, RecordId, Shape, Signature, SignatureId, Term, TermId, Type, TypeId,
+};
+
+/// How deep an initializer may nest.
+const INITIALIZER_DEPTH: u32 = 1000;
+
+/// Reads and verifies a module. Also gives the name of the data model that it is bound to, if it is.
+pub fn parse(text: &[u8]) -> Parsed<(Module, Option<String>)> {
+    let lexer = &mut Lexer::new(text);
+    if !lexer.eat("weir") {
+        return lexer.expected("`weir`, with which a graph begins");
+    }
+    let version: u32 = lexer.number()?;
+    if version != VERSION {
+        return lexer.reject(format!("this graph has version {version}, but this weir reads version {VERSION}"));
+    }
+    let model = lexer.keyed("bound", Lexer::string)?;
+    if model.is_none() {
+        lexer.expect("portable")?;
+    }
+    let mut scope = Scope { bound: model.is_some(), ..Scope::default() };
+    while !lexer.eat("end") {
+        scope.item(lexer)?;
+    }
+    if lexer.at_end() { Ok((scope.module, model)) } else { lexer.expected("nothing after `end`") }
+}
+
+/// Definitions of one kind by their names.
+pub(super) struct Names<'a, T>(FxHashMap<&'a str, T>);
+
+impl<T> Default for Names<'_, T> {
+    fn default() -> Self {
+        Names(FxHashMap::default())
+    }
+}
+
+impl<'a, T: Copy> Names<'a, T> {
+    pub(super) fn get(&self, lexer: &mut Lexer) -> Parsed<T> {
+        let name = lexer.word()?;
+        self.0.get(name).map_or_else(|| lexer.reject(format!("`{name}` is not defined before this")), |&it| Ok(it))
+    }
+
+    pub(super) fn define(&mut self, lexer: &Lexer, name: &'a str, value: T) -> Parsed<()> {
+        self.0.insert(name, value).map_or(Ok(()), |_| lexer.reject(format!("`{name}` is defined twice")))
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Scope<'a> {
+    pub(super) module: Module,
+    pub(super) bound: bool,
+    types: Names<'a, TypeId>,
+    pub(super) terms: Names<'a, TermId>,
+    pub(super) records: Names<'a, RecordId>,
+    pub(super) signatures: Names<'a, SignatureId>,
+    globals: FxHashMap<String, GlobalId>,
+    with_body: rustc_hash::FxHashSet<GlobalId>,
+}
+
+impl<'a> Scope<'a> {
+    fn item(&mut self, lexer: &mut Lexer<'a>) -> Parsed<()> {
+        let kind = lexer.word().or_else(|_| lexer.expected("a definition or `end`"))?;
+        match kind {
+            "file" => self.module.files.push(lexer.string()?),
+            "type" if meaning_of(TYPES, lexer.peek()).is_some() => _ = self.ty(lexer)?,
+            "type" | "term" | "record" | "signature" => self.definition(kind, lexer)?,
+            "global" => self.global(lexer)?,
+            "initialize" => {
+                let global = self.symbol(lexer)?;
+                lexer.expect("=")?;
+                let contents = self.initializer(lexer, INITIALIZER_DEPTH)?;
+                let GlobalKind::Data(data) = &mut self.module[global].kind else {
+                    return lexer.reject("a function has no initializer");
+                };
+                data.contents = contents;
+            }
+            "assume" => {
+                let claim = match lexer.keyed("model", Lexer::string)? {
+                    Some(name) => Claim::Model(name),
+                    None => {
+                        Claim::Equals(self.terms.get(lexer)?, Bits::new(lexer.expect("=").and_then(|()| lexer.bits())?))
+                    }
+                };
+                self.module.assumptions.push(Assumption { claim, at: lexer.place(self.module.files.len())? });
+            }
+            "function" => {
+                let global = self.symbol(lexer)?;
+                if self.module[global].callable().is_none() || !self.with_body.insert(global) {
+                    return lexer.reject("this is no function, or has a body already");
+                }
+                let function = parse_function::parse(self, lexer, global)?;
+                self.module.functions.push(function);
+            }
+            _ => return lexer.reject(format!("`{kind}` begins no definition")),
+        }
+        Ok(())
+    }
+
+    fn definition(&mut self, kind: &str, lexer: &mut Lexer<'a>) -> Parsed<()> {
+        let name = lexer.word()?;
+        let named_at = *lexer;
+        lexer.expect("=")?;
+        match kind {
+            "type" => {
+                let ty = self.compound_type(lexer)?;
+                self.types.define(&named_at, name, self.module.types.intern(ty))
+            }
+            "term" => {
+                let term = self.term(lexer)?;
+                self.terms.define(&named_at, name, self.module.types.term(term))
+            }
+            "record" => {
+                let record = self.record(lexer)?;
+                self.records.define(&named_at, name, self.module.types.record(record))
+            }
+            _ => {
+                let (parameters, result) = (lexer.list(|it| self.ty(it))?, self.ty(lexer)?);
+                let variadic = lexer.keyed("variadic", Lexer::number::<u32>)?;
+                if variadic.is_some_and(|named| named as usize > parameters.len()) {
+                    return lexer.reject("there are not so many parameters");
+                }
+                self.signatures.define(
+                    &named_at,
+                    name,
+                    self.module.types.signature(Signature { parameters, result, variadic }),
+                )
+            }
+        }
+    }
+
+    pub(super) fn ty(&mut self, lexer: &mut Lexer) -> Parsed<TypeId> {
+        lexer.one_of(TYPES).map_or_else(|| self.types.get(lexer), |ty| Ok(self.module.types.intern(ty)))
+    }
+
+    fn compound_type(&mut self, lexer: &mut Lexer) -> Parsed<Type> {
+        Ok(match lexer.word()? {
+            "promoted" => Type::Promoted(self.ty(lexer)?),
+            "promoted_field" => Type::PromotedField(self.ty(lexer)?, lexer.number()?),
+            "common" => Type::Common(self.ty(lexer)?, self.ty(lexer)?),
+            "unsigned" => Type::Unsigned(self.ty(lexer)?),
+            "literal" => Type::Literal {
+                bits: lexer.number()?,
+                longs: lexer.number()?,
+                decimal: lexer.eat("decimal"),
+                unsigned: lexer.eat("unsigned"),
+            },
+            "enum" => {
+                Type::Enum { bits: lexer.number()?, negative: lexer.eat("negative"), packed: lexer.eat("packed") }
+            }
+            "array" => Type::Array(self.ty(lexer)?, self.terms.get(lexer)?),
+            "record" => Type::Record(self.records.get(lexer)?),
+            "aligned" => Type::Aligned(self.ty(lexer)?, self.terms.get(lexer)?),
+            other => return lexer.reject(format!("`{other}` is no kind of type")),
+        })
+    }
+
+    /// A record, and the number of one of its members.
+    pub(super) fn member(&self, lexer: &mut Lexer) -> Parsed<(RecordId, u32)> {
+        let (record, index) = (self.records.get(lexer)?, lexer.number::<u32>()?);
+        if (index as usize) < self.module.types[record].members.len() {
+            Ok((record, index))
+        } else {
+            lexer.reject("there is no such member")
+        }
+    }
+
+    fn term(&mut self, lexer: &mut Lexer) -> Parsed<Term> {
+        Ok(match lexer.word()? {
+            "integer" => Term::Int(self.ty(lexer)?, Bits::new(lexer.bits()?)),
+            "real" => Term::Float(self.ty(lexer)?, lexer.string()?.into()),
+            "sizeof" => Term::SizeOf(self.ty(lexer)?),
+            "alignof" => Term::AlignOf(self.ty(lexer)?),
+            "offsetof" => self.member(lexer).map(|(record, index)| Term::OffsetOf(record, index))?,
+            "min" => Term::Min(self.ty(lexer)?),
+            "max" => Term::Max(self.ty(lexer)?),
+            "choose" => Term::Choose(self.terms.get(lexer)?, self.terms.get(lexer)?, self.terms.get(lexer)?),
+            other => {
+                let Some(op) = operation_named(other) else {
+                    return lexer.reject(format!("`{other}` is no kind of term"));
+                };
+                let (ty, first) = (self.ty(lexer)?, self.terms.get(lexer)?);
+                lexer
+                    .keyed(",", |it| self.terms.get(it))?
+                    .map_or(Term::Unary(op, ty, first), |second| Term::Binary(op, ty, first, second))
+            }
+        })
+    }
+
+    fn record(&mut self, lexer: &mut Lexer) -> Parsed<Record> {
+        let Some(union) = lexer.one_of(&[("struct", false), ("union", true)]) else {
+            return lexer.expected("`struct` or `union`");
+        };
+        let (name, pack, align) =
+            (lexer.string()?, lexer.keyed("pack", Lexer::number)?, lexer.keyed("align", |it| self.terms.get(it))?);
+        let members = lexer.list(|lexer| {
+            let (name, ty) = (lexer.string()?, self.ty(lexer)?);
+            let (width, align) =
+                (lexer.keyed("width", |it| self.terms.get(it))?, lexer.keyed("align", |it| self.terms.get(it))?);
+            Ok(Member { name, ty, width, align, packed: lexer.eat("packed") })
+        })?;
+        Ok(Record { name, union, members, pack, align })
+    }
+
+    pub(super) fn shape(&mut self, lexer: &mut Lexer) -> Parsed<Shape> {
+        match lexer.keyed("bytes", |it| Ok((it.number()?, it.number::<u64>()?)))? {
+            Some((size, align)) if align.is_power_of_two() => Ok(Shape::Bytes { size, align }),
+            Some(_) => lexer.reject("an alignment is a power of two"),
+            None if self.bound => lexer.expected("`bytes`, since the graph is bound"),
+            None => self.ty(lexer).map(Shape::Typed),
+        }
+    }
+
+    pub(super) fn symbol(&self, lexer: &mut Lexer) -> Parsed<GlobalId> {
+        lexer.expect("@")?;
+        let name = lexer.string()?;
+        self.globals
+            .get(&name)
+            .map_or_else(|| lexer.reject(format!("`{name}` is not declared before this")), |&it| Ok(it))
+    }
+
+    fn global(&mut self, lexer: &mut Lexer) -> Parsed<()> {
+        lexer.expect("@")?;
+        let name = lexer.string()?;
+        if name.is_empty()
+            || name.contains('\0')
+            || self.globals.insert(name.clone(), self.module.globals.next_idx()).is_some()
+        {
+            return lexer.reject("this is no name for a symbol, or is declared twice");
+        }
+        let Some(linkage) = lexer.one_of(LINKAGES) else { return lexer.expected("a linkage") };
+        let (visibility, used) = (lexer.one_of(VISIBILITIES).unwrap_or_default(), lexer.eat("used"));
+        let section = lexer.keyed("section", Lexer::string)?;
+        let kind = if lexer.eat("callable") {
+            let (signature, inlining) = (self.signatures.get(lexer)?, lexer.one_of(INLININGS).unwrap_or_default());
+            GlobalKind::Function(Callable {
+                signature,
+                inlining,
+                cold: lexer.eat("cold"),
+                effects: lexer.one_of(EFFECTS).unwrap_or_default(),
+            })
+        } else {
+            lexer.expect("data")?;
+            GlobalKind::Data(Data {
+                shape: self.shape(lexer)?,
+                constant: lexer.eat("constant"),
+                contents: Initializer::Zero,
+            })
+        };
+        let at = lexer.place(self.module.files.len())?;
+        self.module.globals.push(Global { name, linkage, visibility, section, used, at, kind });
+        Ok(())
+    }
+
+    fn initializer(&self, lexer: &mut Lexer, depth: u32) -> Parsed<Initializer> {
+        let Some(depth) = depth.checked_sub(1) else {
+            return lexer.reject(format!("initializers nest more than {INITIALIZER_DEPTH} deep"));
+        };
+        Ok(if lexer.peek() == "@" {
+            Initializer::Address(self.symbol(lexer)?, lexer.keyed("plus", |it| self.terms.get(it))?)
+        } else if lexer.eat("zero") {
+            Initializer::Zero
+        } else if lexer.eat("integers") {
+            Initializer::Integers(lexer.list(Lexer::number)?)
+        } else if lexer.eat("elements") {
+            Initializer::Elements(lexer.list(|it| it.pair(|it| self.initializer(it, depth)))?)
+        } else if lexer.eat("members") {
+            Initializer::Members(lexer.list(|it| it.pair(|it| self.initializer(it, depth)))?)
+        } else if self.bound && lexer.eat("image") {
+            let bytes = lexer.bytes()?;
+            let addresses = lexer.list(|lexer| {
+                let (offset, target) = lexer.pair(|it| self.symbol(it))?;
+                Ok(ImageAddress { offset, target, addend: lexer.keyed("plus", Lexer::number)?.unwrap_or(0) })
+            })?;
+            Initializer::Image(Image { bytes, addresses })
+        } else {
+            Initializer::Scalar(self.terms.get(lexer)?)
+        })
+    }
+}

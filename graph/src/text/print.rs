@@ -1,0 +1,418 @@
+//! Prints modules, functions and single nodes.
+
+use std::fmt::Write;
+
+use rustc_hash::FxHashMap;
+
+use super::VERSION;
+use super::words::*;
+use crate::{
+    Alias, AliasKind, Claim, Definition, Flags, Function, Global, GlobalKind, Initializer, Location, Module, NodeId,
+    Op, RecordId, RegionId, Shape, Term, TermId, Ty, Type, TypeId,
+};
+
+/// Past this depth lines are not indented further, so that the text stays linear in size.
+const DEEPEST_INDENT: usize = 40;
+
+/// Which numbers nodes are printed with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Numbering {
+    /// Their own, which they keep across stages.
+    Kept,
+    /// From 1 on, in the order in which they stand, so that equal graphs give equal text.
+    Fresh,
+}
+
+/// Spells the parts of a module.
+#[derive(Clone, Copy)]
+pub struct Printer<'a> {
+    pub module: &'a Module,
+}
+
+fn quoted(bytes: impl AsRef<[u8]>) -> String {
+    let escape = |&byte: &u8| match byte {
+        b' '..=b'~' if !b"\"\\".contains(&byte) => char::from(byte).to_string(),
+        _ => format!("\\{byte:02x}"),
+    };
+    format!("\"{}\"", bytes.as_ref().iter().map(escape).collect::<String>())
+}
+
+/// A word with a space before it, if there is one.
+fn spaced(word: Option<impl AsRef<str>>) -> String {
+    word.map_or(String::new(), |word| format!(" {}", word.as_ref()))
+}
+
+fn listed(items: impl IntoIterator<Item = String>) -> String {
+    items.into_iter().collect::<Vec<_>>().join(", ")
+}
+
+fn place(at: Location) -> String {
+    spaced((at != Location::NONE).then(|| format!("at {}:{}:{}", at.file, at.line, at.column)))
+}
+
+fn flags(flags: Flags) -> String {
+    FLAGS.iter().filter(|flag| flags.contains(flag.1)).map(|flag| format!(".{}", flag.0)).collect()
+}
+
+fn term(term: TermId) -> String {
+    format!("c{}", term.index())
+}
+
+impl Printer<'_> {
+    /// The whole text of a module with these functions. `model` names the data model that it is bound to.
+    pub fn module(self, functions: &[Function], model: Option<&str>, numbering: Numbering) -> String {
+        let Module { files, types, globals, assumptions, .. } = self.module;
+        let mut lines =
+            vec![format!("weir {VERSION} {}", model.map_or("portable".into(), |it| format!("bound {}", quoted(it))))];
+        lines.extend(files.iter().map(|file| format!("file {}", quoted(file))));
+        lines.extend(types.definitions().iter().map(|&definition| self.definition(definition)));
+        for (id, signature) in types.signatures() {
+            let parameters = listed(signature.parameters.iter().map(|&ty| self.type_name(ty)));
+            let variadic = spaced(signature.variadic.map(|named| format!("variadic {named}")));
+            lines.push(format!(
+                "signature s{} = ({parameters}) {}{variadic}",
+                id.index(),
+                self.type_name(signature.result)
+            ));
+        }
+        lines.extend(globals.iter().map(|global| self.global(global)));
+        for global in globals {
+            let contents = global.data().map(|data| &data.contents).filter(|&it| *it != Initializer::Zero);
+            lines.extend(contents.map(|it| format!("initialize @{} = {}", quoted(&global.name), self.initializer(it))));
+        }
+        lines.extend(assumptions.iter().map(|assumption| match &assumption.claim {
+            Claim::Equals(id, answer) => {
+                format!("assume {} = {}{}", term(*id), answer.get() as i128, place(assumption.at))
+            }
+            Claim::Model(name) => format!("assume model {}{}", quoted(name), place(assumption.at)),
+        }));
+        lines.extend(functions.iter().map(|function| format!("\n{}", self.function(function, numbering).trim_end())));
+        lines.join("\n") + "\nend\n"
+    }
+
+    fn type_name(self, ty: TypeId) -> String {
+        word_for(TYPES, &self.module.types[ty]).map_or_else(|| format!("t{}", ty.index()), String::from)
+    }
+
+    pub fn ty(self, ty: Ty) -> String {
+        match ty {
+            Ty::Portable(ty) => self.type_name(ty),
+            _ => word_for(VALUE_TYPES, &ty).unwrap_or("none").into(),
+        }
+    }
+
+    fn definition(self, definition: Definition) -> String {
+        match definition {
+            Definition::Type(id) => {
+                format!("type {}{}", self.type_name(id), spaced(self.compound_type(id).map(|it| format!("= {it}"))))
+            }
+            Definition::Term(id) => format!("term {} = {}", term(id), self.term_text(id)),
+            Definition::Record(id) => format!("record r{} = {}", id.index(), self.record(id)),
+        }
+    }
+
+    fn compound_type(self, id: TypeId) -> Option<String> {
+        let name = |ty| self.type_name(ty);
+        Some(match self.module.types[id] {
+            Type::Void | Type::Bool | Type::Int(_) | Type::Float(_) | Type::Pointer | Type::VaList => return None,
+            Type::Promoted(ty) => format!("promoted {}", name(ty)),
+            Type::PromotedField(ty, width) => format!("promoted_field {} {width}", name(ty)),
+            Type::Common(left, right) => format!("common {} {}", name(left), name(right)),
+            Type::Unsigned(ty) => format!("unsigned {}", name(ty)),
+            Type::Literal { bits, decimal, unsigned, longs } => {
+                format!(
+                    "literal {bits} {longs}{}{}",
+                    spaced(decimal.then_some("decimal")),
+                    spaced(unsigned.then_some("unsigned"))
+                )
+            }
+            Type::Enum { bits, negative, packed } => {
+                format!("enum {bits}{}{}", spaced(negative.then_some("negative")), spaced(packed.then_some("packed")))
+            }
+            Type::Array(element, count) => format!("array {} {}", name(element), term(count)),
+            Type::Record(record) => format!("record r{}", record.index()),
+            Type::Aligned(ty, align) => format!("aligned {} {}", name(ty), term(align)),
+        })
+    }
+
+    fn term_text(self, id: TermId) -> String {
+        let name = |ty| self.type_name(ty);
+        match self.module.types[id] {
+            Term::Int(ty, bits) => format!("integer {} {}", name(ty), bits.get() as i128),
+            Term::Float(ty, ref text) => format!("real {} {}", name(ty), quoted(&**text)),
+            Term::SizeOf(ty) => format!("sizeof {}", name(ty)),
+            Term::AlignOf(ty) => format!("alignof {}", name(ty)),
+            Term::OffsetOf(record, member) => format!("offsetof r{} {member}", record.index()),
+            Term::Min(ty) => format!("min {}", name(ty)),
+            Term::Max(ty) => format!("max {}", name(ty)),
+            Term::Unary(op, ty, operand) => format!("{} {} {}", self.op(op), name(ty), term(operand)),
+            Term::Binary(op, ty, left, right) => {
+                format!("{} {} {}, {}", self.op(op), name(ty), term(left), term(right))
+            }
+            Term::Choose(condition, yes, no) => format!("choose {} {} {}", term(condition), term(yes), term(no)),
+        }
+    }
+
+    fn record(self, id: RecordId) -> String {
+        let record = &self.module.types[id];
+        let key = |key: &str, value: Option<TermId>| spaced(value.map(|value| format!("{key} {}", term(value))));
+        let members = listed(record.members.iter().map(|it| {
+            let packed = spaced(it.packed.then_some("packed"));
+            format!(
+                "{} {}{}{}{packed}",
+                quoted(&it.name),
+                self.type_name(it.ty),
+                key("width", it.width),
+                key("align", it.align)
+            )
+        }));
+        let (kind, pack) =
+            (if record.union { "union" } else { "struct" }, spaced(record.pack.map(|pack| format!("pack {pack}"))));
+        format!("{kind} {}{pack}{} ({members})", quoted(&record.name), key("align", record.align))
+    }
+
+    fn shape(self, shape: Shape) -> String {
+        match shape {
+            Shape::Typed(ty) => self.type_name(ty),
+            Shape::Bytes { size, align } => format!("bytes {size} {align}"),
+        }
+    }
+
+    fn global(self, global: &Global) -> String {
+        let kind = match &global.kind {
+            GlobalKind::Function(it) => {
+                let words =
+                    [word_for(INLININGS, &it.inlining), it.cold.then_some("cold"), word_for(EFFECTS, &it.effects)];
+                format!("callable s{}{}", it.signature.index(), words.map(spaced).concat())
+            }
+            GlobalKind::Data(data) => {
+                format!("data {}{}", self.shape(data.shape), spaced(data.constant.then_some("constant")))
+            }
+        };
+        let words = [
+            word_for(LINKAGES, &global.linkage),
+            word_for(VISIBILITIES, &global.visibility),
+            global.used.then_some("used"),
+        ];
+        let section = spaced(global.section.as_ref().map(|name| format!("section {}", quoted(name))));
+        format!("global @{}{}{section} {kind}{}", quoted(&global.name), words.map(spaced).concat(), place(global.at))
+    }
+
+    fn initializer(self, initializer: &Initializer) -> String {
+        let symbol = |global| format!("@{}", quoted(&self.module.globals[global as crate::GlobalId].name));
+        match initializer {
+            Initializer::Zero => "zero".into(),
+            Initializer::Scalar(id) => term(*id),
+            Initializer::Address(global, addend) => {
+                format!("{}{}", symbol(*global), spaced(addend.map(|it| format!("plus {}", term(it)))))
+            }
+            Initializer::Integers(values) => format!("integers ({})", listed(values.iter().map(i64::to_string))),
+            Initializer::Elements(parts) => {
+                format!("elements ({})", listed(parts.iter().map(|(at, it)| format!("{at}: {}", self.initializer(it)))))
+            }
+            Initializer::Members(parts) => {
+                format!("members ({})", listed(parts.iter().map(|(at, it)| format!("{at}: {}", self.initializer(it)))))
+            }
+            Initializer::Image(image) => {
+                let addresses =
+                    image.addresses.iter().map(|it| format!("{}: {} plus {}", it.offset, symbol(it.target), it.addend));
+                format!("image {} ({})", quoted(&image.bytes), listed(addresses))
+            }
+        }
+    }
+
+    fn alias(self, alias: Alias) -> String {
+        match alias {
+            Alias::Any => String::new(),
+            Alias::Typed(ty) => format!("[{}]", self.type_name(ty)),
+            Alias::Member(record, index) => format!("[member r{} {index}]", record.index()),
+            Alias::Class { kind, member_offset } => {
+                let kind = match kind {
+                    AliasKind::Int(bytes) => format!("integers {bytes}"),
+                    AliasKind::Float(bytes) => format!("reals {bytes}"),
+                    AliasKind::Pointer => "addresses".into(),
+                };
+                format!("[{kind}{}]", spaced(member_offset.map(|offset| format!("offset {offset}"))))
+            }
+        }
+    }
+
+    /// An operation without its operands; for a leaf, the leaf without its type.
+    pub fn op(self, op: Op) -> String {
+        match op {
+            Op::Const(bits) => bits.get().to_string(),
+            Op::Term(id) => term(id),
+            Op::Undef => "undef".into(),
+            Op::Global(global) => format!("@{}", quoted(&self.module[global].name)),
+            Op::Slot(slot) => format!("${}", slot.index()),
+            Op::Parameter(index) => format!("%parameter{index}"),
+            Op::Entry => "%entry".into(),
+            Op::Gamma(_) => "gamma".into(),
+            Op::Theta(_) => "theta".into(),
+            Op::Port => "port".into(),
+            Op::Result(index) => format!("result[{index}]"),
+            Op::Routine { number, word, may_trap } => {
+                format!("routine[{number} {word}{}]", spaced(may_trap.then_some("may_trap")))
+            }
+            Op::Load(alias) => format!("load{}", self.alias(alias)),
+            Op::Store(alias) => format!("store{}", self.alias(alias)),
+            Op::LoadField(record, index) => format!("load_field[r{} {index}]", record.index()),
+            Op::StoreField(record, index) => format!("store_field[r{} {index}]", record.index()),
+            Op::Call(signature) => format!("call[s{}]", signature.index()),
+            Op::MachineCall(number) => format!("machine_call[{number}]"),
+            Op::SlotStart(slot) => format!("slot_start[${}]", slot.index()),
+            Op::SlotEnd(slot) => format!("slot_end[${}]", slot.index()),
+            Op::Alloca(align) => format!("alloca[{align}]"),
+            Op::VaArg(ty) => format!("va_arg[{}]", self.type_name(ty)),
+            Op::Prefetch { write, locality } => format!("prefetch[{locality}{}]", spaced(write.then_some("write"))),
+            _ => word_for(OPERATIONS, &op).expect("every other operation has a word").into(),
+        }
+    }
+
+    /// An operation with its flags.
+    pub fn flagged(self, op: Op, set: Flags) -> String {
+        self.op(op) + &flags(set)
+    }
+
+    /// A value as an operand, with its own number.
+    pub fn value(self, function: &Function, value: NodeId) -> String {
+        FunctionPrinter { printer: self, function, numbers: None, out: String::new() }.value(value)
+    }
+
+    /// A simple node without its state and place.
+    pub fn node(self, function: &Function, id: NodeId) -> String {
+        FunctionPrinter { printer: self, function, numbers: None, out: String::new() }.node(id)
+    }
+
+    pub fn function(self, function: &Function, numbering: Numbering) -> String {
+        let numbers = (numbering == Numbering::Fresh).then(FxHashMap::default);
+        let mut it = FunctionPrinter { printer: self, function, numbers, out: String::new() };
+        let parameters = listed(function.parameters.iter().map(|&parameter| self.ty(function[parameter].ty)));
+        let twice = spaced(function.returns_twice.then_some("returns_twice"));
+        it.line(0, format!("function {} ({parameters}){twice} {{", self.op(Op::Global(function.global))));
+        for (id, slot) in function.slots.iter_enumerated() {
+            it.line(1, format!("slot ${} {} {}", id.index(), quoted(&slot.name), self.shape(slot.shape)));
+        }
+        it.region(Function::BODY, 1);
+        let (results, exit) =
+            (listed(function.results.iter().map(|&result| it.value(result))), it.value(function.exit));
+        it.line(1, format!("return ({results}) after {exit}"));
+        it.line(0, "}".into());
+        it.out
+    }
+}
+
+struct FunctionPrinter<'a> {
+    printer: Printer<'a>,
+    function: &'a Function,
+    numbers: Option<FxHashMap<NodeId, usize>>,
+    out: String,
+}
+
+impl FunctionPrinter<'_> {
+    fn line(&mut self, depth: usize, text: String) {
+        writeln!(self.out, "{:1$}{text}", "", 2 * depth.min(DEEPEST_INDENT)).expect("a string takes any text");
+    }
+
+    fn value(&mut self, value: NodeId) -> String {
+        let node = &self.function[value];
+        match node.op {
+            Op::Parameter(_) | Op::Entry => self.printer.op(node.op),
+            Op::Const(bits) if matches!(node.ty, Ty::Int(_)) => {
+                format!("{}:{}", node.ty.signed(bits.get()), self.printer.ty(node.ty))
+            }
+            op if op.is_leaf() => format!("{}:{}", self.printer.op(op), self.printer.ty(node.ty)),
+            _ => {
+                let fresh = self.numbers.as_mut().map(|numbers| {
+                    let next = numbers.len() + 1;
+                    *numbers.entry(value).or_insert(next)
+                });
+                format!("%{}", fresh.unwrap_or(value.index()))
+            }
+        }
+    }
+
+    fn defined(&mut self, value: NodeId) -> String {
+        format!("{}: {}", self.value(value), self.printer.ty(self.function[value].ty))
+    }
+
+    fn port(&mut self, kind: &str, port: NodeId) -> String {
+        format!("{kind}{} {}", flags(self.function[port].flags), self.defined(port))
+    }
+
+    fn node(&mut self, id: NodeId) -> String {
+        let node = &self.function[id];
+        let operands = listed(node.operands.iter().map(|&operand| self.value(operand)));
+        format!("{} = {}({operands})", self.defined(id), self.printer.flagged(node.op, node.flags))
+    }
+
+    fn region(&mut self, region: RegionId, depth: usize) {
+        let function = self.function;
+        for &id in &function[region] {
+            let node = &function[id];
+            match node.op {
+                Op::Gamma(gamma) => self.gamma(id, &function[gamma], depth),
+                Op::Theta(theta) => self.theta(id, &function[theta], depth),
+                _ => {
+                    let text = self.node(id) + &spaced(node.state.map(|state| format!("after {}", self.value(state))));
+                    self.line(depth, text + &place(node.at));
+                }
+            }
+        }
+    }
+
+    fn gamma(&mut self, id: NodeId, gamma: &crate::Gamma, depth: usize) {
+        let share =
+            |key: &str, value: Option<f32>| spaced(value.map(|value| format!("{key} {}", quoted(value.to_string()))));
+        let hint = spaced(word_for(SPELLINGS, &gamma.hint.spelling)) + &share("probability", gamma.hint.probability);
+        let cases = gamma.cases.as_ref().map(|cases| {
+            let range = |it: &crate::Case| {
+                format!("{}{}: {}", it.low, spaced((it.high != it.low).then(|| format!("to {}", it.high))), it.arm)
+            };
+            format!("cases ({}) default {}", listed(cases.ranges.iter().map(range)), cases.default)
+        });
+        let node = &self.function[id];
+        let head = format!(
+            "gamma {}{hint}{}{}",
+            self.value(node.operands[0]),
+            share("predictability", gamma.hint.predictability),
+            spaced(cases)
+        );
+        self.line(depth, format!("{head}{} {{", place(node.at)));
+        for (index, &arm) in gamma.arms.iter().enumerate() {
+            self.line(depth, format!("arm {index}:"));
+            self.region(arm, depth + 1);
+        }
+        self.line(depth, "}".into());
+        for output in &gamma.outputs {
+            let results = listed(output.results.iter().map(|&(arm, value)| format!("{arm}: {}", self.value(value))));
+            let text =
+                format!("{} = ({results}) default {}", self.port("output", output.port), self.value(output.default));
+            self.line(depth, text);
+        }
+    }
+
+    fn theta(&mut self, id: NodeId, theta: &crate::Theta, depth: usize) {
+        self.line(
+            depth,
+            format!(
+                "theta{}{} {{",
+                spaced(theta.may_loop_forever.then_some("may_loop_forever")),
+                place(self.function[id].at)
+            ),
+        );
+        for variable in &theta.variables {
+            let text = format!("{} = {}", self.port("variable", variable.port), self.value(variable.initial));
+            self.line(depth + 1, text);
+        }
+        self.region(theta.body, depth + 1);
+        let next = listed(theta.variables.iter().map(|variable| self.value(variable.next)));
+        let text = format!("repeat {} ({next})", self.value(theta.repeat));
+        self.line(depth + 1, text);
+        self.line(depth, "}".into());
+        for output in &theta.outputs {
+            let text = format!("{} = {}", self.port("output", output.port), self.value(output.value));
+            self.line(depth, text);
+        }
+    }
+}
