@@ -168,7 +168,7 @@ impl Preprocessor<'_> {
                 fail!(written[0].place, "macro calls are nested more than {MAX_ARGUMENT_DEPTH} deep");
             }
             self.argument_depth += 1;
-            self.produced += written.len();
+            self.count_work(written.len(), written[0])?;
             self.pending.push(Token { kind: Kind::End, ..written[0] });
             self.pending.extend(written.iter().rev());
             let start = call.tokens.len();
@@ -229,10 +229,7 @@ impl Preprocessor<'_> {
             if out.len() == start {
                 out.push(Token::new(Kind::Placemarker, Name::EMPTY, item.place));
             }
-            self.produced += out.len() - start;
-            if self.produced > MAX_EXPANSION_TOKENS {
-                fail!(item.place, "this macro expands to more than {MAX_EXPANSION_TOKENS} tokens");
-            }
+            self.count_work(out.len() - start, item)?;
             out[start].flags = out[start].flags & !Token::SPACING | item.flags & Token::SPACE | spacing;
             if pasting {
                 let right = out.remove(start);
@@ -241,6 +238,14 @@ impl Preprocessor<'_> {
             let last = out[out.len() - 1];
             spacing = if last.kind == Kind::Placemarker { last.flags & Token::SPACE } else { 0 };
             pasting = item.has(Token::PASTE);
+        }
+        Ok(())
+    }
+
+    fn count_work(&mut self, tokens: usize, at: Token) -> Result<()> {
+        self.produced += tokens;
+        if self.produced > MAX_EXPANSION_TOKENS {
+            fail!(at.place, "this macro expands to more than {MAX_EXPANSION_TOKENS} tokens");
         }
         Ok(())
     }
