@@ -43,13 +43,16 @@ fn samples(opcode: Opcode) -> Vec<Instruction> {
     let row = opcode.row();
     let sizes: &[u8] = if row.sizing == Sizing::Any { &[1, 2, 4, 8] } else { &[4, 8] };
     let immediates: &[i64] = match row.form {
-        Form::RmImm(_) | Form::RegRmImm => &[-3, 0x1234],
+        Form::RmImm(_) | Form::RegRmImm => &[0x73, 0x1234, -3, -0x1234],
         Form::RmImm8(_) => &[1, 7],
         Form::RegImm if row.reg == Width::Q => &[0x1234_5678_9abc],
         _ => &[0x1234],
     };
     let mut samples = Vec::new();
     for (&size, &immediate) in sizes.iter().flat_map(|size| immediates.iter().map(move |it| (size, it))) {
+        if immediate < 0 && size < 8 {
+            continue;
+        }
         let plain = Instruction { condition: samples.len() as u8 % 16, ..opcode.sized(size).immediate(immediate) };
         let with_reg =
             |number| if row.reg == Width::M { plain.clone() } else { plain.clone().with(register(row.reg, number)) };

@@ -154,7 +154,8 @@ impl Colourer<'_> {
         moving.sort_by_key(|it| std::cmp::Reverse(it.3.count_ones()));
         if repack || !self.place_anew(&moving) {
             let results = instruction.defs().filter(|def| !def.has_register());
-            staying.extend(results.map(|def| (Register::NONE, def.value, Wish::default(), claims.results)));
+            staying
+                .extend(results.map(|def| (Register::NONE, def.value, Wish::default(), claims.results | claims.uses)));
             // A result may share a register with a dying use, so with those last it is dropped if there is no room.
             let is_dying = |blocked: Units| blocked & claims.results != claims.results;
             staying.sort_by_key(|it| (self.difficulty(it.1), is_dying(it.3), it.0 == Register::NONE));
