@@ -152,17 +152,17 @@ impl Colourer<'_> {
         let is_displaced = |it: &(Register, Value, Wish, Units)| self.registers.units(it.0) & it.3 != 0;
         let mut moving: SmallVec<[_; 16]> = staying.iter().copied().filter(is_displaced).collect();
         moving.sort_by_key(|it| std::cmp::Reverse(it.3.count_ones()));
-        if repack || !self.place_anew(&moving) {
+        if repack || !self.place_anew(&moving, 0) {
             let results = instruction.defs().filter(|def| !def.has_register());
             staying
                 .extend(results.map(|def| (Register::NONE, def.value, Wish::default(), claims.results | claims.uses)));
             // A result may share a register with a dying use, so with those last it is dropped if there is no room.
             let is_dying = |blocked: Units| blocked & claims.results != claims.results;
             staying.sort_by_key(|it| (self.difficulty(it.1), is_dying(it.3), it.0 == Register::NONE));
-            let placed = self.place_anew(&staying) || {
+            let placed = self.place_anew(&staying, claims.results) || {
                 staying.iter().for_each(|it| self.release(it.1));
                 staying.retain(|it| it.0 != Register::NONE);
-                self.place_anew(&staying)
+                self.place_anew(&staying, claims.results)
             };
             assert!(placed, "the spiller left no room for an instruction's constraints");
             instruction.defs().for_each(|def| self.release(def.value));
@@ -180,15 +180,17 @@ impl Colourer<'_> {
         self.flush_moves(in_place);
     }
 
-    /// Finds registers for values, each outside its own blocked units and if possible the one that it has.
-    fn place_anew(&mut self, values: &[(Register, Value, Wish, Units)]) -> bool {
+    /// Finds registers for values, each outside its own blocked units and if possible the one that it has. Those that
+    /// can do with `doomed` units, which the instruction overwrites, take them first.
+    fn place_anew(&mut self, values: &[(Register, Value, Wish, Units)], doomed: Units) -> bool {
         values.iter().for_each(|it| self.release(it.1));
         let mut unclaimed =
             values.iter().filter(|it| it.0 != Register::NONE).fold(0, |all, it| all | self.registers.units(it.0));
         values.iter().all(|&(old, value, wish, blocked)| {
             unclaimed &= !if old == Register::NONE { 0 } else { self.registers.units(old) };
             let wish = Wish { avoid: wish.avoid | unclaimed, ..wish };
-            let register = self.choose(value, &wish, self.occupied | blocked, &[(old, 100.0)]);
+            let outside = |more: Units| self.choose(value, &wish, self.occupied | blocked | more, &[(old, 100.0)]);
+            let register = outside(!doomed).or_else(|| outside(0));
             register.map(|register| self.assign(value, register, wish)).is_some()
         })
     }
