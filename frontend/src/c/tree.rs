@@ -235,6 +235,8 @@ bitflags::bitflags! {
         const PACKED = 1 << 13;
         const MAY_ALIAS = 1 << 14;
         const TRANSPARENT_UNION = 1 << 15;
+        /// An attribute such as `alias` makes a definition of what looks like a declaration.
+        const DEFINES = 1 << 16;
     }
 }
 

@@ -115,6 +115,8 @@ fn meaning(name: &str) -> Option<Meaning> {
         | "unused"
         | "warn_unused_result"
         | "warning"
+        | "maybe_unused"
+        | "nodiscard"
         | "warn_if_not_aligned" => Meaning::Harmless,
         "alias"
         | "weakref"
@@ -166,6 +168,9 @@ impl Checker<'_> {
             (Meaning::Mark(mark), _) => into.marks |= mark,
             (Meaning::Harmless, _) => {}
             (Meaning::Refused, _) => {
+                if matches!(bare(&self.names.text(name.name)), "alias" | "ifunc") {
+                    into.marks |= Marks::DEFINES;
+                }
                 into.refused = Some(Fault::unsupported(
                     name.place,
                     &format!("the attribute '{}'", bare(&self.names.text(name.name))),

@@ -66,11 +66,9 @@ pub(crate) fn lower(
         let tables = [attributes.constructor, attributes.destructor];
         let defined = !matches!(symbol.definition, Definition::None);
         let kept = defined && (attributes.marks.contains(Marks::USED) || tables.iter().any(Option::is_some));
-        // A refused attribute such as `alias` may make a definition of what looks like a declaration.
-        let may_define =
-            attributes.refused.is_some() && !defined && !sources.position(sources.root(symbol.place)).system;
+
         if kept
-            || may_define
+            || attributes.marks.contains(Marks::DEFINES)
             || !matches!(lowering.linkage(symbol), Linkage::Internal | Linkage::Imported | Linkage::ImportedWeak)
         {
             let global = lowering.global(id)?;
