@@ -1,1 +1,17 @@
 //! An optimizing C compiler with no basic blocks in its middle.
+//!
+//! The programs `weir` and `weir-cc` are the interface. The hidden modules serve those programs and this package's
+//! tests and benchmarks, and may change in any release.
+
+#[doc(hidden)]
+pub mod commands;
+#[doc(hidden)]
+pub mod options;
+mod output;
+#[doc(hidden)]
+pub mod pipeline;
+mod report;
+#[doc(hidden)]
+pub mod source;
+#[doc(hidden)]
+pub mod stage;

@@ -1,0 +1,165 @@
+//! The part of gcc's command line that says what to make, from which files, and how to link them.
+
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
+
+use super::dependencies::Dependencies;
+use crate::options::Action::{self, Flag, Joined, Valued};
+use crate::options::{self, Options};
+
+/// Where to stop. If several are asked for, the earliest wins.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Goal {
+    Rules,
+    Preprocessed,
+    Checked,
+    Assembly,
+    Object,
+    #[default]
+    Linked,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Language {
+    C,
+    Preprocessed,
+}
+
+/// The inputs and the linker's options, whose order matters.
+pub(super) enum Item {
+    Source(PathBuf, Language),
+    /// An object or a library.
+    Linked(PathBuf),
+    LinkerOption(String),
+}
+
+#[derive(Default)]
+pub(super) struct Call {
+    pub(super) options: Options,
+    pub(super) goal: Goal,
+    pub(super) items: Vec<Item>,
+    pub(super) output: Option<PathBuf>,
+    pub(super) dependencies: Dependencies,
+    pub(super) no_line_markers: bool,
+    pub(super) list_macros: bool,
+    pub(super) verbose: bool,
+    /// An option that asks about the compiler, and for nothing to be compiled.
+    pub(super) question: Option<String>,
+    /// From `-x`.
+    language: Option<String>,
+}
+
+const TABLE: &[(&str, Action<Call>)] = &[
+    ("-c", Flag(|it| it.stop_at(Goal::Object))),
+    ("-S", Flag(|it| it.stop_at(Goal::Assembly))),
+    ("-E", Flag(|it| it.stop_at(Goal::Preprocessed))),
+    ("-fsyntax-only", Flag(|it| it.stop_at(Goal::Checked))),
+    ("-o", Valued(|it, path| it.output = Some(path.into()))),
+    ("-x", Valued(|it, name| it.language = Some(name.to_owned()).filter(|name| name != "none"))),
+    ("-P", Flag(|it| it.no_line_markers = true)),
+    ("-dM", Flag(|it| it.list_macros = true)),
+    ("-v", Flag(|it| it.verbose = true)),
+    ("-M", Flag(|it| it.only_rules(true))),
+    ("-MM", Flag(|it| it.only_rules(false))),
+    ("-MD", Flag(|it| it.dependencies.enable(true))),
+    ("-MMD", Flag(|it| it.dependencies.enable(false))),
+    ("-MP", Flag(|it| it.dependencies.phony = true)),
+    ("-MF", Valued(|it, path| it.dependencies.file = Some(path.into()))),
+    ("-MT", Valued(|it, target| it.dependencies.targets.push(target.to_owned()))),
+    ("-MQ", Valued(|it, target| it.dependencies.targets.push(super::dependencies::quote(target)))),
+    ("-l", Valued(|it, name| it.link(&[&format!("-l{name}")]))),
+    ("-L", Valued(|it, folder| it.link(&[&format!("-L{folder}")]))),
+    ("-T", Valued(|it, script| it.link(&["-T", script]))),
+    ("-u", Valued(|it, symbol| it.link(&["-u", symbol]))),
+    ("-z", Valued(|it, keyword| it.link(&["-z", keyword]))),
+    ("-Xlinker", Valued(|it, word| it.link(&["-Xlinker", word]))),
+    ("-Wl,", Joined(|it, words| Ok(words).map(|words| it.link(&[&format!("-Wl,{words}")])))),
+    ("-fuse-ld=", Joined(|it, name| Ok(name).map(|name| it.link(&[&format!("-fuse-ld={name}")])))),
+];
+
+const LINKER_FLAGS: &str =
+    "-shared -static -static-pie -static-libgcc -pie -no-pie -rdynamic -r -s -nostdlib -nostartfiles -nodefaultlibs";
+const QUESTIONS: [&str; 4] = ["--help", "--version", "-dumpversion", "-dumpmachine"];
+/// The extensions of sources that weir must not pass to the linker's driver, which would compile them itself.
+const OTHER_SOURCES: &str = "s S sx cc cp cpp CPP cxx c++ C ii hh hpp hxx H hp h++ HPP tcc m mi mm mii M f F for FOR \
+    ftn FTN fpp FPP f90 F90 f95 F95 f03 F03 f08 F08 d di dd go ads adb ll weir";
+
+impl Call {
+    /// An error is a message about a wrong call.
+    pub(super) fn parse(arguments: Vec<String>) -> Result<Call, String> {
+        let mut call = Call::default();
+        let mut words = expand(arguments)?.into_iter();
+        while let Some(word) = words.next() {
+            if word == "-" || !word.starts_with('-') {
+                call.add_input(word.into())?;
+            } else if QUESTIONS.contains(&word.as_str()) {
+                call.question = Some(word);
+            } else if LINKER_FLAGS.split(' ').any(|flag| flag == word) {
+                call.link(&[&word]);
+            } else if !call.options.accept(&word, &mut words)? && !options::apply(TABLE, &mut call, &word, &mut words)?
+            {
+                return Err(format!("unknown option '{word}'"));
+            } else if word == "-pthread" {
+                call.link(&[&word]);
+            }
+        }
+        Ok(call)
+    }
+
+    fn stop_at(&mut self, goal: Goal) {
+        self.goal = self.goal.min(goal);
+    }
+
+    fn only_rules(&mut self, system_headers: bool) {
+        self.stop_at(Goal::Rules);
+        self.dependencies.enable(system_headers);
+    }
+
+    fn link(&mut self, words: &[&str]) {
+        self.items.extend(words.iter().map(|&word| Item::LinkerOption(word.to_owned())));
+    }
+
+    fn add_input(&mut self, path: PathBuf) -> Result<(), String> {
+        let extension = path.extension().and_then(|extension| extension.to_str()).unwrap_or_default();
+        let item = match (self.language.as_deref(), extension) {
+            (Some("c"), _) | (None, "c" | "h") => Item::Source(path, Language::C),
+            (Some("cpp-output"), _) | (None, "i") => Item::Source(path, Language::Preprocessed),
+            (Some(other), _) => {
+                return Err(format!("weir cannot compile the language '{other}'; '-x' takes c, cpp-output or none"));
+            }
+            (None, _) if path == Path::new("-") => Item::Source(path, Language::C),
+            (None, _) if OTHER_SOURCES.split_whitespace().any(|other| other == extension) => {
+                return Err(format!("weir cannot compile '{}': it takes only .c and .i files", path.display()));
+            }
+            (None, _) => Item::Linked(path),
+        };
+        self.items.push(item);
+        Ok(())
+    }
+}
+
+/// Replaces each `@FILE` by the words in it, and each `-Wp,` by the options that it passes.
+fn expand(arguments: Vec<String>) -> Result<Vec<String>, String> {
+    const MAX_FILES: u32 = 1000;
+    let (mut pending, mut words, mut files) = (VecDeque::from(arguments), Vec::new(), 0);
+    while let Some(word) = pending.pop_front() {
+        if let Some(path) = word.strip_prefix('@') {
+            files += 1;
+            if files > MAX_FILES {
+                return Err(format!("more than {MAX_FILES} '@' files are named; does '{path}' name itself?"));
+            }
+            let text = crate::source::read(path.as_ref()).map_err(|error| format!("cannot read '{path}': {error}"))?;
+            let inside = std::str::from_utf8(&text).ok().and_then(shlex::split);
+            let inside = inside.ok_or_else(|| format!("'{path}' is not UTF-8, or has an unclosed quote"))?;
+            inside.into_iter().rev().for_each(|word| pending.push_front(word));
+        } else if let Some(list) = word.strip_prefix("-Wp,") {
+            for passed in list.split(',') {
+                words.push(passed.to_owned());
+                words.extend(matches!(passed, "-MD" | "-MMD").then(|| "-MF".to_owned()));
+            }
+        } else {
+            words.push(word);
+        }
+    }
+    Ok(words)
+}

@@ -1,0 +1,44 @@
+//! The rules for `make` that the `-M` options write.
+
+use std::path::{Path, PathBuf};
+
+use weir_frontend::c::{Header, OWN_HEADERS};
+
+#[derive(Default)]
+pub(super) struct Dependencies {
+    pub(super) wanted: bool,
+    system_headers: bool,
+    /// Also give each header an empty rule, so that deleting it does not stop `make`.
+    pub(super) phony: bool,
+    pub(super) file: Option<PathBuf>,
+    /// Already quoted.
+    pub(super) targets: Vec<String>,
+}
+
+/// A name as `make` reads it.
+pub(super) fn quote(name: &str) -> String {
+    name.replace('$', "$$").replace(' ', "\\ ").replace('\t', "\\\t").replace('#', "\\#")
+}
+
+impl Dependencies {
+    pub(super) fn enable(&mut self, system_headers: bool) {
+        (self.wanted, self.system_headers) = (true, system_headers);
+    }
+
+    pub(super) fn rule(&self, object: &Path, source: &Path, headers: &[Header]) -> String {
+        let quoted = |path: &Path| quote(&path.strip_prefix(".").unwrap_or(path).to_string_lossy());
+        let listed = headers
+            .iter()
+            .filter(|header| (self.system_headers || !header.system) && !header.path.starts_with(OWN_HEADERS));
+        let headers: Vec<String> = listed.map(|header| quoted(&header.path)).collect();
+        let mut rule = if self.targets.is_empty() { quoted(object) } else { self.targets.join(" ") };
+        rule.push(':');
+        if source != Path::new("-") {
+            rule += &format!(" {}", quoted(source));
+        }
+        rule.extend(headers.iter().map(|header| format!(" \\\n {header}")));
+        rule.push('\n');
+        rule.extend(headers.iter().filter(|_| self.phony).map(|header| format!("{header}:\n")));
+        rule
+    }
+}

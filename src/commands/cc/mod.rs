@@ -1,0 +1,191 @@
+//! `weir cc`: gcc's command line. Each source is compiled here; only linking is left to the platform's `cc`.
+
+mod arguments;
+mod dependencies;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use weir_backends::Target;
+use weir_frontend::c::{Header, Listing};
+
+use super::{Failure, conclude, late_fault};
+use crate::output;
+use crate::pipeline::{self, Product};
+use crate::source::Source;
+use arguments::{Call, Goal, Item, Language};
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+pub fn run(arguments: Vec<String>) -> Result<(), Failure> {
+    let call = Call::parse(arguments).map_err(Failure::Usage)?;
+    let banner = format!("weir {VERSION}\nTarget: {}\n", call.options.target.triple());
+    if let Some(question) = &call.question {
+        let answer = match question.as_str() {
+            "--help" => include_str!("help.txt").to_owned(),
+            "-dumpversion" => format!("{VERSION}\n"),
+            "-dumpmachine" => format!("{}\n", call.options.target.triple()),
+            _ => banner,
+        };
+        return write(Path::new("-"), answer.as_bytes());
+    }
+    if call.verbose {
+        eprint!("{banner}");
+    }
+    if call.items.iter().all(|item| matches!(item, Item::LinkerOption(_))) {
+        return if call.verbose { Ok(()) } else { Err(Failure::Usage("no input files".to_owned())) };
+    }
+    call.check_output()?;
+    if call.goal == Goal::Linked { call.compile_and_link() } else { call.compile_each() }
+}
+
+fn write(path: &Path, bytes: &[u8]) -> Result<(), Failure> {
+    output::write(path, bytes).map_err(Failure::Fault)
+}
+
+/// A name in the current folder, like the source's but for its extension.
+fn named_after(source: &Path, extension: &str) -> PathBuf {
+    Path::new(source.file_name().unwrap_or_default()).with_extension(extension)
+}
+
+impl Call {
+    fn sources(&self) -> impl Iterator<Item = (&Path, Language)> {
+        self.items
+            .iter()
+            .filter_map(|item| if let Item::Source(path, language) = item { Some((&**path, *language)) } else { None })
+    }
+
+    fn check_output(&self) -> Result<(), Failure> {
+        let Some(output) = &self.output else { return Ok(()) };
+        if self.goal != Goal::Linked && self.goal != Goal::Checked && self.sources().count() > 1 {
+            return Err(Failure::Usage("'-o' with '-c', '-S' or '-E' takes only one source file".to_owned()));
+        }
+        let Some(real) = output.canonicalize().ok().filter(|real| real.is_file()) else { return Ok(()) };
+        let is_input = |item: &Item| matches!(item, Item::Source(path, _) | Item::Linked(path) if path.canonicalize().is_ok_and(|it| it == real));
+        match self.items.iter().any(is_input) {
+            true => Err(Failure::Usage(format!("the output '{}' is also an input", output.display()))),
+            false => Ok(()),
+        }
+    }
+
+    /// Goes on after a file that fails, so that one run shows the first error of each.
+    fn for_each_source(&self, mut work: impl FnMut(&Path, Language) -> Result<(), Failure>) -> Result<(), Failure> {
+        let failures =
+            self.sources().filter_map(|(path, language)| work(path, language).err().map(|failure| failure.report()));
+        if failures.count() == 0 { Ok(()) } else { Err(Failure::Reported) }
+    }
+
+    fn compile_each(&self) -> Result<(), Failure> {
+        for item in &self.items {
+            match item {
+                Item::Linked(path) if !path.exists() => {
+                    return Err(Failure::Fault(format!("'{}' does not exist", path.display())));
+                }
+                Item::Linked(path) => {
+                    eprintln!("weir: warning: '{}' is not used, since nothing is linked", path.display())
+                }
+                Item::Source(..) | Item::LinkerOption(_) => {}
+            }
+        }
+        self.for_each_source(|path, language| {
+            let output = self.output.clone().unwrap_or_else(|| match self.goal {
+                Goal::Assembly => named_after(path, "s"),
+                Goal::Object => named_after(path, "o"),
+                _ => "-".into(),
+            });
+            self.compile(path, language, &output)
+        })
+    }
+
+    fn compile(&self, path: &Path, language: Language, output: &Path) -> Result<(), Failure> {
+        let source =
+            Source { preprocessed: language == Language::Preprocessed, ..Source::read(path).map_err(Failure::Fault)? };
+        if self.goal <= Goal::Preprocessed {
+            let listing = match (self.list_macros, self.no_line_markers) {
+                (true, _) => Listing::Macros,
+                (false, true) => Listing::Plain,
+                (false, false) => Listing::WithLineMarkers,
+            };
+            let mut outcome = source.preprocess(&self.options, listing);
+            let (headers, text) = (std::mem::take(&mut outcome.headers), conclude(outcome, &self.options)?);
+            self.write_rule(path, &headers)?;
+            return if self.goal == Goal::Rules { Ok(()) } else { write(output, &text) };
+        }
+        let started = std::time::Instant::now();
+        let mut outcome = source.translate(&self.options);
+        let (headers, unit) = (std::mem::take(&mut outcome.headers), conclude(outcome, &self.options)?);
+        if self.options.time_report {
+            eprintln!("{:<14}{:>10.2} ms", "front end", started.elapsed().as_secs_f64() * 1000.0);
+        }
+        if self.goal == Goal::Checked {
+            return self.write_rule(path, &headers);
+        }
+        let (files, product) =
+            (unit.module.files.clone(), if self.goal == Goal::Assembly { Product::Assembly } else { Product::Object });
+        let compiled = pipeline::compile(unit.module, unit.flows, &self.options, product, &())
+            .map_err(|fault| late_fault(fault, &files))?;
+        for note in &compiled.notes {
+            eprintln!("{note}");
+        }
+        self.write_rule(path, &headers)?;
+        write(output, &compiled.bytes)
+    }
+
+    fn write_rule(&self, source: &Path, headers: &[Header]) -> Result<(), Failure> {
+        if !self.dependencies.wanted {
+            return Ok(());
+        }
+        let output = self.output.as_ref();
+        let object =
+            output.filter(|_| self.goal > Goal::Preprocessed).cloned().unwrap_or_else(|| named_after(source, "o"));
+        let file = self.dependencies.file.clone().unwrap_or_else(|| match (self.goal, output) {
+            (Goal::Rules, _) => output.cloned().unwrap_or("-".into()),
+            (_, Some(output)) => output.with_extension("d"),
+            (_, None) => named_after(source, "d"),
+        });
+        write(&file, self.dependencies.rule(&object, source, headers).as_bytes())
+    }
+
+    fn compile_and_link(&self) -> Result<(), Failure> {
+        let folder = tempfile::Builder::new().prefix("weir").tempdir();
+        let folder = folder.map_err(|error| Failure::Fault(format!("cannot make a temporary folder: {error}")))?;
+        let mut objects = Vec::new();
+        self.for_each_source(|path, language| {
+            objects.push(folder.path().join(format!("{}-{}", objects.len(), named_after(path, "o").display())));
+            self.compile(path, language, &objects[objects.len() - 1])
+        })?;
+        let mut objects = objects.into_iter();
+        let words = self.items.iter().map(|item| match item {
+            Item::Source(..) => objects.next().expect("each source has its object").into(),
+            Item::Linked(path) => path.into(),
+            Item::LinkerOption(word) => word.into(),
+        });
+        link(self.options.target, words, self.output.as_deref().unwrap_or(Path::new("a.out")), self.verbose)
+    }
+}
+
+/// Runs the platform's linker driver, which removes its output if it fails.
+pub(crate) fn link(
+    target: Target,
+    words: impl Iterator<Item = OsString>,
+    output: &Path,
+    verbose: bool,
+) -> Result<(), Failure> {
+    const GUARD: &str = "WEIR_IS_LINKING";
+    let driver =
+        if target.name() == Target::host().name() { "cc".to_owned() } else { format!("{}-gcc", target.triple()) };
+    if std::env::var_os(GUARD).is_some() {
+        return Err(Failure::Fault(format!("'{driver}' is weir itself; it must be a compiler driver that can link")));
+    }
+    let mut command = Command::new(&driver);
+    command.args(words).arg("-o").arg(output).env(GUARD, "1");
+    if verbose {
+        eprintln!("{command:?}");
+    }
+    match command.status() {
+        Ok(status) if status.success() => Ok(()),
+        Ok(status) => Err(Failure::Fault(format!("linking with '{driver}' failed ({status})"))),
+        Err(error) => Err(Failure::Fault(format!("cannot run '{driver}' to link: {error}; install gcc or clang"))),
+    }
+}

@@ -1,0 +1,343 @@
+//! The options that every command takes, spelled as gcc spells them: the preprocessor's, the target's, `-O` and `-f`.
+
+use std::path::PathBuf;
+
+use weir_backends::Target;
+use weir_frontend::c::{self, MacroChange, Standard};
+use weir_graph::{DataModel, Visibility};
+use weir_scheduling::{Choose, Costs, Reconstruction};
+
+/// What to optimize for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Level {
+    #[default]
+    None,
+    Speed,
+    Size,
+}
+
+#[derive(Clone)]
+pub struct Options {
+    pub target: Target,
+    pub level: Level,
+    pub choose: Choose,
+    pub reconstruction: Reconstruction,
+    /// The name and the text of a cost file.
+    pub costs: Option<(String, String)>,
+    pub verify: bool,
+    pub disabled_rules: Vec<String>,
+    pub opt_limit: Option<u64>,
+    pub time_report: bool,
+    pub threads: usize,
+    /// Code for a shared library.
+    pub pic: bool,
+    pub frame_pointer: bool,
+    pub function_sections: bool,
+    pub data_sections: bool,
+    /// `-w`
+    pub no_warnings: bool,
+    /// `-Werror`
+    pub warnings_are_errors: bool,
+    /// Overrides the target's.
+    signed_char: Option<bool>,
+    /// `-fno-PIC` and `-fno-PIE` change only the predefined macros: the code is still fit for any address.
+    position_dependent: bool,
+    no_standard_includes: bool,
+    /// `-idirafter`
+    last_directories: Vec<PathBuf>,
+    /// As far as the command line gives them.
+    c: c::Options,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options {
+            target: Target::host(),
+            level: Level::None,
+            choose: Choose::Auto,
+            reconstruction: Reconstruction::Predicative,
+            costs: None,
+            verify: false,
+            disabled_rules: Vec::new(),
+            opt_limit: None,
+            time_report: false,
+            threads: 1,
+            pic: false,
+            frame_pointer: false,
+            function_sections: false,
+            data_sections: false,
+            no_warnings: false,
+            warnings_are_errors: false,
+            signed_char: None,
+            position_dependent: false,
+            no_standard_includes: false,
+            last_directories: Vec::new(),
+            c: c::Options::default(),
+        }
+    }
+}
+
+/// How an option is written, and what it does to `T`. An error is a message about a wrong call.
+pub(crate) enum Action<T> {
+    /// The name alone.
+    Flag(fn(&mut T)),
+    /// The name, then a value in the same word.
+    Joined(fn(&mut T, &str) -> Result<(), String>),
+    /// The name, then a value in the same word or the next.
+    Valued(fn(&mut T, &str)),
+}
+
+/// Applies the first row of `table` that `word` matches, and says whether there was one.
+pub(crate) fn apply<T>(
+    table: &[(&str, Action<T>)],
+    to: &mut T,
+    word: &str,
+    rest: &mut dyn Iterator<Item = String>,
+) -> Result<bool, String> {
+    for (name, action) in table {
+        match (action, word.strip_prefix(name)) {
+            (Action::Flag(set), Some("")) => set(to),
+            (Action::Joined(set), Some(value)) => set(to, value).map_err(|problem| format!("'{word}': {problem}"))?,
+            (Action::Valued(set), Some("")) => set(to, &rest.next().ok_or_else(|| format!("'{word}' needs a value"))?),
+            (Action::Valued(set), Some(value)) => set(to, value),
+            _ => continue,
+        }
+        return Ok(true);
+    }
+    Ok(false)
+}
+
+fn one_of<T: Copy>(value: &str, choices: &[(&str, T)]) -> Result<T, String> {
+    let names = || choices.iter().map(|choice| choice.0).collect::<Vec<_>>().join(", ");
+    choices
+        .iter()
+        .find(|choice| choice.0 == value)
+        .map(|choice| choice.1)
+        .ok_or_else(|| format!("expected one of {}", names()))
+}
+
+use Action::{Flag, Joined, Valued};
+
+const TABLE: &[(&str, Action<Options>)] = &[
+    ("-D", Valued(|it, value| it.c.macros.push(MacroChange::Define(value.to_owned())))),
+    ("-U", Valued(|it, value| it.c.macros.push(MacroChange::Undefine(value.to_owned())))),
+    ("-I", Valued(|it, value| it.c.include_directories.push(value.into()))),
+    ("-iquote", Valued(|it, value| it.c.quote_directories.push(value.into()))),
+    ("-isystem", Valued(|it, value| it.c.system_directories.push(value.into()))),
+    ("-idirafter", Valued(|it, value| it.last_directories.push(value.into()))),
+    ("-include", Valued(|it, value| it.c.forced_includes.push(value.into()))),
+    ("-nostdinc", Flag(|it| it.no_standard_includes = true)),
+    ("-trigraphs", Flag(|it| it.c.trigraphs = true)),
+    ("-pthread", Flag(|it| it.c.macros.push(MacroChange::Define("_REENTRANT".to_owned())))),
+    ("-ansi", Flag(|it| it.c.standard = Standard { year: 1989, gnu: false })),
+    ("-std=", Joined(|it, value| standard(value).map(|standard| it.c.standard = standard))),
+    ("-O", Joined(|it, value| level(value).map(|level| it.level = level))),
+    ("--target=", Joined(|it, value| target(value).map(|target| it.target = target))),
+    ("-w", Flag(|it| it.no_warnings = true)),
+    ("-Werror", Flag(|it| it.warnings_are_errors = true)),
+    ("-Wno-error", Flag(|it| it.warnings_are_errors = false)),
+    ("-fwrapv", Flag(|it| it.c.wrapping = true)),
+    ("-fno-wrapv", Flag(|it| it.c.wrapping = false)),
+    ("-fno-strict-overflow", Flag(|it| it.c.wrapping = true)),
+    ("-fstrict-overflow", Flag(|it| it.c.wrapping = false)),
+    ("-fstrict-aliasing", Flag(|it| it.c.no_strict_aliasing = false)),
+    ("-fno-strict-aliasing", Flag(|it| it.c.no_strict_aliasing = true)),
+    ("-fsigned-char", Flag(|it| it.signed_char = Some(true))),
+    ("-fno-unsigned-char", Flag(|it| it.signed_char = Some(true))),
+    ("-funsigned-char", Flag(|it| it.signed_char = Some(false))),
+    ("-fno-signed-char", Flag(|it| it.signed_char = Some(false))),
+    ("-fcommon", Flag(|it| it.c.common = true)),
+    ("-fno-common", Flag(|it| it.c.common = false)),
+    ("-fbuiltin", Flag(|it| it.c.no_builtins = false)),
+    ("-fno-builtin", Flag(|it| it.c.no_builtins = true)),
+    ("-fno-builtin-", Joined(|it, name| Ok(name).map(|name| it.c.disabled_builtins.push(name.to_owned())))),
+    ("-fmath-errno", Flag(|it| it.c.no_math_errno = false)),
+    ("-fno-math-errno", Flag(|it| it.c.no_math_errno = true)),
+    ("-ffast-math", Flag(|it| it.c.no_math_errno = true)),
+    ("-ffreestanding", Flag(|it| it.c.freestanding = true)),
+    ("-fhosted", Flag(|it| it.c.freestanding = false)),
+    ("-fgnu89-inline", Flag(|it| it.c.gnu89_inline = true)),
+    ("-fshort-enums", Flag(|it| it.c.short_enums = true)),
+    ("-fno-short-enums", Flag(|it| it.c.short_enums = false)),
+    ("-fvisibility=", Joined(|it, value| one_of(value, VISIBILITIES).map(|visibility| it.c.visibility = visibility))),
+    ("-fPIC", Flag(|it| it.set_position(true, false))),
+    ("-fpic", Flag(|it| it.set_position(true, false))),
+    ("-fPIE", Flag(|it| it.set_position(false, false))),
+    ("-fpie", Flag(|it| it.set_position(false, false))),
+    ("-fno-PIC", Flag(|it| it.set_position(false, true))),
+    ("-fno-pic", Flag(|it| it.set_position(false, true))),
+    ("-fno-PIE", Flag(|it| it.set_position(false, true))),
+    ("-fno-pie", Flag(|it| it.set_position(false, true))),
+    ("-fomit-frame-pointer", Flag(|it| it.frame_pointer = false)),
+    ("-fno-omit-frame-pointer", Flag(|it| it.frame_pointer = true)),
+    ("-ffunction-sections", Flag(|it| it.function_sections = true)),
+    ("-fno-function-sections", Flag(|it| it.function_sections = false)),
+    ("-fdata-sections", Flag(|it| it.data_sections = true)),
+    ("-fno-data-sections", Flag(|it| it.data_sections = false)),
+    ("-fchoose=", Joined(|it, value| one_of(value, POLICIES).map(|choose| it.choose = choose))),
+    ("-freconstruct=", Joined(|it, value| one_of(value, RECONSTRUCTIONS).map(|how| it.reconstruction = how))),
+    ("-fcosts=", Joined(Options::read_costs)),
+    ("-fverify", Flag(|it| it.verify = true)),
+    ("-fno-rule=", Joined(Options::disable_rule)),
+    ("-fopt-limit=", Joined(|it, value| number(value, 0..=u64::MAX).map(|limit| it.opt_limit = Some(limit)))),
+    ("-ftime-report", Flag(|it| it.time_report = true)),
+    ("-fthreads=", Joined(|it, value| number(value, 1..=256).map(|threads| it.threads = threads as usize))),
+];
+
+const VISIBILITIES: &[(&str, Visibility)] = &[
+    ("default", Visibility::Default),
+    ("hidden", Visibility::Hidden),
+    ("internal", Visibility::Hidden),
+    ("protected", Visibility::Protected),
+];
+const POLICIES: &[(&str, Choose)] =
+    &[("auto", Choose::Auto), ("branch", Choose::Branch), ("select", Choose::Select), ("source", Choose::Source)];
+const RECONSTRUCTIONS: &[(&str, Reconstruction)] =
+    &[("predicative", Reconstruction::Predicative), ("structured", Reconstruction::Structured)];
+
+/// Options that ask for diagnostics or debugging data, or only tune the code. A final `*` stands for any ending, and
+/// each `-f` option may also begin with `-fno-`.
+const WITHOUT_EFFECT: &str = "-g -g0 -g1 -g2 -g3 -ggdb* -gdwarf* -gz* -pipe -pedantic -pedantic-errors -m64 -march=* \
+    -mtune=* -msse -msse2 -mfpmath=sse -mno-sse3 -mno-avx* -mno-omit-leaf-frame-pointer -momit-leaf-frame-pointer \
+    --param=* -fdiagnostics-* -fmessage-length=* -fmax-errors=* -fshow-column -ftrack-macro-expansion* -finline* \
+    -funroll-* -fpeel-loops -ftree-* -fvectorize -fslp-vectorize -falign-* -fgcse* -fipa-* -fschedule-* -freorder-* \
+    -fcrossjumping -fexpensive-optimizations -fstrength-reduce -foptimize-sibling-calls -fmerge-constants -fdefer-pop \
+    -fjump-tables -fplt -flto* -ffat-lto-objects -fsemantic-interposition -fasynchronous-unwind-tables \
+    -funwind-tables -fident -fverbose-asm -fvar-tracking* -fdebug-prefix-map=* -frandom-seed=* -ffp-contract=* \
+    -fexcess-precision=* -ftrapping-math -fsigned-zeros -ffinite-math-only -funsafe-math-optimizations -fno-fast-math \
+    -fno-stack-protector -fno-stack-clash-protection -fno-stack-check -fcf-protection=none -fno-exceptions \
+    -fdollars-in-identifiers -fdelete-null-pointer-checks -fsigned-bitfields";
+
+fn is_without_effect(word: &str) -> bool {
+    let positive = word.strip_prefix("-fno-").map(|rest| format!("-f{rest}"));
+    let is_warning = word.starts_with("-W") && !["-Wl,", "-Wa,", "-Wp,"].iter().any(|tool| word.starts_with(tool));
+    is_warning
+        || WITHOUT_EFFECT.split_whitespace().any(|pattern| {
+            let matches = |word: &str| pattern.strip_suffix('*').map_or(word == pattern, |stem| word.starts_with(stem));
+            matches(word) || positive.as_deref().is_some_and(matches)
+        })
+}
+
+fn standard(name: &str) -> Result<Standard, String> {
+    let (gnu, version) = match name.strip_prefix("gnu") {
+        Some(version) => (true, version),
+        None => (false, name.strip_prefix("iso9899:").or(name.strip_prefix('c')).unwrap_or_default()),
+    };
+    let year = match version {
+        "89" | "90" | "1990" | "199409" => 1989,
+        "99" | "9x" | "1999" => 1999,
+        "11" | "1x" | "2011" => 2011,
+        "17" | "18" | "2017" | "2018" => 2017,
+        "2x" => 2023,
+        _ => return Err("expected c89, c99, c11, c17 or c2x, or the same with 'gnu' for 'c'".to_owned()),
+    };
+    Ok(Standard { year, gnu })
+}
+
+fn level(name: &str) -> Result<Level, String> {
+    match (name, name.parse::<u32>()) {
+        (_, Ok(0)) => Ok(Level::None),
+        ("" | "g" | "fast", _) | (_, Ok(_)) => Ok(Level::Speed),
+        ("s" | "z", _) => Ok(Level::Size),
+        _ => Err("expected -O0 to -O3, -Os, -Oz, -Og or -Ofast".to_owned()),
+    }
+}
+
+fn target(name: &str) -> Result<Target, String> {
+    let known = || Target::all().map(Target::name).collect::<Vec<_>>().join(", ");
+    Target::named(name).ok_or_else(|| format!("unknown target; weir has {}", known()))
+}
+
+fn number(text: &str, range: std::ops::RangeInclusive<u64>) -> Result<u64, String> {
+    let expected = || format!("expected a number from {} to {}", range.start(), range.end());
+    text.parse().ok().filter(|number| range.contains(number)).ok_or_else(expected)
+}
+
+impl Options {
+    /// Takes `word`, and its value from `rest` if it needs one. Gives `false` if it is none of the shared options.
+    pub fn accept(&mut self, word: &str, rest: &mut dyn Iterator<Item = String>) -> Result<bool, String> {
+        if let "--target" | "-target" | "--param" = word {
+            let value = rest.next().ok_or_else(|| format!("'{word}' needs a value"))?;
+            return self.accept(&format!("--{}={value}", word.trim_start_matches('-')), rest);
+        }
+        Ok(apply(TABLE, self, word, rest)? || is_without_effect(word))
+    }
+
+    fn set_position(&mut self, pic: bool, dependent: bool) {
+        (self.pic, self.position_dependent) = (pic, dependent);
+    }
+
+    fn read_costs(&mut self, path: &str) -> Result<(), String> {
+        let bytes = crate::source::read(path.as_ref()).map_err(|error| error.to_string())?;
+        self.costs = Some((path.to_owned(), String::from_utf8(bytes).map_err(|_| "the file is not UTF-8 text")?));
+        Ok(())
+    }
+
+    fn disable_rule(&mut self, name: &str) -> Result<(), String> {
+        if !weir_graph::rewrite::is_rule_name(name) {
+            return Err("no rule or pass has this name".to_owned());
+        }
+        self.disabled_rules.push(name.to_owned());
+        Ok(())
+    }
+
+    fn data_model_of(&self, target: Target) -> DataModel {
+        let model = target.data_model();
+        DataModel { char_is_signed: self.signed_char.unwrap_or(model.char_is_signed), ..model }
+    }
+
+    pub fn data_model(&self) -> DataModel {
+        self.data_model_of(self.target)
+    }
+
+    /// The cost file that was given, or else the target's.
+    pub(crate) fn costs(&self) -> Result<Costs, String> {
+        let (name, text) =
+            self.costs.as_ref().map_or(("the built-in costs", self.target.costs()), |(name, text)| (name, text));
+        Costs::parse(name, text)
+    }
+
+    pub(crate) fn for_backend(&self) -> weir_backends::Options {
+        weir_backends::Options {
+            optimize: self.level != Level::None,
+            small: self.level == Level::Size,
+            pic: self.pic,
+            verify: self.verify,
+            frame_pointer: self.frame_pointer,
+            function_sections: self.function_sections,
+            data_sections: self.data_sections,
+            assembly: false,
+            listings: false,
+        }
+    }
+
+    /// All that the C front end is to know.
+    pub fn c(&self) -> c::Options {
+        let mut options = self.c.clone();
+        options.optimize = self.level != Level::None;
+        options.trigraphs |= !options.standard.gnu;
+        if !self.no_standard_includes {
+            let folders = [c::OWN_HEADERS].iter().chain(self.target.include_folders());
+            options.system_directories.extend(folders.map(PathBuf::from));
+        }
+        options.system_directories.extend_from_slice(&self.last_directories);
+        options.target_macros = self.target.macros().iter().map(|(name, value)| format!("{name}={value}")).collect();
+        for other in Target::all().filter(|other| other.name() != self.target.name()) {
+            options.other_models.push(self.data_model_of(other));
+            options.foreign_macros.extend(other.macros().iter().map(|&(name, _)| name.to_owned()));
+        }
+        let independent = !self.position_dependent && self.target.macros().iter().any(|&(name, _)| name == "__linux__");
+        let implied = [
+            (self.level == Level::Size, "__OPTIMIZE_SIZE__"),
+            (independent, "__PIC__=2"),
+            (independent, "__pic__=2"),
+            (independent && !self.pic, "__PIE__=2"),
+            (independent && !self.pic, "__pie__=2"),
+        ];
+        options.macros.splice(..0, implied.iter().filter(|it| it.0).map(|it| MacroChange::Define(it.1.to_owned())));
+        let now = || Some(std::time::UNIX_EPOCH.elapsed().ok()?.as_secs());
+        options.time =
+            std::env::var("SOURCE_DATE_EPOCH").ok().and_then(|text| text.parse().ok()).or_else(now).unwrap_or(0);
+        options
+    }
+}

@@ -1,0 +1,36 @@
+//! What was decided in each function, for `weir explain`.
+
+use weir_graph::{Module, Op};
+use weir_scheduling::{Blocks, Decision, Exit, PredicateCounts};
+
+#[derive(Clone, Debug)]
+pub struct FunctionReport {
+    pub name: String,
+    pub decisions: Vec<Decision>,
+    /// The choices that are left after reconstruction, a switch counting once.
+    pub branches: usize,
+    pub selects: usize,
+    pub predicates: PredicateCounts,
+}
+
+impl FunctionReport {
+    pub(crate) fn new(
+        module: &Module,
+        blocks: &Blocks,
+        decisions: Vec<Decision>,
+        predicates: PredicateCounts,
+    ) -> FunctionReport {
+        let nodes = blocks.blocks.iter().flat_map(|block| &block.nodes);
+        FunctionReport {
+            name: module[blocks.function.global].name.clone(),
+            decisions,
+            branches: blocks
+                .blocks
+                .iter()
+                .filter(|block| matches!(block.exit, Exit::Branch { .. } | Exit::Switch { .. }))
+                .count(),
+            selects: nodes.filter(|&&node| blocks.function[node].op == Op::Select).count(),
+            predicates,
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! Reads source files and headers, weir's own among them, and runs the C front end on them.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use weir_frontend::c::{self, Files, Listing, Outcome, Unit};
+
+use crate::options::Options;
+
+macro_rules! headers {
+    ($($name:literal)*) => { &[$(($name, include_bytes!(concat!("../runtime/include/", $name)))),*] };
+}
+
+const OWN_HEADERS: &[(&str, &[u8])] =
+    headers!("float.h" "iso646.h" "limits.h" "stdalign.h" "stdarg.h" "stdbool.h" "stddef.h" "stdint.h" "stdnoreturn.h");
+
+const MAX_FILE_BYTES: u64 = 1 << 30;
+
+fn read_all(reader: impl Read, expected: u64) -> io::Result<Vec<u8>> {
+    let too_large = || io::Error::other("it is larger than 1 GiB");
+    if expected > MAX_FILE_BYTES {
+        return Err(too_large());
+    }
+    let mut bytes = Vec::with_capacity(expected as usize + 1);
+    reader.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_FILE_BYTES { Err(too_large()) } else { Ok(bytes) }
+}
+
+pub(crate) fn read(path: &Path) -> io::Result<Vec<u8>> {
+    let file = File::open(path)?;
+    read_all(&file, file.metadata()?.len())
+}
+
+/// The file system, with weir's own headers in a directory of their own.
+pub struct Disk;
+
+impl Files for Disk {
+    fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        let Ok(name) = path.strip_prefix(c::OWN_HEADERS) else { return read(path) };
+        let header = OWN_HEADERS.iter().find(|header| name == Path::new(header.0));
+        header.map(|header| header.1.to_vec()).ok_or(io::ErrorKind::NotFound.into())
+    }
+}
+
+/// A C file in memory.
+pub struct Source {
+    pub path: PathBuf,
+    pub text: Vec<u8>,
+    /// It has been through the preprocessor.
+    pub preprocessed: bool,
+}
+
+impl Source {
+    /// Reads a file, or the standard input for `-`. An error is a message.
+    pub fn read(path: &Path) -> Result<Source, String> {
+        let (path, text) =
+            if path == Path::new("-") { (Path::new("<stdin>"), read_all(io::stdin(), 0)) } else { (path, read(path)) };
+        let text = text.map_err(|error| format!("cannot read '{}': {error}", path.display()))?;
+        Ok(Source {
+            path: path.to_owned(),
+            text,
+            preprocessed: path.extension().is_some_and(|extension| extension == "i"),
+        })
+    }
+
+    fn with_input<T>(&self, options: &Options, work: impl FnOnce(c::Input<'_>) -> T) -> T {
+        let (model, options) = (options.data_model(), c::Options { preprocessed: self.preprocessed, ..options.c() });
+        work(c::Input { path: &self.path, text: &self.text, options: &options, model: &model, files: &Disk })
+    }
+
+    /// Needs a stack of [`STACK_SIZE`](crate::pipeline::STACK_SIZE).
+    pub fn translate(&self, options: &Options) -> Outcome<Unit> {
+        self.with_input(options, c::translate)
+    }
+
+    pub fn preprocess(&self, options: &Options, listing: Listing) -> Outcome<Vec<u8>> {
+        self.with_input(options, |input| c::preprocess(input, listing))
+    }
+}

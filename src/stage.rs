@@ -1,0 +1,153 @@
+//! The names of the stages, and what happens after each: it is timed, verified and shown to an observer.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Instant;
+
+use weir_backends::ListedBlock;
+use weir_frontend::flow::Flow;
+use weir_graph::{Diagnostic, Function, GlobalId, Module, Violation};
+use weir_scheduling::Blocks;
+
+use crate::options::Options;
+
+/// A point in the pipeline, named for what has just been done.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    Flow,
+    Restructured,
+    Bound,
+    Simplified,
+    Inlined,
+    Optimized,
+    Lowered,
+    Legalized,
+    Sunk,
+    Decided,
+    Placed,
+    Reconstructed,
+    Ordered,
+    Selected,
+    Allocated,
+}
+
+impl Stage {
+    /// Each stage in order, with its name and what it shows.
+    pub const ALL: [(Stage, &'static str, &'static str); 15] = [
+        (Stage::Flow, "flow", "the source's jumps"),
+        (Stage::Restructured, "restructured", "the portable graph"),
+        (Stage::Bound, "bound", "with the target's widths and sizes"),
+        (Stage::Simplified, "simplified", "after one walk of the simplifier"),
+        (Stage::Inlined, "inlined", "after inlining, splitting aggregates and fusing gammas"),
+        (Stage::Optimized, "optimized", "after the loop and memory rewrites"),
+        (Stage::Lowered, "lowered", "with calls as the ABI makes them"),
+        (Stage::Legalized, "legalized", "with only operations that the target has"),
+        (Stage::Sunk, "sunk", "with what only one arm demands in that arm"),
+        (Stage::Decided, "decided", "with selects; each gamma that is left becomes a branch"),
+        (Stage::Placed, "placed", "with each node in its final region"),
+        (Stage::Reconstructed, "reconstructed", "blocks again"),
+        (Stage::Ordered, "ordered", "with each block's nodes in their final order"),
+        (Stage::Selected, "selected", "machine instructions"),
+        (Stage::Allocated, "allocated", "machine instructions with registers"),
+    ];
+
+    pub fn name(self) -> &'static str {
+        Stage::ALL[self as usize].1
+    }
+
+    pub fn named(name: &str) -> Option<Stage> {
+        Stage::ALL.iter().find(|stage| stage.1 == name).map(|stage| stage.0)
+    }
+}
+
+/// One function at one stage.
+#[derive(Clone, Copy)]
+pub enum View<'a> {
+    Flow(&'a Flow),
+    Graph(&'a Function),
+    Blocks(&'a Blocks),
+    Machine(GlobalId, &'a [ListedBlock]),
+}
+
+impl View<'_> {
+    pub fn global(self) -> GlobalId {
+        match self {
+            View::Flow(flow) => flow.global,
+            View::Graph(function) => function.global,
+            View::Blocks(blocks) => blocks.function.global,
+            View::Machine(global, _) => global,
+        }
+    }
+}
+
+/// Is shown each function after the stages that it wants, in no set order. The module's own functions are taken out.
+pub trait Observer: Sync {
+    fn wants(&self, stage: Stage) -> bool;
+    fn see(&self, stage: Stage, module: &Module, view: View);
+}
+
+impl Observer for () {
+    fn wants(&self, _: Stage) -> bool {
+        false
+    }
+
+    fn see(&self, _: Stage, _: &Module, _: View) {}
+}
+
+pub(crate) struct Tracker<'a> {
+    observer: &'a dyn Observer,
+    verify: bool,
+    /// The nanoseconds spent on the way to each stage, if they are asked for.
+    times: Option<[AtomicU64; Stage::ALL.len()]>,
+}
+
+impl<'a> Tracker<'a> {
+    pub(crate) fn new(options: &Options, observer: &'a dyn Observer) -> Tracker<'a> {
+        Tracker { observer, verify: options.verify, times: options.time_report.then(Default::default) }
+    }
+
+    pub(crate) fn time<T>(&self, stage: Stage, work: impl FnOnce() -> T) -> T {
+        let Some(times) = &self.times else { return work() };
+        let (start, result) = (Instant::now(), work());
+        times[stage as usize].fetch_add(start.elapsed().as_nanos() as u64, Ordering::Relaxed);
+        result
+    }
+
+    pub(crate) fn time_report(&self) -> Vec<String> {
+        let times = self.times.iter().flatten().map(|time| time.load(Ordering::Relaxed)).zip(Stage::ALL);
+        times
+            .filter(|(time, _)| *time > 0)
+            .map(|(time, (_, name, _))| format!("{name:<14}{:>10.2} ms", time as f64 / 1e6))
+            .collect()
+    }
+
+    pub(crate) fn show(&self, stage: Stage, module: &Module, view: View) {
+        if self.observer.wants(stage) {
+            self.observer.see(stage, module, view);
+        }
+    }
+
+    pub(crate) fn check(&self, stage: Stage, module: &Module, function: &Function) -> Result<(), Diagnostic> {
+        self.show(stage, module, View::Graph(function));
+        let verdict = if self.verify { weir_graph::verify(module, function, stage >= Stage::Bound) } else { Ok(()) };
+        verdict.map_err(|violation| internal_error(stage, module, function, &violation))
+    }
+
+    pub(crate) fn check_blocks(&self, stage: Stage, module: &Module, blocks: &Blocks) -> Result<(), Diagnostic> {
+        self.show(stage, module, View::Blocks(blocks));
+        let verdict = if self.verify { blocks.verify() } else { Ok(()) };
+        verdict.map_err(|violation| internal_error(stage, module, &blocks.function, &violation))
+    }
+}
+
+fn internal_error(
+    stage: Stage,
+    module: &Module,
+    function: &Function,
+    Violation { node, message }: &Violation,
+) -> Diagnostic {
+    let global = &module[function.global];
+    let at = Some(function[*node].at).filter(|at| at.line > 0).unwrap_or(global.at);
+    let message =
+        format!("internal error in '{}' at the stage `{}`: %{}: {message}", global.name, stage.name(), node.index());
+    Diagnostic { at, message }
+}
