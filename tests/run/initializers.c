@@ -12,6 +12,8 @@ static char exact[3] = "abc", *inside = &exact[1], padded[6] = {"hi"};
 static wchar_t wide[] = L"a\u00e9" "z";
 static unsigned short pairs[] = u"\U0001F600";
 static double ratio = 1 / 4 + 1.0 / 4;
+static const struct { int a, b[2]; } known = {1, {2, 3}};
+static int parts[] = {known.a, known.b[1], "xyz"[2], (_Bool)&cells};
 int tentative[], tentative[2];
 
 int main(void) {
@@ -20,6 +22,7 @@ int main(void) {
     CHECK(!entries[1].name && entries[1].cell[1] == 9 && derived == 23 && ratio == 0.25 && !tentative[1]);
     CHECK(*inside == 'b' && padded[1] == 'i' && !padded[5]);
     CHECK(sizeof wide == 4 * sizeof *wide && wide[1] == 0xe9 && pairs[0] == 0xd83d && pairs[1] == 0xde00);
+    CHECK(parts[0] == 1 && parts[1] == 3 && parts[2] == 'z' && parts[3] == 1);
     int calls = 0;
     int once[5] = {[1 ... 3] = ++calls};
     CHECK(calls == 1 && !once[0] && once[3] == 1 && !once[4]);

@@ -155,7 +155,16 @@ pub(crate) type Due = Option<CleanupId>;
 pub(crate) struct Cleanup {
     pub(crate) outer: Due,
     pub(crate) action: ExpressionId,
-    pub(crate) frees_array: bool,
+    pub(crate) purpose: Purpose,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    /// It frees a variable-length array.
+    Array,
+    /// It marks the scope of a variably modified type.
+    Lengths,
+    Attribute,
 }
 
 pub(crate) struct Local {

@@ -5,9 +5,10 @@ use weir_graph::{self as graph, Op, Term, TermId};
 
 use super::Checker;
 use crate::c::diagnostic::{Result, fail};
+use crate::c::names::Name;
 use crate::c::source::Place;
-use crate::c::tree::{Definition, ExpressionId, Form, Initializer, SymbolId};
-use crate::c::types::Type;
+use crate::c::tree::{Definition, ExpressionId, Form, Initializer, Marks, SymbolId, SymbolScope};
+use crate::c::types::{Kind, Type};
 
 /// A symbol and an offset in bytes; or, without a symbol, a constant pointer.
 type StaticAddress = (Option<SymbolId>, Option<TermId>);
@@ -41,8 +42,7 @@ impl Checker<'_> {
         let Some(term) = self.constant(value) else {
             // The address of a symbol that is not weak is never null.
             let (Some(symbol), None) = self.wants_constant.then(|| self.static_address(value))?? else { return None };
-            return (!self.program.symbols[symbol].attributes.marks.contains(crate::c::tree::Marks::WEAK))
-                .then_some(true);
+            return (!self.program.symbols[symbol].attributes.marks.contains(Marks::WEAK)).then_some(true);
         };
         let truth = self.truth(term);
         if self.wants_constant {
@@ -69,26 +69,50 @@ impl Checker<'_> {
     /// The constant that a `const` variable holds, which gcc accepts in an initializer.
     pub(super) fn known_value(&mut self, object: ExpressionId) -> Option<TermId> {
         let ty = self.type_of(object);
-        if !ty.has(Type::CONST) || ty.has(Type::VOLATILE) || !self.body.in_initializer {
+        if ty.has(Type::VOLATILE) || !self.body.in_initializer {
             return None;
         }
-        match *self.form(object) {
-            Form::Local(local) => self.program.locals[local].value,
-            Form::Symbol(symbol) => match self.program.symbols[symbol].definition {
-                Definition::Object(Initializer::Value(value)) => self.constant(value),
-                _ => None,
-            },
-            Form::Dereference(pointer) => {
-                let (Some(symbol), offset) = self.static_address(pointer)? else { return None };
-                let index = offset.map_or(0, |offset| self.types.peek(offset));
-                let symbol = &self.program.symbols[symbol];
-                let Definition::Object(Initializer::Text(text)) = &symbol.definition else { return None };
-                let unit = *text.get(usize::try_from(index).ok()?)?;
-                let bytes = self.types.size_here(symbol.ty) == text.len() as u64 && self.types.size_here(ty) == 1;
-                bytes.then(|| self.types.int_term(ty, unit.into()))
-            }
-            _ => None,
+        if let Form::Local(local) = *self.form(object) {
+            return self.program.locals[local].value.filter(|_| ty.has(Type::CONST));
         }
+        let mut path = Vec::new();
+        let symbol = self.path_to(object, &mut path)?;
+        let symbol = &self.program.symbols[symbol];
+        let read_only = symbol.ty.has(Type::CONST) || symbol.scope == SymbolScope::Literal;
+        let (Definition::Object(whole), true) = (&symbol.definition, read_only) else { return None };
+        let mut part = whole;
+        for index in path {
+            part = match part {
+                Initializer::Parts(parts) => parts.get(&index)?,
+                Initializer::Text(units) => return Some(self.types.int_term(ty, (*units.get(index as usize)?).into())),
+                Initializer::Value(_) | Initializer::Address(..) => return None,
+            };
+        }
+        if let Initializer::Value(value) = *part { self.constant(value) } else { None }
+    }
+
+    /// The static object that `object` is a part of, by way of the members and elements that are added to `path`.
+    fn path_to(&mut self, object: ExpressionId, path: &mut Vec<u64>) -> Option<SymbolId> {
+        let (whole, index) = match *self.form(object) {
+            Form::Symbol(symbol) => return Some(symbol),
+            Form::Member(record, _, index) if self.bit_width(object).is_none() => (record, index.into()),
+            Form::Dereference(pointer) => {
+                let Form::Binary(Op::PtrAdd, _, base, bytes) = *self.form(pointer) else { return None };
+                let Form::Address(array) = *self.form(base) else { return None };
+                if !matches!(self.kind_of(array), Kind::Array(element, _) if element == self.type_of(object)) {
+                    return None;
+                }
+                let (each, int) =
+                    (self.types.size_term(self.type_of(object)), self.types.plain_term(self.types.ptrdiff));
+                let each = self.types.graph.term(Term::Unary(Op::Convert, int, each));
+                let index = self.types.graph.term(Term::Binary(Op::Div, int, self.constant(bytes)?, each));
+                (array, u64::try_from(self.types.answer(index, self.place_of(object))).ok()?)
+            }
+            _ => return None,
+        };
+        let symbol = self.path_to(whole, path)?;
+        path.push(index);
+        Some(symbol)
     }
 
     fn advance(&mut self, (symbol, offset): StaticAddress, bytes: TermId) -> StaticAddress {
@@ -179,7 +203,7 @@ impl Checker<'_> {
                 if let Form::Symbol(symbol) = *self.form(object)
                     && let symbol = &self.program.symbols[symbol]
                     && let Definition::Object(contents) = &symbol.definition
-                    && (symbol.name == crate::c::names::Name::EMPTY || symbol.ty.qualifiers == Type::CONST)
+                    && (symbol.name == Name::EMPTY || symbol.ty.qualifiers == Type::CONST)
                 {
                     *initializer = contents.clone();
                     return Ok(());

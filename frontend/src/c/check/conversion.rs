@@ -73,6 +73,12 @@ impl Checker<'_> {
                 return folded;
             }
         }
+        if self.types.kind(to) == Kind::Bool
+            && self.wants_constant
+            && let Some(holds) = self.settled_truth(value)
+        {
+            return self.integer(to, holds.into(), place);
+        }
         self.node(Form::Convert(value), to, place)
     }
 

@@ -10,7 +10,7 @@ use crate::c::names::Name;
 use crate::c::preprocess::portable_typedef;
 use crate::c::source::Place;
 use crate::c::tree::{
-    Definition, ExpressionId, Form, Function, Initializer, LocalId, Marks, Statement, SymbolId, SymbolScope,
+    Definition, ExpressionId, Form, Function, Initializer, LocalId, Marks, Purpose, Statement, SymbolId, SymbolScope,
 };
 use crate::c::types::{Kind, Length, Type};
 
@@ -230,6 +230,11 @@ impl Checker<'_> {
 
     /// Appends the statements that compute the array lengths read since `start`.
     pub(crate) fn flush_lengths(&mut self, start: usize, out: &mut Vec<Statement>) {
+        if let Some(&length) = self.lengths.get(start) {
+            // This cleanup does nothing, but bars the jumps that would skip the lengths.
+            let nothing = self.integer(self.types.int, 0, self.place_of(length));
+            self.add_cleanup(nothing, Purpose::Lengths);
+        }
         out.extend(self.lengths.drain(start..).map(Statement::Expression));
     }
 
@@ -262,7 +267,7 @@ impl Checker<'_> {
             let saved = self.local(saved, place);
             let saved = self.node(Form::Load(saved), pointer, place);
             let restore = self.operation(Op::StackRestore, &[saved], self.types.void, place);
-            self.add_cleanup(restore, true);
+            self.add_cleanup(restore, Purpose::Array);
         } else {
             out.push(Statement::Declare(local, initializer));
         }
@@ -270,7 +275,7 @@ impl Checker<'_> {
             let variable = self.local(local, place);
             let address = self.address(variable, place)?;
             let call = self.call(function, vec![address], place)?;
-            self.add_cleanup(call, false);
+            self.add_cleanup(call, Purpose::Attribute);
         }
         Ok(())
     }
@@ -308,7 +313,11 @@ impl Checker<'_> {
         let mut list: Vec<_> = parameters.list.iter().map(|it| (it.local, self.types.passed_type(it.ty))).collect();
         let ty = self.program.symbols[self.body.symbol.expect("a function is being defined")].ty;
         let prototype = self.types.prototype(ty).expect("it is a function").clone();
+        let mut seen = rustc_hash::FxHashSet::default();
         for (index, token) in parameters.names.iter().enumerate() {
+            if !seen.insert(token.name) {
+                fail!(token.place, "there are two parameters named '{}'", self.names.text(token.name));
+            }
             let local = match self.scopes.find(token.name, false) {
                 Some((Entity::Local(local), true)) => local,
                 _ => self.add_local(token.name, self.types.int, token.place),

@@ -77,9 +77,20 @@ pub(crate) struct Declarator {
     pub(crate) attributes: Attributes,
 }
 
+impl Declarator {
+    /// Refuses the forms of array that only a parameter may have.
+    pub(crate) fn check_outside_parameters(&self) -> Result<()> {
+        let special = |it: &Derivation| matches!(*it, Derivation::Array { star, qualifiers, at_least, .. } if star || at_least || qualifiers != 0);
+        if self.derivations.iter().any(special) {
+            fail!(self.place, "only a parameter can have '*', 'static' or a qualifier between '[' and ']'");
+        }
+        Ok(())
+    }
+}
+
 pub(crate) enum Derivation {
     Pointer(u8),
-    Array { length: Option<ExpressionId>, star: bool, qualifiers: u8 },
+    Array { length: Option<ExpressionId>, star: bool, qualifiers: u8, at_least: bool },
     Function(Box<Parameters>),
 }
 
@@ -161,6 +172,9 @@ impl Checker<'_> {
     pub(crate) fn declared_type(&mut self, base: Type, declarator: &Declarator) -> Result<Type> {
         let place = declarator.place;
         let mut ty = self.retype(base, &declarator.attributes, place)?;
+        if ty.has(Type::RESTRICT) && !matches!(self.types.kind(ty), Kind::Pointer(_) | Kind::Array(..)) {
+            fail!(place, "'restrict' is only for pointers");
+        }
         for derivation in declarator.derivations.iter().rev() {
             ty = match derivation {
                 Derivation::Pointer(qualifiers) => self.types.pointer_to(ty).with(*qualifiers),
@@ -185,6 +199,7 @@ impl Checker<'_> {
         if specifiers.storage.is_some() || declarator.name != Name::EMPTY {
             fail!(declarator.place, "a type name can have neither a storage class nor an identifier");
         }
+        declarator.check_outside_parameters()?;
         let ty = self.declared_type(specifiers.ty, declarator)?;
         Ok(self.decorate(ty, &declarator.attributes))
     }
@@ -263,8 +278,9 @@ impl Checker<'_> {
         self.scopes.close();
         if let Some(void) = parameters.list.iter().find(|parameter| self.types.is_void(parameter.ty)) {
             let local = &self.program.locals[void.local];
-            if parameters.list.len() > 1 || parameters.variadic || local.name != Name::EMPTY {
-                fail!(local.place, "'void' must be the only parameter, and have no name");
+            if parameters.list.len() > 1 || parameters.variadic || local.name != Name::EMPTY || local.ty.qualifiers != 0
+            {
+                fail!(local.place, "'void' must be the only parameter, and have no name or qualifier");
             }
             parameters.list.clear();
         }

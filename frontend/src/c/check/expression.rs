@@ -182,9 +182,17 @@ impl Checker<'_> {
         associations: &[(Option<Type>, ExpressionId, Place)],
         place: Place,
     ) -> Result<ExpressionId> {
+        const MAX_ASSOCIATIONS: usize = 4096;
+        if associations.len() > MAX_ASSOCIATIONS {
+            fail!(place, "'_Generic' may have at most {MAX_ASSOCIATIONS} associations");
+        }
         let control = self.value(control)?;
         let (ty, mut chosen, mut default) = (self.type_of(control), None, None);
-        for &(candidate, result, at) in associations {
+        for (index, &(candidate, result, at)) in associations.iter().enumerate() {
+            let mut earlier = associations[..index].iter().filter_map(|association| association.0);
+            if let Some(twice) = candidate.filter(|&ty| earlier.any(|other| self.compatible(ty, other))) {
+                fail!(at, "'_Generic' has two associations for '{}'", self.describe(twice));
+            }
             match candidate {
                 None if default.replace(result).is_some() => fail!(at, "'_Generic' has two defaults"),
                 Some(candidate) if self.ask_compatible(ty, candidate, place) && chosen.replace(result).is_some() => {

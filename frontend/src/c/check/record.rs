@@ -78,6 +78,7 @@ impl Checker<'_> {
 
     pub(crate) fn field(&mut self, base: Type, declarator: &Declarator, width: Option<ExpressionId>) -> Result<Field> {
         let Declarator { name, place, ref attributes, .. } = *declarator;
+        declarator.check_outside_parameters()?;
         let ty = self.declared_type(base, declarator)?;
         if let Some(refusal) = &attributes.refused {
             return Err(refusal.clone());
@@ -143,8 +144,8 @@ impl Checker<'_> {
         for (index, Field { member, mut layout, place }) in fields.into_iter().enumerate() {
             let mut names = smallvec::SmallVec::<[Name; 1]>::new();
             match self.types.kind(member.ty) {
-                Kind::Array(_, Length::Unknown) if union || index + 1 < count => {
-                    fail!(place, "a flexible array member must be the last member of a structure")
+                Kind::Array(_, Length::Unknown) if union || index == 0 || index + 1 < count => {
+                    fail!(place, "a flexible array member must follow the other members of a structure")
                 }
                 _ if member.name != Name::EMPTY => names.push(member.name),
                 Kind::Record(inner) => names.extend(self.types.tags[inner].by_name.keys().copied()),
@@ -199,7 +200,12 @@ impl Checker<'_> {
     ) -> Result<()> {
         let value = match value {
             Some(value) => self.integer_answer(value, "the value of an enumerator")?,
-            None => list.values.last().map_or(0, |last| last.1 + 1),
+            None => match list.values.last() {
+                Some(&(_, last)) if self.fits_int(last) && !self.fits_int(last + 1) => {
+                    fail!(name.place, "the value of this enumerator overflows 'int'")
+                }
+                last => last.map_or(0, |last| last.1 + 1),
+            },
         };
         if !(i128::from(i64::MIN)..=i128::from(u64::MAX)).contains(&value) {
             fail!(name.place, "the value of this enumerator does not fit any type");

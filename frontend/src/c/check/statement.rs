@@ -9,7 +9,7 @@ use crate::c::names::Name;
 use crate::c::source::Place;
 use crate::c::token::Token;
 use crate::c::tree::{
-    Case, Cleanup, Due, ExpressionId, Form, LabelId, LocalId, Statement, StatementExpression, Switch, SymbolId,
+    Case, Cleanup, Due, ExpressionId, Form, LabelId, LocalId, Purpose, Statement, StatementExpression, Switch, SymbolId,
 };
 use crate::c::types::Type;
 
@@ -125,8 +125,8 @@ impl Checker<'_> {
         self.node(Form::Statements(Box::new(StatementExpression { statements, value, leave })), ty, place)
     }
 
-    pub(super) fn add_cleanup(&mut self, action: ExpressionId, frees_array: bool) {
-        self.body.due = Some(self.program.cleanups.push(Cleanup { outer: self.body.due, action, frees_array }));
+    pub(super) fn add_cleanup(&mut self, action: ExpressionId, purpose: Purpose) {
+        self.body.due = Some(self.program.cleanups.push(Cleanup { outer: self.body.due, action, purpose }));
     }
 
     fn new_label(&mut self) -> LabelId {
@@ -195,7 +195,7 @@ impl Checker<'_> {
     fn check_entry(&self, from: Due, mut to: Due, place: Place) -> Result<()> {
         let (_, shared) = self.program.cleanups_between(from, to);
         while let Some(entered) = to.filter(|_| to != shared).map(|id| &self.program.cleanups[id]) {
-            if entered.frees_array {
+            if entered.purpose != Purpose::Attribute {
                 let fault = Fault::new(place, "this jumps into the scope of a variable-length array".to_owned());
                 return Err(fault.with_note(self.place_of(entered.action), "the array is declared here"));
             }

@@ -7,7 +7,7 @@ use super::Lowering;
 use super::object::Home;
 use crate::c::diagnostic::Result;
 use crate::c::source::Place;
-use crate::c::tree::{Due, ExpressionId, Form, Function, LabelId, LocalId, Loop, Statement, Switch, Symbol};
+use crate::c::tree::{Due, ExpressionId, Form, Function, LabelId, LocalId, Loop, Purpose, Statement, Switch, Symbol};
 use crate::c::types::Type;
 use crate::flow::{BlockId, Exit, Flow, Variable};
 
@@ -134,10 +134,12 @@ impl Body<'_, '_> {
 
     fn leave(&mut self, from: Due, to: Due) -> Result<()> {
         let program = self.unit.program;
-        let left = program.cleanups_between(from, to).0;
+        let mut left = program.cleanups_between(from, to).0;
+        left.retain(|&id| program.cleanups[id].purpose != Purpose::Lengths);
         for (index, cleanup) in left.iter().map(|&id| &program.cleanups[id]).enumerate() {
-            let freed_by_next = left.get(index + 1).is_some_and(|&next| program.cleanups[next].frees_array);
-            if !(cleanup.frees_array && (self.function.calls_alloca || freed_by_next)) {
+            let freed_by_next =
+                left.get(index + 1).is_some_and(|&next| program.cleanups[next].purpose == Purpose::Array);
+            if !(cleanup.purpose == Purpose::Array && (self.function.calls_alloca || freed_by_next)) {
                 self.discard(cleanup.action)?;
             }
         }

@@ -87,6 +87,7 @@ impl Parser<'_, '_> {
             let value = self.assignment()?;
             (self.check.inferred_type(specifiers, value)?, Some(Written::Expression(value)))
         } else {
+            declarator.check_outside_parameters()?;
             (self.check.declared_type(specifiers.ty, declarator)?, None)
         };
         self.check.flush_lengths(lengths, out);
@@ -236,9 +237,9 @@ impl Parser<'_, '_> {
 
     fn array_derivation(&mut self, declarator: &mut Declarator) -> Result<Derivation> {
         self.expect(Kind::LeftBracket)?;
-        self.eat_keyword(Keyword::Static);
+        let before = self.eat_keyword(Keyword::Static);
         let qualifiers = self.qualifiers(declarator)?;
-        self.eat_keyword(Keyword::Static);
+        let at_least = before || self.eat_keyword(Keyword::Static);
         let star = self.ahead(1).kind == Kind::RightBracket && self.eat(Kind::Star);
         let length = match self.peek().kind {
             Kind::RightBracket => None,
@@ -246,7 +247,7 @@ impl Parser<'_, '_> {
             _ => Some(self.assignment()?),
         };
         self.expect(Kind::RightBracket)?;
-        Ok(Derivation::Array { length, star, qualifiers })
+        Ok(Derivation::Array { length, star, qualifiers, at_least })
     }
 
     fn parameters(&mut self) -> Result<Box<Parameters>> {
