@@ -1,0 +1,2 @@
+int f(int);
+long f(int x) { return x; }

@@ -1,0 +1,3 @@
+int f(int x) {
+    if (x) {
+        return 1;

@@ -1,0 +1,2 @@
+#line 40 "renamed.c"
+#error this configuration is "wrong"

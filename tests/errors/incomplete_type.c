@@ -1,0 +1,2 @@
+struct s;
+int f(void) { struct s v; return 0; }

@@ -1,0 +1,7 @@
+void f(int n) {
+    goto in;
+    {
+        char a[n];
+    in:;
+    }
+}

@@ -1,0 +1,2 @@
+#define PAIR(a, b) a + b
+int x = PAIR(1);

@@ -1,0 +1,1 @@
+char check[sizeof(int) == 3 ? 1 : -1];

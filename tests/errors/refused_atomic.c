@@ -1,0 +1,2 @@
+_Atomic int counter;
+void f(void) { counter++; }

@@ -1,0 +1,1 @@
+double f(_Complex double *z) { return *z; }

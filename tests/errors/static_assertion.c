@@ -1,0 +1,1 @@
+_Static_assert(sizeof(char) == 2, "a char has two bytes");

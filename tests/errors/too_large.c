@@ -1,0 +1,1 @@
+char huge[1ULL << 40][1ULL << 40];
