@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::liveness::Liveness;
 use super::moves::Place;
 use crate::machine::{
-    Base, BlockId, ENTRY, Function, Instruction, Kind, Register, RegisterFile, Role, Slot, Units, Value,
+    Base, BlockId, ENTRY, Function, Instruction, Kind, NO_VALUE, Register, RegisterFile, Role, Slot, Units, Value,
 };
 
 /// For each block, the value and fixed register of every operand that had one before allocation.
@@ -31,6 +31,8 @@ pub(super) fn demands(function: &Function) -> Demands {
 struct Facts {
     registers: Vec<(Register, Value)>,
     slots: FxHashMap<Slot, Vec<Value>>,
+    /// What the parts of a borrowed register held, while it is saved in a slot.
+    borrowed: Vec<(Slot, Register, Value)>,
 }
 
 impl Facts {
@@ -132,6 +134,17 @@ impl Checker<'_> {
             }
             (Kind::Spill, Base::Slot(slot)) => {
                 facts.slots.insert(slot, facts.values_in(Place::Register(operands[0].register)));
+                facts.borrowed.retain(|saved| saved.0 != slot);
+                if operands[0].value == NO_VALUE {
+                    let whole = self.file.units(operands[0].register);
+                    let parts = facts.registers.iter().filter(|fact| self.file.units(fact.0) & !whole == 0);
+                    facts.borrowed.extend(parts.map(|&(register, value)| (slot, register, value)));
+                }
+            }
+            (Kind::Reload, Base::Slot(slot)) if operands[0].value == NO_VALUE => {
+                facts.clobber(self.file, self.file.units(operands[0].register));
+                let saved = facts.borrowed.drain(..).filter(|saved| saved.0 == slot);
+                facts.registers.extend(saved.map(|(_, register, value)| (register, value)));
             }
             (Kind::Reload, _) => {
                 let values = self.read_slot(facts, instruction, operands[0].value);
@@ -195,6 +208,10 @@ impl Checker<'_> {
         let registers = facts.registers.iter().flat_map(|(register, value)| renamed(value).map(|new| (*register, new)));
         let slots =
             facts.slots.iter().map(|(&slot, values)| (slot, values.iter().flat_map(renamed).collect::<Vec<_>>()));
-        Facts { registers: registers.collect(), slots: slots.filter(|(_, values)| !values.is_empty()).collect() }
+        Facts {
+            registers: registers.collect(),
+            slots: slots.filter(|(_, values)| !values.is_empty()).collect(),
+            borrowed: Vec::new(),
+        }
     }
 }

@@ -15,6 +15,9 @@ define_index_type! {
     pub(crate) struct Slot = u32;
 }
 
+/// What an operand names that is made after allocation. Selection leaves this first value unused.
+pub(crate) const NO_VALUE: Value = Value::from_raw_unchecked(0);
+
 /// What the shared code needs to know of an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -83,7 +86,7 @@ impl Operand {
 
     /// An operand of code that is made after allocation.
     pub fn physical(role: Role, register: Register) -> Operand {
-        Operand::new(Value::from_raw(0), role).at(register)
+        Operand::new(NO_VALUE, role).at(register)
     }
 
     pub fn is_use(&self) -> bool {
