@@ -10,6 +10,7 @@ pub mod options;
 mod output;
 #[doc(hidden)]
 pub mod pipeline;
+mod recorder;
 mod report;
 #[doc(hidden)]
 pub mod source;

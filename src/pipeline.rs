@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use weir_backends::{Backend, Code};
 use weir_frontend::flow::{Flow, restructure};
 use weir_graph::rewrite::{self, CallGraph, Callee, Context, Gate, Phase};
+use weir_graph::text::Printer;
 use weir_graph::{Diagnostic, Function, GlobalId, GlobalKind, Layout, Module, bind};
 use weir_scheduling::{Costs, Goal, decide, legalize, order, place, reconstruct, sink};
 
@@ -22,6 +23,8 @@ const THREADING_BUDGET: u32 = 6;
 /// What a compilation is to give.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Product {
+    /// The graph as text, before it is bound.
+    Graph,
     Object,
     Assembly,
     /// No bytes, but a report for each function.
@@ -44,21 +47,35 @@ pub fn compile(
     product: Product,
     observer: &dyn Observer,
 ) -> Result<Compiled, Diagnostic> {
-    let tracker = Tracker::new(options, observer);
+    // A graph that was read as text may be anything, so it is checked at every stage.
+    let (is_foreign, was_bound) = (!module.functions.is_empty(), module.binding.is_some());
+    let tracker = Tracker::new(options, options.verify || is_foreign, observer);
     let workers = Workers::new(options);
     let layout = Layout::new(options.data_model(), &module.types);
     let costs = options.costs().map_err(|message| Diagnostic { at: weir_graph::Location::NONE, message })?;
     let gate = Gate::new(options.disabled_rules.clone(), options.opt_limit);
     let prices = costs.prices(options.level == Level::Speed);
 
-    flows.iter().for_each(|flow| tracker.show(Stage::Flow, &module, View::Flow(flow)));
     let mut functions = std::mem::take(&mut module.functions);
+    observer.begin(Stage::Flow, &module);
+    flows.iter().for_each(|flow| tracker.show(Stage::Flow, &module, View::Flow(flow)));
     functions.extend(workers.map(flows, |flow| tracker.time(Stage::Restructured, || restructure(flow)))?);
     functions.iter().try_for_each(|function| tracker.check(Stage::Restructured, &module, function))?;
 
+    if product == Product::Graph {
+        let text = Printer { module: &Module { functions, ..module } }.whole();
+        return Ok(Compiled { bytes: text.into_bytes(), ..Compiled::default() });
+    }
+
     bind::bind_globals(&mut module, &layout)?;
+    observer.begin(Stage::Bound, &module);
     let mut functions = workers.map(functions, |mut function| {
-        tracker.time(Stage::Bound, || bind::bind_function(&mut function, &module.types, &layout))?;
+        if !was_bound {
+            tracker.time(Stage::Bound, || bind::bind_function(&mut function, &module.types, &layout))?;
+        }
+        if is_foreign {
+            bind::check_signatures(&module, &layout, &function)?;
+        }
         tracker.check(Stage::Bound, &module, &function).map(|()| function)
     })?;
 
@@ -88,7 +105,7 @@ pub fn compile(
     let bytes = tracker.time(Stage::Allocated, || match product {
         Product::Object => backend.object(name, &codes),
         Product::Assembly => backend.assembly(name, &codes).map(String::into_bytes),
-        Product::Reports => Ok(Vec::new()),
+        Product::Graph | Product::Reports => Ok(Vec::new()),
     })?;
     let limit = gate.last().map(|(name, left)| match left {
         0 => format!("the last rewrite under -fopt-limit was {name}"),

@@ -43,29 +43,56 @@ impl Files for Disk {
     }
 }
 
-/// A C file in memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    C,
+    /// C that has been through the preprocessor.
+    Preprocessed,
+    /// The graph as text.
+    Graph,
+}
+
+impl Language {
+    /// By the name that `-x` gives it.
+    pub(crate) fn named(name: &str) -> Result<Language, String> {
+        match name {
+            "c" => Ok(Language::C),
+            "cpp-output" => Ok(Language::Preprocessed),
+            "weir" => Ok(Language::Graph),
+            _ => Err(format!("weir cannot compile the language '{name}'; '-x' takes c, cpp-output or weir")),
+        }
+    }
+
+    /// By a file's extension. The standard input is C.
+    pub(crate) fn of(path: &Path) -> Option<Language> {
+        match path.extension().and_then(|extension| extension.to_str()) {
+            Some("c" | "h") => Some(Language::C),
+            Some("i") => Some(Language::Preprocessed),
+            Some("weir") => Some(Language::Graph),
+            _ => (path == Path::new("-")).then_some(Language::C),
+        }
+    }
+}
+
+/// A source file in memory.
 pub struct Source {
     pub path: PathBuf,
     pub text: Vec<u8>,
-    /// It has been through the preprocessor.
-    pub preprocessed: bool,
+    pub language: Language,
 }
 
 impl Source {
     /// Reads a file, or the standard input for `-`. An error is a message.
-    pub fn read(path: &Path) -> Result<Source, String> {
+    pub fn read(path: &Path, language: Language) -> Result<Source, String> {
         let (path, text) =
             if path == Path::new("-") { (Path::new("<stdin>"), read_all(io::stdin(), 0)) } else { (path, read(path)) };
         let text = text.map_err(|error| format!("cannot read '{}': {error}", path.display()))?;
-        Ok(Source {
-            path: path.to_owned(),
-            text,
-            preprocessed: path.extension().is_some_and(|extension| extension == "i"),
-        })
+        Ok(Source { path: path.to_owned(), text, language })
     }
 
     fn with_input<T>(&self, options: &Options, work: impl FnOnce(c::Input<'_>) -> T) -> T {
-        let (model, options) = (options.data_model(), c::Options { preprocessed: self.preprocessed, ..options.c() });
+        let (model, options) =
+            (options.data_model(), c::Options { preprocessed: self.language == Language::Preprocessed, ..options.c() });
         work(c::Input { path: &self.path, text: &self.text, options: &options, model: &model, files: &Disk })
     }
 

@@ -54,6 +54,11 @@ impl Stage {
         Stage::ALL[self as usize].1
     }
 
+    /// Whether it is a graph of gammas and thetas, and not blocks.
+    pub fn is_graph(self) -> bool {
+        (Stage::Restructured..=Stage::Placed).contains(&self)
+    }
+
     pub fn named(name: &str) -> Option<Stage> {
         Stage::ALL.iter().find(|stage| stage.1 == name).map(|stage| stage.0)
     }
@@ -82,6 +87,8 @@ impl View<'_> {
 /// Is shown each function after the stages that it wants, in no set order. The module's own functions are taken out.
 pub trait Observer: Sync {
     fn wants(&self, stage: Stage) -> bool;
+    /// The module is as it will be at the stage `first` and, unless this is called again, at all later ones.
+    fn begin(&self, first: Stage, module: &Module);
     fn see(&self, stage: Stage, module: &Module, view: View);
 }
 
@@ -89,6 +96,8 @@ impl Observer for () {
     fn wants(&self, _: Stage) -> bool {
         false
     }
+
+    fn begin(&self, _: Stage, _: &Module) {}
 
     fn see(&self, _: Stage, _: &Module, _: View) {}
 }
@@ -101,8 +110,8 @@ pub(crate) struct Tracker<'a> {
 }
 
 impl<'a> Tracker<'a> {
-    pub(crate) fn new(options: &Options, observer: &'a dyn Observer) -> Tracker<'a> {
-        Tracker { observer, verify: options.verify, times: options.time_report.then(Default::default) }
+    pub(crate) fn new(options: &Options, verify: bool, observer: &'a dyn Observer) -> Tracker<'a> {
+        Tracker { observer, verify, times: options.time_report.then(Default::default) }
     }
 
     pub(crate) fn time<T>(&self, stage: Stage, work: impl FnOnce() -> T) -> T {
@@ -128,7 +137,7 @@ impl<'a> Tracker<'a> {
 
     pub(crate) fn check(&self, stage: Stage, module: &Module, function: &Function) -> Result<(), Diagnostic> {
         self.show(stage, module, View::Graph(function));
-        let verdict = if self.verify { weir_graph::verify(module, function, stage >= Stage::Bound) } else { Ok(()) };
+        let verdict = if self.verify { weir_graph::verify(module, function) } else { Ok(()) };
         verdict.map_err(|violation| internal_error(stage, module, function, &violation))
     }
 

@@ -35,6 +35,16 @@ pub struct Module {
     /// The bodies of the functions that are defined here, in source order.
     pub functions: Vec<Function>,
     pub assumptions: Vec<Assumption>,
+    /// `None` while the module is portable.
+    pub binding: Option<Binding>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Binding {
+    /// The name of the data model.
+    pub model: String,
+    /// Whether its calls have been lowered to an ABI. Such a module can be read, but not compiled again.
+    pub lowered: bool,
 }
 
 /// Something that the front end had to know of the target. The module binds only where the answer is the same.

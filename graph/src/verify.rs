@@ -26,12 +26,12 @@ pub struct Violation {
 
 type Checked<T = ()> = Result<T, Violation>;
 
-/// Checks a function of `module`; `bound` says whether `bind` has run.
-pub fn verify(module: &Module, function: &Function, bound: bool) -> Checked {
+/// Checks a function of `module`.
+pub fn verify(module: &Module, function: &Function) -> Checked {
     let mut verifier = Verifier {
         module,
         function,
-        bound,
+        bound: module.binding.is_some(),
         visible: FixedBitSet::with_capacity(function.nodes.len()),
         defined: FixedBitSet::with_capacity(function.nodes.len()),
         entered: FixedBitSet::with_capacity(function.regions.len()),

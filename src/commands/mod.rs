@@ -1,14 +1,24 @@
 //! The commands of the `weir` program, and what they share: how they fail, and how they report on the source.
 
 pub mod cc;
+mod explain;
+mod graph;
+mod run;
+mod weir;
+
+pub use weir::dispatch;
 
 use std::ffi::OsString;
+use std::path::Path;
 use std::process::ExitCode;
 
-use weir_frontend::c::Outcome;
+use weir_frontend::c::{Header, Outcome, Unit};
+use weir_graph::text::ParseError;
 
 use crate::options::Options;
-use crate::pipeline;
+use crate::pipeline::{self, Compiled, Product};
+use crate::source::{Language, Source};
+use crate::stage::Observer;
 
 /// Why a command did not succeed.
 #[derive(Debug)]
@@ -17,8 +27,8 @@ pub enum Failure {
     Usage(String),
     /// A fault in the input, or a tool that failed.
     Fault(String),
-    /// The same, when the message has been printed already.
-    Reported,
+    /// Any message has been printed already; this is the exit status.
+    Status(u8),
 }
 
 impl Failure {
@@ -27,7 +37,11 @@ impl Failure {
         if let Failure::Usage(message) | Failure::Fault(message) = self {
             eprintln!("weir: error: {message}");
         }
-        if let Failure::Usage(_) = self { 2 } else { 1 }
+        match *self {
+            Failure::Usage(_) => 2,
+            Failure::Fault(_) => 1,
+            Failure::Status(status) => status,
+        }
     }
 }
 
@@ -46,18 +60,79 @@ pub fn main(command: fn(Vec<String>) -> Result<(), Failure>) -> ExitCode {
     ExitCode::from(result.map_or_else(|failure| failure.report(), |()| 0))
 }
 
-/// The `weir` program: its first argument names the command.
-pub fn dispatch(mut arguments: Vec<String>) -> Result<(), Failure> {
-    match arguments.first().map(String::as_str) {
-        Some("cc") => cc::run(arguments.split_off(1)),
-        Some("--version" | "--help") => cc::run(arguments),
-        Some(unknown) => Err(Failure::Usage(format!("unknown command '{unknown}'; try 'weir cc --help'"))),
-        None => Err(Failure::Usage("no command is given; try 'weir cc --help'".to_owned())),
+/// How the commands other than `cc` read their input.
+#[derive(clap::Args)]
+struct Input {
+    /// The language of the input; by default, what its extension says
+    #[arg(short = 'x', value_name = "c|cpp-output|weir", value_parser = Language::named)]
+    language: Option<Language>,
+}
+
+impl Input {
+    fn load(&self, path: &Path, options: &Options) -> Result<Unit, Failure> {
+        let unknown =
+            || Failure::Usage(format!("weir cannot compile '{}': it takes .c, .i and .weir files", path.display()));
+        let language = self.language.or_else(|| Language::of(path)).ok_or_else(unknown)?;
+        translate(&Source::read(path, language).map_err(Failure::Fault)?, options).map(|(unit, _)| unit)
     }
 }
 
+/// Runs the front end for a source's language. Also gives the headers that it read.
+fn translate(source: &Source, options: &Options) -> Result<(Unit, Vec<Header>), Failure> {
+    if source.language == Language::Graph {
+        let located = |it: ParseError| {
+            Failure::Fault(format!("{}:{}:{}: {}", source.path.display(), it.line, it.column, it.message))
+        };
+        return Ok((
+            Unit { module: weir_graph::text::parse(&source.text).map_err(located)?, flows: Vec::new() },
+            Vec::new(),
+        ));
+    }
+    let started = std::time::Instant::now();
+    let mut outcome = source.translate(options);
+    let (headers, unit) = (std::mem::take(&mut outcome.headers), conclude(outcome, options)?);
+    if options.time_report {
+        eprintln!("{:<14}{:>10.2} ms", "front end", started.elapsed().as_secs_f64() * 1000.0);
+    }
+    Ok((unit, headers))
+}
+
+/// Runs the pipeline, and prints its notes.
+pub(crate) fn compile(
+    unit: Unit,
+    options: &Options,
+    product: Product,
+    observer: &dyn Observer,
+) -> Result<Compiled, Failure> {
+    let files = unit.module.files.clone();
+    let compiled =
+        pipeline::compile(unit.module, unit.flows, options, product, observer).map_err(|it| late_fault(it, &files))?;
+    compiled.notes.iter().for_each(|note| eprintln!("{note}"));
+    Ok(compiled)
+}
+
+fn write(path: &Path, bytes: &[u8]) -> Result<(), Failure> {
+    crate::output::write(path, bytes).map_err(Failure::Fault)
+}
+
+fn check_is_no_input<'a>(output: Option<&Path>, inputs: impl IntoIterator<Item = &'a Path>) -> Result<(), Failure> {
+    let Some((output, real)) = output.and_then(|it| Some((it, it.canonicalize().ok().filter(|real| real.is_file())?)))
+    else {
+        return Ok(());
+    };
+    match inputs.into_iter().any(|input| input.canonicalize().is_ok_and(|it| it == real)) {
+        true => Err(Failure::Usage(format!("the output '{}' is also an input", output.display()))),
+        false => Ok(()),
+    }
+}
+
+fn temporary_folder() -> Result<tempfile::TempDir, Failure> {
+    let folder = tempfile::Builder::new().prefix("weir").tempdir();
+    folder.map_err(|error| Failure::Fault(format!("cannot make a temporary folder: {error}")))
+}
+
 /// Prints the front end's diagnostics, and gives its result.
-pub(crate) fn conclude<T>(outcome: Outcome<T>, options: &Options) -> Result<T, Failure> {
+fn conclude<T>(outcome: Outcome<T>, options: &Options) -> Result<T, Failure> {
     let warnings = if options.no_warnings { &[][..] } else { &outcome.warnings };
     for diagnostic in warnings.iter().chain(outcome.result.as_ref().err()) {
         eprintln!("{diagnostic}");
@@ -66,12 +141,12 @@ pub(crate) fn conclude<T>(outcome: Outcome<T>, options: &Options) -> Result<T, F
         Ok(_) if options.warnings_are_errors && !warnings.is_empty() => {
             Err(Failure::Fault("-Werror makes these warnings errors".to_owned()))
         }
-        result => result.map_err(|_| Failure::Reported),
+        result => result.map_err(|_| Failure::Status(1)),
     }
 }
 
 /// A fault that a stage after the front end found. `files` are the module's.
-pub(crate) fn late_fault(diagnostic: weir_graph::Diagnostic, files: &[String]) -> Failure {
+fn late_fault(diagnostic: weir_graph::Diagnostic, files: &[String]) -> Failure {
     let weir_graph::Diagnostic { at, message } = diagnostic;
     Failure::Fault(match files.get(usize::from(at.file)) {
         Some(file) if at.line > 0 => format!("{file}:{}:{}: {message}", at.line, at.column),

@@ -1,1 +1,8 @@
-//! Graphviz pictures of the weir compiler's stages.
+//! Graphviz pictures of the weir compiler's stages, and text for the stages that are made of blocks.
+
+mod graph;
+mod listing;
+mod picture;
+
+pub use listing::{ListedBlock, Listing};
+pub use picture::{Subject, dot};

@@ -9,10 +9,23 @@ mod nodes;
 
 pub use nodes::bind_function;
 
-use crate::{Assumption, Claim, Diagnostic, Layout, Module, Shape};
+use crate::{
+    Assumption, Binding, Claim, Diagnostic, Function, Layout, Location, Module, NodeId, Op, Scalar, Shape, Signature,
+    SignatureId, Ty,
+};
 
 /// Checks the module's assumptions and binds its static objects. Each function is then bound by [`bind_function`].
 pub fn bind_globals(module: &mut Module, layout: &Layout) -> Result<(), Diagnostic> {
+    let model = &layout.model.name;
+    if let Some(binding) = &module.binding {
+        let message = match binding.lowered {
+            true => "this graph has been lowered to an ABI; only the stages up to `optimized` can be compiled".into(),
+            false if binding.model == *model => return Ok(()),
+            false => format!("this graph is bound to {}, and cannot be compiled for {model}", binding.model),
+        };
+        return Err(Diagnostic { at: Location::NONE, message });
+    }
+    module.binding = Some(Binding { model: model.clone(), lowered: false });
     module.assumptions.iter().try_for_each(|assumption| check(assumption, layout))?;
     module.globals.iter_mut().try_for_each(|global| data::bind_global(global, &module.types, layout))
 }
@@ -32,6 +45,46 @@ fn check(assumption: &Assumption, layout: &Layout) -> Result<(), Diagnostic> {
         }
     };
     Err(Diagnostic { at: assumption.at, message })
+}
+
+/// Checks that a bound function and its calls take and give what their signatures say.
+pub fn check_signatures(module: &Module, layout: &Layout, function: &Function) -> Result<(), Diagnostic> {
+    let types = &module.types;
+    let fits = |signature: SignatureId, given: &[NodeId], result: Option<NodeId>| {
+        let Signature { parameters, result: returned, .. } = &types[signature];
+        let passed =
+            |&ty| if types.is_aggregate(ty) { Some(layout.pointer()) } else { layout.scalar(ty).map(Scalar::ty) };
+        let taken = [returned].into_iter().filter(|&&ty| types.is_aggregate(ty)).chain(parameters).map(passed);
+        let ty = |&value: &NodeId| Some::<Ty>(function[value].ty);
+        taken.eq(given.iter().map(ty)) && result.is_none_or(|it| ty(&it) == layout.scalar(*returned).map(Scalar::ty))
+    };
+    let require = |holds: bool, at, what: &str| match holds {
+        true => Ok(()),
+        false => Err(Diagnostic {
+            at,
+            message: format!("{what} '{}' does not fit its signature", module[function.global].name),
+        }),
+    };
+    let global = &module[function.global];
+    let own = global.callable().expect("a body belongs to a function").signature;
+    let gives = usize::from(layout.scalar(types[own].result).is_some());
+    require(
+        function.results.len() == gives && fits(own, &function.parameters, function.results.first().copied()),
+        global.at,
+        "the function",
+    )?;
+    function.nodes_in(Function::BODY).into_iter().try_for_each(|id| {
+        let (call, result) = match function[id].op {
+            Op::Result(_) => (&function[function[id].operands[0]], Some(id)),
+            _ => (&function[id], None),
+        };
+        let holds = match call.op {
+            Op::Call(signature) => fits(signature, &call.operands[1..], result),
+            Op::MachineCall(_) | Op::Routine { .. } => false,
+            _ => true,
+        };
+        require(holds && !matches!(function[id].op, Op::Result(1..)), call.at, "a call in")
+    })
 }
 
 fn bind_shape(shape: Shape, layout: &Layout) -> Shape {

@@ -125,6 +125,22 @@ impl<'a> Lexer<'a> {
         String::from_utf8(self.bytes()?).or_else(|_| self.reject("this name is not UTF-8"))
     }
 
+    /// One more than the highest number that names a value before the next `return`; or 0, if the numbers are too
+    /// sparse to keep room for.
+    pub(super) fn numbered_values(mut self) -> usize {
+        let (start, mut count) = (self.offset, 0);
+        while !self.at_end() && self.peek() != "return" {
+            if self.eat("%") {
+                count = count.max(self.peek().parse::<u32>().map_or(0, |number| number as usize + 1));
+            } else if self.peek() != "\"" {
+                self.advance(self.peek().len().max(1));
+            } else if self.bytes().is_err() {
+                break;
+            }
+        }
+        if count <= 4 * (self.offset - start) { count } else { 0 }
+    }
+
     /// Items in parentheses, with commas between them.
     pub(super) fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
         self.expect("(")?;

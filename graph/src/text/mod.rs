@@ -4,10 +4,11 @@ mod lexer;
 mod parse_function;
 mod parse_module;
 mod print;
+mod prune;
 mod words;
 
 pub use parse_module::parse;
-pub use print::{Numbering, Printer};
+pub use print::Printer;
 pub(crate) use words::operation_named;
 
 /// The version of the format that this release writes, and the latest that it reads.

@@ -15,13 +15,17 @@ const DEPTH_LIMIT: u32 = 250_000;
 
 pub(super) fn parse<'a>(scope: &mut Scope<'a>, lexer: &mut Lexer<'a>, global: GlobalId) -> Parsed<Function> {
     let start = lexer.last;
-    let function = Function::new(global);
+    // Room is kept for the numbered values, so that they get their numbers back.
+    let mut function = Function::new(global);
+    let numbered = lexer.numbered_values();
+    function.nodes.resize(numbered.max(1), Node::new(Op::Port, Ty::Unit, &[], Location::NONE));
     let mut it = Body {
         scope,
         function,
         values: Names::default(),
         slots: Names::default(),
         offsets: FxHashMap::default(),
+        numbered,
         depth: 0,
     };
     for (index, ty) in (0..).zip(lexer.list(|lexer| it.ty(lexer))?) {
@@ -45,7 +49,7 @@ pub(super) fn parse<'a>(scope: &mut Scope<'a>, lexer: &mut Lexer<'a>, global: Gl
     let located = |violation: crate::Violation| {
         lexer.error_at(it.offsets.get(&violation.node).copied().unwrap_or(start), violation.message)
     };
-    verify(&it.scope.module, &it.function, it.scope.bound).map_err(located)?;
+    verify(&it.scope.module, &it.function).map_err(located)?;
     Ok(it.function)
 }
 
@@ -56,6 +60,7 @@ struct Body<'s, 'a> {
     slots: Names<'a, SlotId>,
     /// Where each node is in the text.
     offsets: FxHashMap<NodeId, usize>,
+    numbered: usize,
     depth: u32,
 }
 
@@ -132,7 +137,14 @@ impl<'a> Body<'_, 'a> {
         let ty = self.ty(lexer)?;
         lexer.expect("=")?;
         let (node, more) = rest(self, lexer, ty)?;
-        let id = self.add(named_at.last, node);
+        let mut id = self.add(named_at.last, node);
+        if let Some(number) =
+            name.parse().ok().filter(|&number| (1..self.numbered).contains(&number) && !name.starts_with('0'))
+        {
+            id = NodeId::new(number);
+            self.function[id] = self.function.nodes.pop().expect("the node was just added");
+            self.offsets.insert(id, named_at.last);
+        }
         self.values.define(&named_at, name, id).map(|()| (id, more))
     }
 

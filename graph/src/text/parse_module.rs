@@ -6,15 +6,15 @@ use super::lexer::{Lexer, Parsed};
 use super::words::*;
 use super::{VERSION, parse_function};
 use crate::{
-    Assumption, Bits, Callable, Claim, Data, Global, GlobalId, GlobalKind, Image, ImageAddress, Initializer, Member,
-    Module, Record, RecordId, Shape, Signature, SignatureId, Term, TermId, Type, TypeId,
+    Assumption, Binding, Bits, Callable, Claim, Data, Global, GlobalId, GlobalKind, Image, ImageAddress, Initializer,
+    Member, Module, Record, RecordId, Shape, Signature, SignatureId, Term, TermId, Type, TypeId,
 };
 
 /// How deep an initializer may nest.
 const INITIALIZER_DEPTH: u32 = 1000;
 
-/// Reads and verifies a module. Also gives the name of the data model that it is bound to, if it is.
-pub fn parse(text: &[u8]) -> Parsed<(Module, Option<String>)> {
+/// Reads and verifies a module.
+pub fn parse(text: &[u8]) -> Parsed<Module> {
     let lexer = &mut Lexer::new(text);
     if !lexer.eat("weir") {
         return lexer.expected("`weir`, with which a graph begins");
@@ -23,15 +23,15 @@ pub fn parse(text: &[u8]) -> Parsed<(Module, Option<String>)> {
     if version != VERSION {
         return lexer.reject(format!("this graph has version {version}, but this weir reads version {VERSION}"));
     }
-    let model = lexer.keyed("bound", Lexer::string)?;
-    if model.is_none() {
-        lexer.expect("portable")?;
-    }
-    let mut scope = Scope { bound: model.is_some(), ..Scope::default() };
+    let binding = match lexer.one_of(&[("bound", false), ("lowered", true)]) {
+        Some(lowered) => Some(Binding { model: lexer.string()?, lowered }),
+        None => lexer.expect("portable").map(|()| None)?,
+    };
+    let mut scope = Scope { module: Module { binding, ..Module::default() }, ..Scope::default() };
     while !lexer.eat("end") {
         scope.item(lexer)?;
     }
-    if lexer.at_end() { Ok((scope.module, model)) } else { lexer.expected("nothing after `end`") }
+    if lexer.at_end() { Ok(scope.module) } else { lexer.expected("nothing after `end`") }
 }
 
 /// Definitions of one kind by their names.
@@ -57,7 +57,6 @@ impl<'a, T: Copy> Names<'a, T> {
 #[derive(Default)]
 pub(super) struct Scope<'a> {
     pub(super) module: Module,
-    pub(super) bound: bool,
     types: Names<'a, TypeId>,
     pub(super) terms: Names<'a, TermId>,
     pub(super) records: Names<'a, RecordId>,
@@ -71,7 +70,6 @@ impl<'a> Scope<'a> {
         let kind = lexer.word().or_else(|_| lexer.expected("a definition or `end`"))?;
         match kind {
             "file" => self.module.files.push(lexer.string()?),
-            "type" if meaning_of(TYPES, lexer.peek()).is_some() => _ = self.ty(lexer)?,
             "type" | "term" | "record" | "signature" => self.definition(kind, lexer)?,
             "global" => self.global(lexer)?,
             "initialize" => {
@@ -214,7 +212,7 @@ impl<'a> Scope<'a> {
         match lexer.keyed("bytes", |it| Ok((it.number()?, it.number::<u64>()?)))? {
             Some((size, align)) if align.is_power_of_two() => Ok(Shape::Bytes { size, align }),
             Some(_) => lexer.reject("an alignment is a power of two"),
-            None if self.bound => lexer.expected("`bytes`, since the graph is bound"),
+            None if self.module.binding.is_some() => lexer.expected("`bytes`, since the graph is bound"),
             None => self.ty(lexer).map(Shape::Typed),
         }
     }
@@ -274,7 +272,7 @@ impl<'a> Scope<'a> {
             Initializer::Elements(lexer.list(|it| it.pair(|it| self.initializer(it, depth)))?)
         } else if lexer.eat("members") {
             Initializer::Members(lexer.list(|it| it.pair(|it| self.initializer(it, depth)))?)
-        } else if self.bound && lexer.eat("image") {
+        } else if self.module.binding.is_some() && lexer.eat("image") {
             let bytes = lexer.bytes()?;
             let addresses = lexer.list(|lexer| {
                 let (offset, target) = lexer.pair(|it| self.symbol(it))?;

@@ -2,26 +2,15 @@
 
 use std::fmt::Write;
 
-use rustc_hash::FxHashMap;
-
 use super::VERSION;
 use super::words::*;
 use crate::{
-    Alias, AliasKind, Claim, Definition, Flags, Function, Global, GlobalKind, Initializer, Location, Module, NodeId,
-    Op, RecordId, RegionId, Shape, Term, TermId, Ty, Type, TypeId,
+    Alias, AliasKind, Binding, Claim, Definition, Flags, Function, Global, GlobalKind, Initializer, Location, Module,
+    NodeId, Op, RecordId, RegionId, Shape, Term, TermId, Ty, Type, TypeId,
 };
 
 /// Past this depth lines are not indented further, so that the text stays linear in size.
 const DEEPEST_INDENT: usize = 40;
-
-/// Which numbers nodes are printed with.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Numbering {
-    /// Their own, which they keep across stages.
-    Kept,
-    /// From 1 on, in the order in which they stand, so that equal graphs give equal text.
-    Fresh,
-}
 
 /// Spells the parts of a module.
 #[derive(Clone, Copy)]
@@ -59,13 +48,13 @@ fn term(term: TermId) -> String {
 }
 
 impl Printer<'_> {
-    /// The whole text of a module with these functions. `model` names the data model that it is bound to.
-    pub fn module(self, functions: &[Function], model: Option<&str>, numbering: Numbering) -> String {
-        let Module { files, types, globals, assumptions, .. } = self.module;
-        let mut lines =
-            vec![format!("weir {VERSION} {}", model.map_or("portable".into(), |it| format!("bound {}", quoted(it))))];
-        lines.extend(files.iter().map(|file| format!("file {}", quoted(file))));
-        lines.extend(types.definitions().iter().map(|&definition| self.definition(definition)));
+    /// The whole text of the module.
+    pub fn whole(self) -> String {
+        let Module { files, types, globals, functions, assumptions, binding } = self.module;
+        let bound = |it: &Binding| format!("{} {}", if it.lowered { "lowered" } else { "bound" }, quoted(&it.model));
+        let mut head = vec![format!("weir {VERSION} {}", binding.as_ref().map_or("portable".into(), bound))];
+        head.extend(files.iter().map(|file| format!("file {}", quoted(file))));
+        let mut definitions: Vec<String> = types.definitions().iter().filter_map(|&definition| self.definition(definition)).collect();
         for (id, signature) in types.signatures() {
             let parameters = listed(signature.parameters.iter().map(|&ty| self.type_name(ty)));
             let variadic = spaced(signature.variadic.map(|named| format!("variadic {named}")));
@@ -75,7 +64,7 @@ impl Printer<'_> {
                 self.type_name(signature.result)
             ));
         }
-        lines.extend(globals.iter().map(|global| self.global(global)));
+        let mut lines: Vec<String> = globals.iter().map(|global| self.global(global)).collect();
         for global in globals {
             let contents = global.data().map(|data| &data.contents).filter(|&it| *it != Initializer::Zero);
             lines.extend(contents.map(|it| format!("initialize @{} = {}", quoted(&global.name), self.initializer(it))));
@@ -86,8 +75,9 @@ impl Printer<'_> {
             }
             Claim::Model(name) => format!("assume model {}{}", quoted(name), place(assumption.at)),
         }));
-        lines.extend(functions.iter().map(|function| format!("\n{}", self.function(function, numbering).trim_end())));
-        lines.join("\n") + "\nend\n"
+        lines.extend(functions.iter().map(|function| format!("\n{}", self.function(function).trim_end())));
+        lines.push("end\n".into());
+        head.join("\n") + "\n" + &super::prune::prune(&definitions, &lines.join("\n"))
     }
 
     fn type_name(self, ty: TypeId) -> String {
@@ -101,14 +91,13 @@ impl Printer<'_> {
         }
     }
 
-    fn definition(self, definition: Definition) -> String {
-        match definition {
-            Definition::Type(id) => {
-                format!("type {}{}", self.type_name(id), spaced(self.compound_type(id).map(|it| format!("= {it}"))))
-            }
+    /// `None` for a type that has a word of its own.
+    fn definition(self, definition: Definition) -> Option<String> {
+        Some(match definition {
+            Definition::Type(id) => format!("type {} = {}", self.type_name(id), self.compound_type(id)?),
             Definition::Term(id) => format!("term {} = {}", term(id), self.term_text(id)),
             Definition::Record(id) => format!("record r{} = {}", id.index(), self.record(id)),
-        }
+        })
     }
 
     fn compound_type(self, id: TypeId) -> Option<String> {
@@ -276,17 +265,16 @@ impl Printer<'_> {
 
     /// A value as an operand, with its own number.
     pub fn value(self, function: &Function, value: NodeId) -> String {
-        FunctionPrinter { printer: self, function, numbers: None, out: String::new() }.value(value)
+        FunctionPrinter { printer: self, function, out: String::new() }.value(value)
     }
 
     /// A simple node without its state and place.
     pub fn node(self, function: &Function, id: NodeId) -> String {
-        FunctionPrinter { printer: self, function, numbers: None, out: String::new() }.node(id)
+        FunctionPrinter { printer: self, function, out: String::new() }.node(id)
     }
 
-    pub fn function(self, function: &Function, numbering: Numbering) -> String {
-        let numbers = (numbering == Numbering::Fresh).then(FxHashMap::default);
-        let mut it = FunctionPrinter { printer: self, function, numbers, out: String::new() };
+    pub fn function(self, function: &Function) -> String {
+        let mut it = FunctionPrinter { printer: self, function, out: String::new() };
         let parameters = listed(function.parameters.iter().map(|&parameter| self.ty(function[parameter].ty)));
         let twice = spaced(function.returns_twice.then_some("returns_twice"));
         it.line(0, format!("function {} ({parameters}){twice} {{", self.op(Op::Global(function.global))));
@@ -305,7 +293,6 @@ impl Printer<'_> {
 struct FunctionPrinter<'a> {
     printer: Printer<'a>,
     function: &'a Function,
-    numbers: Option<FxHashMap<NodeId, usize>>,
     out: String,
 }
 
@@ -314,7 +301,7 @@ impl FunctionPrinter<'_> {
         writeln!(self.out, "{:1$}{text}", "", 2 * depth.min(DEEPEST_INDENT)).expect("a string takes any text");
     }
 
-    fn value(&mut self, value: NodeId) -> String {
+    fn value(&self, value: NodeId) -> String {
         let node = &self.function[value];
         match node.op {
             Op::Parameter(_) | Op::Entry => self.printer.op(node.op),
@@ -322,25 +309,19 @@ impl FunctionPrinter<'_> {
                 format!("{}:{}", node.ty.signed(bits.get()), self.printer.ty(node.ty))
             }
             op if op.is_leaf() => format!("{}:{}", self.printer.op(op), self.printer.ty(node.ty)),
-            _ => {
-                let fresh = self.numbers.as_mut().map(|numbers| {
-                    let next = numbers.len() + 1;
-                    *numbers.entry(value).or_insert(next)
-                });
-                format!("%{}", fresh.unwrap_or(value.index()))
-            }
+            _ => format!("%{}", value.index()),
         }
     }
 
-    fn defined(&mut self, value: NodeId) -> String {
+    fn defined(&self, value: NodeId) -> String {
         format!("{}: {}", self.value(value), self.printer.ty(self.function[value].ty))
     }
 
-    fn port(&mut self, kind: &str, port: NodeId) -> String {
+    fn port(&self, kind: &str, port: NodeId) -> String {
         format!("{kind}{} {}", flags(self.function[port].flags), self.defined(port))
     }
 
-    fn node(&mut self, id: NodeId) -> String {
+    fn node(&self, id: NodeId) -> String {
         let node = &self.function[id];
         let operands = listed(node.operands.iter().map(|&operand| self.value(operand)));
         format!("{} = {}({operands})", self.defined(id), self.printer.flagged(node.op, node.flags))

@@ -1,11 +1,12 @@
 //! The part of gcc's command line that says what to make, from which files, and how to link them.
 
 use std::collections::VecDeque;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::dependencies::Dependencies;
 use crate::options::Action::{self, Flag, Joined, Valued};
 use crate::options::{self, Options};
+use crate::source::Language;
 
 /// Where to stop. If several are asked for, the earliest wins.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -13,16 +14,11 @@ pub(super) enum Goal {
     Rules,
     Preprocessed,
     Checked,
+    Graph,
     Assembly,
     Object,
     #[default]
     Linked,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Language {
-    C,
-    Preprocessed,
 }
 
 /// The inputs and the linker's options, whose order matters.
@@ -54,6 +50,7 @@ const TABLE: &[(&str, Action<Call>)] = &[
     ("-S", Flag(|it| it.stop_at(Goal::Assembly))),
     ("-E", Flag(|it| it.stop_at(Goal::Preprocessed))),
     ("-fsyntax-only", Flag(|it| it.stop_at(Goal::Checked))),
+    ("--emit=graph", Flag(|it| it.stop_at(Goal::Graph))),
     ("-o", Valued(|it, path| it.output = Some(path.into()))),
     ("-x", Valued(|it, name| it.language = Some(name.to_owned()).filter(|name| name != "none"))),
     ("-P", Flag(|it| it.no_line_markers = true)),
@@ -82,7 +79,7 @@ const LINKER_FLAGS: &str =
 const QUESTIONS: [&str; 4] = ["--help", "--version", "-dumpversion", "-dumpmachine"];
 /// The extensions of sources that weir must not pass to the linker's driver, which would compile them itself.
 const OTHER_SOURCES: &str = "s S sx cc cp cpp CPP cxx c++ C ii hh hpp hxx H hp h++ HPP tcc m mi mm mii M f F for FOR \
-    ftn FTN fpp FPP f90 F90 f95 F95 f03 F03 f08 F08 d di dd go ads adb ll weir";
+    ftn FTN fpp FPP f90 F90 f95 F95 f03 F03 f08 F08 d di dd go ads adb ll";
 
 impl Call {
     /// An error is a message about a wrong call.
@@ -121,17 +118,12 @@ impl Call {
 
     fn add_input(&mut self, path: PathBuf) -> Result<(), String> {
         let extension = path.extension().and_then(|extension| extension.to_str()).unwrap_or_default();
-        let item = match (self.language.as_deref(), extension) {
-            (Some("c"), _) | (None, "c" | "h") => Item::Source(path, Language::C),
-            (Some("cpp-output"), _) | (None, "i") => Item::Source(path, Language::Preprocessed),
-            (Some(other), _) => {
-                return Err(format!("weir cannot compile the language '{other}'; '-x' takes c, cpp-output or none"));
+        let item = match self.language.as_deref().map(Language::named).transpose()?.or_else(|| Language::of(&path)) {
+            Some(language) => Item::Source(path, language),
+            None if OTHER_SOURCES.split_whitespace().any(|other| other == extension) => {
+                return Err(format!("weir cannot compile '{}': it takes .c, .i and .weir files", path.display()));
             }
-            (None, _) if path == Path::new("-") => Item::Source(path, Language::C),
-            (None, _) if OTHER_SOURCES.split_whitespace().any(|other| other == extension) => {
-                return Err(format!("weir cannot compile '{}': it takes only .c and .i files", path.display()));
-            }
-            (None, _) => Item::Linked(path),
+            None => Item::Linked(path),
         };
         self.items.push(item);
         Ok(())

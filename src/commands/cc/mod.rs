@@ -10,11 +10,10 @@ use std::process::Command;
 use weir_backends::Target;
 use weir_frontend::c::{Header, Listing};
 
-use super::{Failure, conclude, late_fault};
-use crate::output;
-use crate::pipeline::{self, Product};
-use crate::source::Source;
-use arguments::{Call, Goal, Item, Language};
+use super::{Failure, check_is_no_input, compile, conclude, temporary_folder, translate, write};
+use crate::pipeline::Product;
+use crate::source::{Language, Source};
+use arguments::{Call, Goal, Item};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -40,10 +39,6 @@ pub fn run(arguments: Vec<String>) -> Result<(), Failure> {
     if call.goal == Goal::Linked { call.compile_and_link() } else { call.compile_each() }
 }
 
-fn write(path: &Path, bytes: &[u8]) -> Result<(), Failure> {
-    output::write(path, bytes).map_err(Failure::Fault)
-}
-
 /// A name in the current folder, like the source's but for its extension.
 fn named_after(source: &Path, extension: &str) -> PathBuf {
     Path::new(source.file_name().unwrap_or_default()).with_extension(extension)
@@ -61,19 +56,18 @@ impl Call {
         if self.goal != Goal::Linked && self.goal != Goal::Checked && self.sources().count() > 1 {
             return Err(Failure::Usage("'-o' with '-c', '-S' or '-E' takes only one source file".to_owned()));
         }
-        let Some(real) = output.canonicalize().ok().filter(|real| real.is_file()) else { return Ok(()) };
-        let is_input = |item: &Item| matches!(item, Item::Source(path, _) | Item::Linked(path) if path.canonicalize().is_ok_and(|it| it == real));
-        match self.items.iter().any(is_input) {
-            true => Err(Failure::Usage(format!("the output '{}' is also an input", output.display()))),
-            false => Ok(()),
-        }
+        let inputs = self.items.iter().filter_map(|item| match item {
+            Item::Source(path, _) | Item::Linked(path) => Some(path.as_path()),
+            Item::LinkerOption(_) => None,
+        });
+        check_is_no_input(Some(output), inputs)
     }
 
     /// Goes on after a file that fails, so that one run shows the first error of each.
     fn for_each_source(&self, mut work: impl FnMut(&Path, Language) -> Result<(), Failure>) -> Result<(), Failure> {
         let failures =
             self.sources().filter_map(|(path, language)| work(path, language).err().map(|failure| failure.report()));
-        if failures.count() == 0 { Ok(()) } else { Err(Failure::Reported) }
+        if failures.count() == 0 { Ok(()) } else { Err(Failure::Status(1)) }
     }
 
     fn compile_each(&self) -> Result<(), Failure> {
@@ -90,6 +84,7 @@ impl Call {
         }
         self.for_each_source(|path, language| {
             let output = self.output.clone().unwrap_or_else(|| match self.goal {
+                Goal::Graph => named_after(path, "weir"),
                 Goal::Assembly => named_after(path, "s"),
                 Goal::Object => named_after(path, "o"),
                 _ => "-".into(),
@@ -99,8 +94,7 @@ impl Call {
     }
 
     fn compile(&self, path: &Path, language: Language, output: &Path) -> Result<(), Failure> {
-        let source =
-            Source { preprocessed: language == Language::Preprocessed, ..Source::read(path).map_err(Failure::Fault)? };
+        let source = Source::read(path, language).map_err(Failure::Fault)?;
         if self.goal <= Goal::Preprocessed {
             let listing = match (self.list_macros, self.no_line_markers) {
                 (true, _) => Listing::Macros,
@@ -112,22 +106,14 @@ impl Call {
             self.write_rule(path, &headers)?;
             return if self.goal == Goal::Rules { Ok(()) } else { write(output, &text) };
         }
-        let started = std::time::Instant::now();
-        let mut outcome = source.translate(&self.options);
-        let (headers, unit) = (std::mem::take(&mut outcome.headers), conclude(outcome, &self.options)?);
-        if self.options.time_report {
-            eprintln!("{:<14}{:>10.2} ms", "front end", started.elapsed().as_secs_f64() * 1000.0);
-        }
-        if self.goal == Goal::Checked {
-            return self.write_rule(path, &headers);
-        }
-        let (files, product) =
-            (unit.module.files.clone(), if self.goal == Goal::Assembly { Product::Assembly } else { Product::Object });
-        let compiled = pipeline::compile(unit.module, unit.flows, &self.options, product, &())
-            .map_err(|fault| late_fault(fault, &files))?;
-        for note in &compiled.notes {
-            eprintln!("{note}");
-        }
+        let (unit, headers) = translate(&source, &self.options)?;
+        let product = match self.goal {
+            Goal::Rules | Goal::Preprocessed | Goal::Checked => return self.write_rule(path, &headers),
+            Goal::Graph => Product::Graph,
+            Goal::Assembly => Product::Assembly,
+            Goal::Object | Goal::Linked => Product::Object,
+        };
+        let compiled = compile(unit, &self.options, product, &())?;
         self.write_rule(path, &headers)?;
         write(output, &compiled.bytes)
     }
@@ -148,8 +134,7 @@ impl Call {
     }
 
     fn compile_and_link(&self) -> Result<(), Failure> {
-        let folder = tempfile::Builder::new().prefix("weir").tempdir();
-        let folder = folder.map_err(|error| Failure::Fault(format!("cannot make a temporary folder: {error}")))?;
+        let folder = temporary_folder()?;
         let mut objects = Vec::new();
         self.for_each_source(|path, language| {
             objects.push(folder.path().join(format!("{}-{}", objects.len(), named_after(path, "o").display())));

@@ -1,0 +1,88 @@
+//! The `weir` program's command line. The options of `cc` are taken out first, since they do not fit clap's syntax.
+
+use std::path::Path;
+
+use clap::Parser;
+use weir_backends::Target;
+
+use super::{Failure, cc, explain, graph, run, write};
+use crate::options::{Level, Options};
+
+const SHARED: &str = "Every command takes the preprocessor, target, -O and -f options of `weir cc --help`. \
+    All but cc optimize as -O2 does, unless told otherwise.";
+
+/// An optimizing C compiler that chooses branch or select once it knows the machine
+#[derive(Parser)]
+#[command(name = "weir", version, after_help = SHARED)]
+enum Command {
+    /// Compile and link, with gcc's command line; the same as weir-cc
+    Cc,
+    /// Compile a program and run it; exits with the program's status
+    #[command(after_help = SHARED)]
+    Run(run::Call),
+    /// Print or draw a stage of the compilation
+    #[command(after_help = SHARED)]
+    Graph(graph::Call),
+    /// Show how each conditional was priced and decided; --target may name several, or all
+    #[command(after_help = SHARED)]
+    Explain(explain::Call),
+    /// Print the target's built-in cost file
+    #[command(after_help = SHARED)]
+    Costs,
+}
+
+pub fn dispatch(mut arguments: Vec<String>) -> Result<(), Failure> {
+    if arguments.first().is_some_and(|it| it == "cc") {
+        return cc::run(arguments.split_off(1));
+    }
+    let (each, own) = take_shared_options(arguments).map_err(Failure::Usage)?;
+    let command = match Command::try_parse_from(own) {
+        Ok(command) => command,
+        Err(request) if !request.use_stderr() => return write(Path::new("-"), request.to_string().as_bytes()),
+        Err(error) => {
+            eprint!("{error}");
+            return Err(Failure::Status(2));
+        }
+    };
+    match (command, &each[..]) {
+        (Command::Cc, _) => Err(Failure::Usage("'cc' comes before its options".into())),
+        (Command::Explain(call), _) => call.run(&each),
+        (Command::Run(call), [options]) => call.run(options),
+        (Command::Graph(call), [options]) => call.run(options),
+        (Command::Costs, [options]) => write(Path::new("-"), options.target.costs().as_bytes()),
+        (Command::Run(_) | Command::Graph(_) | Command::Costs, _) => {
+            Err(Failure::Usage("this command takes one target".into()))
+        }
+    }
+}
+
+/// Gives the options for each target that is named, and the words that are left for the command.
+fn take_shared_options(arguments: Vec<String>) -> Result<(Vec<Options>, Vec<String>), String> {
+    let (mut options, mut own, mut targets) = (Options::default(), vec!["weir".to_owned()], None);
+    options.level = Level::Speed;
+    let mut words = arguments.into_iter();
+    while let Some(word) = words.next() {
+        if word == "--" {
+            own.extend([word].into_iter().chain(&mut words));
+        } else if word == "--target" {
+            targets = Some(words.next().ok_or("'--target' needs a value")?);
+        } else if let Some(list) = word.strip_prefix("--target=") {
+            targets = Some(list.to_owned());
+        } else if !options.accept(&word, &mut words)? {
+            if word.starts_with("-f") || word.starts_with("-m") {
+                return Err(format!("unknown option '{word}'"));
+            }
+            own.push(word);
+        }
+    }
+    let names: Vec<&str> = match targets.as_deref() {
+        None => vec![options.target.name()],
+        Some("all") => Target::all().map(Target::name).collect(),
+        Some(list) => list.split(',').collect(),
+    };
+    let for_target = |name: &str| {
+        let mut options = options.clone();
+        options.accept(&format!("--target={name}"), &mut std::iter::empty()).map(|_| options)
+    };
+    Ok((names.into_iter().map(for_target).collect::<Result<_, _>>()?, own))
+}
