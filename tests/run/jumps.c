@@ -11,6 +11,24 @@ twice: total *= 2; goto *table[*code++];
 stop: return total;
 }
 
+NOINLINE static int reordered(int index) {
+    void *volatile unused = &&absent;
+    static void *const table[] = {[1] = &&high, [4] = &&low, &&high};
+    (void)unused;
+    goto *table[index];
+absent: return 0;
+low: return 1;
+high: return 2;
+}
+
+NOINLINE static int two_tables(int index) {
+    static void *const first[] = {&&low, &&again}, *const second[] = {&&again, &&high};
+    goto *first[index];
+again: goto *second[index];
+low: return 1;
+high: return 2;
+}
+
 NOINLINE static int unrolled(int count) {
     int steps = 0, rounds = (count + 3) / 4;
     switch (count % 4) {
@@ -38,6 +56,7 @@ NOINLINE static void leave(int code) { longjmp(escape, code); }
 
 int main(void) {
     CHECK(interpret((const unsigned char[]){1, 5, 2, 1, 1, 0}) == 11);
+    CHECK(reordered(1) == 2 && reordered(4) == 1 && reordered(5) == 2 && two_tables(0) == 1 && two_tables(1) == 2);
     CHECK(unrolled(7) == 7 && unrolled(8) == 8);
     CHECK(classify('q') == 1 && classify('_') == 1 && classify('`') == 0 && classify(-1) == 2 && classify(1ul << 31) == 3);
     CHECK(FIRST_ABOVE(10) + FIRST_ABOVE(30) == 10);

@@ -116,7 +116,11 @@ pub(crate) enum Statement {
     Switch(Box<Switch>),
     Label(LabelId),
     Goto(LabelId, Due, Place),
-    ComputedGoto(ExpressionId),
+    /// The index is present if the address is an element of a constant table.
+    ComputedGoto {
+        address: ExpressionId,
+        index: Option<ExpressionId>,
+    },
     Return(Option<ExpressionId>, Due, Place),
     /// Runs the cleanups that are due at the first point and not at the second.
     Leave(Due, Due),
@@ -218,6 +222,8 @@ pub(crate) struct Function {
     pub(crate) body: Statement,
     /// The labels whose addresses are taken. The address of each is one more than its position.
     pub(crate) addressed_labels: Vec<LabelId>,
+    /// If all computed gotos read one constant table: its indices, each with a position in `addressed_labels`.
+    pub(crate) label_table: Option<Vec<(u64, u32)>>,
     pub(crate) returns_twice: bool,
     /// If so, leaving the scope of an array frees nothing, since what `alloca` gave must live on.
     pub(crate) calls_alloca: bool,

@@ -353,6 +353,7 @@ impl Checker<'_> {
         let definition = match body {
             Ok((parameters, body)) => {
                 self.check_jumps()?;
+                let label_table = self.label_table();
                 let (addressed_labels, returns_twice) =
                     (std::mem::take(&mut self.body.addressed_labels), self.body.returns_twice);
                 let calls_alloca = self.body.calls_alloca;
@@ -360,6 +361,7 @@ impl Checker<'_> {
                     parameters,
                     body,
                     addressed_labels,
+                    label_table,
                     returns_twice,
                     calls_alloca,
                     end,

@@ -9,9 +9,10 @@ use crate::c::names::Name;
 use crate::c::source::Place;
 use crate::c::token::Token;
 use crate::c::tree::{
-    Case, Cleanup, Due, ExpressionId, Form, LabelId, LocalId, Purpose, Statement, StatementExpression, Switch, SymbolId,
+    Case, Cleanup, Definition, Due, ExpressionId, Form, Initializer, LabelId, LocalId, Purpose, Statement,
+    StatementExpression, Switch, SymbolId, SymbolScope,
 };
-use crate::c::types::Type;
+use crate::c::types::{Kind, Type};
 
 /// What is known of the function being defined.
 #[derive(Default)]
@@ -26,6 +27,8 @@ pub(super) struct Body {
     /// Those of the open blocks.
     pub(super) locals: Vec<LocalId>,
     pub(super) addressed_labels: Vec<LabelId>,
+    /// For each computed goto, the constant table that it reads.
+    pub(super) goto_tables: Vec<Option<SymbolId>>,
     pub(super) due: Due,
     pub(super) labels: Vec<NamedLabel>,
     /// Indices into `labels`.
@@ -189,7 +192,46 @@ impl Checker<'_> {
     pub(crate) fn computed_goto(&mut self, address: ExpressionId) -> Result<Statement> {
         let ty = self.types.pointer_to(self.types.void.with(Type::CONST | Type::VOLATILE));
         let address = self.assignable(address, ty, "'goto *'")?;
-        Ok(Statement::ComputedGoto(self.convert(address, self.types.size)))
+        let (table, index) = self.table_element(address).unzip();
+        self.body.goto_tables.push(table);
+        Ok(Statement::ComputedGoto { address: self.convert(address, self.types.size), index })
+    }
+
+    /// The table and the index, if a value is `table[index]` for a constant array of pointers.
+    fn table_element(&self, mut value: ExpressionId) -> Option<(SymbolId, ExpressionId)> {
+        while let Form::Convert(inner) = *self.form(value) {
+            value = Some(inner).filter(|&inner| self.types.pointee(self.type_of(inner)).is_some())?;
+        }
+        let Form::Load(element) = *self.form(value) else { return None };
+        let Form::Dereference(pointer) = *self.form(element) else { return None };
+        let Form::Binary(Op::PtrAdd, _, base, bytes) = *self.form(pointer) else { return None };
+        let (&Form::Address(array), &Form::Binary(Op::Mul, _, index, _)) = (self.form(base), self.form(bytes)) else {
+            return None;
+        };
+        let Form::Symbol(table) = *self.form(array) else { return None };
+        let is_table = matches!(self.kind_of(array), Kind::Array(ty, _) if ty == self.type_of(element));
+        let own = self.program.symbols[table].scope == SymbolScope::Block;
+        (is_table && own && self.type_of(array).qualifiers == Type::CONST).then_some((table, index))
+    }
+
+    /// See [`Function::label_table`](crate::c::tree::Function::label_table). It saves a load on each jump.
+    pub(super) fn label_table(&mut self) -> Option<Vec<(u64, u32)>> {
+        let table = (*self.body.goto_tables.first()?)?;
+        if self.body.goto_tables.iter().any(|&other| other != Some(table)) {
+            return None;
+        }
+        let Definition::Object(Initializer::Parts(parts)) = &self.program.symbols[table].definition else {
+            return None;
+        };
+        let mut entries = Vec::new();
+        for (&index, part) in parts {
+            let Initializer::Value(value) = *part else { return None };
+            let term = self.constant(value)?;
+            let position = u32::try_from(self.types.peek(term) - 1).ok();
+            entries
+                .extend(position.filter(|&at| (at as usize) < self.body.addressed_labels.len()).map(|at| (index, at)));
+        }
+        Some(entries)
     }
 
     fn check_entry(&self, from: Due, mut to: Due, place: Place) -> Result<()> {

@@ -125,7 +125,9 @@ impl Body<'_, '_> {
                 let target = self.block_of(label);
                 self.stop(Exit::Jump(target));
             }
-            &Statement::ComputedGoto(address) => self.computed_goto(address)?,
+            &Statement::ComputedGoto { address, index } => {
+                self.computed_goto(index.filter(|_| self.function.label_table.is_some()).unwrap_or(address))?;
+            }
             &Statement::Return(value, due, place) => self.return_from(value, due, place)?,
             &Statement::Leave(from, to) => self.leave(from, to)?,
         }
@@ -255,9 +257,11 @@ impl Body<'_, '_> {
         let Some((block, selector)) = self.dispatch else { return };
         let mut targets: Vec<BlockId> =
             self.function.addressed_labels.iter().map(|&label| self.block_of(label)).collect();
-        let ranges = (0..targets.len() as u32)
-            .map(|arm| Case { low: i128::from(arm) + 1, high: i128::from(arm) + 1, arm })
-            .collect();
+        let case = |(value, arm): (u64, u32)| Case { low: value.into(), high: value.into(), arm };
+        let ranges = match &self.function.label_table {
+            Some(table) => table.iter().copied().map(case).collect(),
+            None => (1..).zip(0..targets.len() as u32).map(case).collect(),
+        };
         let cases = Cases { ranges, default: targets.len() as u32 };
         targets.push(self.flow.add_block());
         self.flow.switch_to(block);
