@@ -54,11 +54,12 @@ impl Printer<'_> {
         let bound = |it: &Binding| format!("{} {}", if it.lowered { "lowered" } else { "bound" }, quoted(&it.model));
         let mut head = vec![format!("weir {VERSION} {}", binding.as_ref().map_or("portable".into(), bound))];
         head.extend(files.iter().map(|file| format!("file {}", quoted(file))));
-        let mut definitions: Vec<String> = types.definitions().iter().filter_map(|&definition| self.definition(definition)).collect();
+        let mut definitions: Vec<String> =
+            types.definitions().iter().filter_map(|&definition| self.definition(definition)).collect();
         for (id, signature) in types.signatures() {
             let parameters = listed(signature.parameters.iter().map(|&ty| self.type_name(ty)));
             let variadic = spaced(signature.variadic.map(|named| format!("variadic {named}")));
-            lines.push(format!(
+            definitions.push(format!(
                 "signature s{} = ({parameters}) {}{variadic}",
                 id.index(),
                 self.type_name(signature.result)

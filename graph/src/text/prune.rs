@@ -6,7 +6,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A text in pieces, each with whether it is the name of a type, term, record or signature.
 fn pieces(text: &str) -> impl Iterator<Item = (&str, bool)> {
-    let is_name = |word: &str| word.len() > 1 && word.starts_with(['t', 'c', 'r', 's']) && word.bytes().skip(1).all(|it| it.is_ascii_digit());
+    let is_name = |word: &str| {
+        word.len() > 1 && word.starts_with(['t', 'c', 'r', 's']) && word.bytes().skip(1).all(|it| it.is_ascii_digit())
+    };
     let words = text.as_bytes().chunk_by(|a, b| [a, b].iter().all(|it| it.is_ascii_alphanumeric() || **it == b'_'));
     let mut in_string = false;
     words.map(|word| std::str::from_utf8(word).expect("printed text is ASCII")).map(move |word| {
