@@ -61,10 +61,10 @@ pub(crate) fn copy_returns(function: &mut Function) {
 
 pub(crate) fn arrange(function: &mut Function, options: Options) -> Vec<Placed> {
     let for_speed = options.optimize && !options.small;
+    bypass_empty_blocks(function, options.optimize);
     if for_speed {
         copy_dispatches(function);
     }
-    bypass_empty_blocks(function, options.optimize);
     let reachable = reachable(function);
     let order = match options.optimize {
         true => chain(function, &reachable),

@@ -12,6 +12,8 @@ use crate::machine::{BlockId, Flow, Function, Kind, Value};
 
 /// A reload on an edge may need a jump and cannot be folded, so it must promise this much more than it costs.
 const EDGE_RELOAD_COST: f32 = 1.2;
+/// The same for a value that can be made again, which waits for nothing wherever that is done.
+const EDGE_RECIPE_COST: f32 = 2.5;
 
 /// What happens first in a block to a value that arrives in a register.
 #[derive(Clone, Copy, PartialEq)]
@@ -115,7 +117,9 @@ impl Forecast {
             let is_parameter = index - entries.start < function.blocks[block].parameters.len();
             let stores = dirty.min(function.blocks[liveness.defined_in[entry.value]].frequency);
             self.settled &= missing == 0.0 || (missing == total && self.need[index] < 0.5);
-            if entry.first_use != DEAD && missing * EDGE_RELOAD_COST <= self.need[index] * (total + stores) {
+            let is_remade = function.values[entry.value].recipe.is_some();
+            let reloads = missing * if is_remade { EDGE_RECIPE_COST } else { EDGE_RELOAD_COST };
+            if entry.first_use != DEAD && reloads <= self.need[index] * (total + stores) {
                 let is_stored = dirty == 0.0 && !is_parameter;
                 candidates.push((index, if is_stored { Residence::Both } else { Residence::Register }));
             }

@@ -204,6 +204,13 @@ impl Checker<'_> {
         for (index, value) in self.liveness.arrivals(self.function, source, target) {
             names.entry(value).or_default().push(self.liveness.entries[index].value);
         }
+        // A value with a recipe never changes, and may be made before the edge that needs it.
+        for &(_, value) in facts.registers.iter().filter(|fact| self.function.recipe(fact.1).is_some()) {
+            let names = names.entry(value).or_default();
+            if !names.contains(&value) {
+                names.push(value);
+            }
+        }
         let renamed = |value: &Value| names.get(value).into_iter().flatten().copied();
         let registers = facts.registers.iter().flat_map(|(register, value)| renamed(value).map(|new| (*register, new)));
         let slots =

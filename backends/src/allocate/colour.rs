@@ -63,6 +63,7 @@ pub(super) fn colour(function: &mut Function, inputs: Inputs, wishes: &Wishes) -
     };
     colourer.function.blocks.indices().for_each(|block| colourer.colour_block(block));
     colourer.function.blocks.indices().for_each(|block| colourer.connect(block));
+    colourer.function.blocks.indices().for_each(|block| colourer.hoist_edge_moves(block));
     colourer.written
 }
 

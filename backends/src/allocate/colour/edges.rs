@@ -7,7 +7,10 @@ use crate::allocate::liveness::DEAD;
 use crate::allocate::moves::{Move, Place};
 use crate::allocate::spill::Residence;
 use crate::allocate::wishes::{Goal, Wish};
-use crate::machine::{BlockId, Kind, Register};
+use crate::machine::{BlockId, Instruction, Kind, Register};
+
+/// What a jump costs, in moves.
+const JUMP: f32 = 3.0;
 
 /// The registers in which the edges bring an entry, each with its share of the block's runs.
 type Offers = SmallVec<[(Register, f32); 2]>;
@@ -133,6 +136,44 @@ impl Colourer<'_> {
         self.exits[self.block] = self.held_values().map(|(register, value, _)| (value, register)).collect();
         self.forget_exit(self.block);
         (self.held, self.occupied) = (0, 0);
+    }
+
+    /// In a loop, makes the few moves of a likely edge before the branch, if the other edge does not mind. That saves a jump.
+    pub(super) fn hoist_edge_moves(&mut self, block: BlockId) {
+        if self.function.blocks[block].exit().kind != Kind::Branch || self.inputs.flow.head[block].is_none() {
+            return;
+        }
+        let registers = self.registers;
+        let units = |instruction: &Instruction, is_use: bool| {
+            let operands = instruction.operands.iter().filter(|it| it.has_register() && it.is_use() == is_use);
+            operands.fold(if is_use { 0 } else { instruction.clobbers }, |all, it| all | registers.units(it.register))
+        };
+        for side in 0..2 {
+            let [edge, other] = [side, 1 - side].map(|side| self.function.blocks[block].successors[side]);
+            let (exit, moves) =
+                self.function.blocks[edge.block].instructions.split_last().expect("a block has an exit");
+            let is_move = |it: &Instruction| {
+                it.kind == Kind::Move
+                    || matches!(it.operands[..], [def] if !def.is_use() && self.function.recipe(def.value).is_some())
+            };
+            let wasted = moves.len() as f32 * other.probability;
+            if exit.kind != Kind::Jump || wasted > JUMP * edge.probability || !moves.iter().all(is_move) {
+                continue;
+            }
+            let [written, read] = [false, true].map(|is_use| moves.iter().fold(0, |all, it| all | units(it, is_use)));
+            if written & (self.entry_units[other.block] | units(self.function.blocks[block].exit(), true)) != 0 {
+                continue;
+            }
+            let count = moves.len();
+            let moves: Vec<_> = self.function.blocks[edge.block].instructions.drain(..count).collect();
+            self.entry_units[edge.block] |= written;
+            // A comparison and its branch run as one if they stay together.
+            let code = &mut self.function.blocks[block].instructions;
+            let is_apart =
+                |it: &Instruction| units(it, true) & written == 0 && units(it, false) & (written | read) == 0;
+            let position = code.len() - 1 - usize::from(code.len() > 1 && is_apart(&code[code.len() - 2]));
+            code.splice(position..position, moves);
+        }
     }
 
     /// Puts before a block's jump the moves that bring each value to where the target expects it.

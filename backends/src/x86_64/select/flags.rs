@@ -25,6 +25,18 @@ impl Selector<'_> {
         let (op, operands) = (self.graph[node].op, &self.graph[node].operands);
         match op {
             Op::Not => self.test_node(operands[0], is_private && self.facts.uses[operands[0]] == 1, false).inverted(),
+            Op::And | Op::Or if is_private && self.is_nearby(node) => {
+                let [left, right] = [0, 1].map(|index| self.boolean_byte(operands[index]));
+                if op == Op::And {
+                    self.emit(Opcode::Test.sized(1).reads(left).reads(right));
+                } else {
+                    self.compute(GENERAL, |it| Instruction {
+                        commutes: true,
+                        ..tied(Opcode::Or, 1, it, left).reads(right)
+                    });
+                }
+                Condition::NOT_EQUAL
+            }
             Op::FLt | Op::FLe | Op::Unordered => self.compare_floats(op, operands[0], operands[1]),
             _ if op.is_comparison()
                 && op != Op::FEq
@@ -150,6 +162,16 @@ impl Selector<'_> {
     /// A value whose low byte is 1 if the condition holds, and else 0.
     pub(super) fn flag_byte(&mut self, condition: Condition) -> Value {
         self.compute(GENERAL, |byte| conditional(Opcode::Set.sized(1).writes(byte), condition))
+    }
+
+    /// A value whose low byte is a `Bool` node.
+    fn boolean_byte(&mut self, node: NodeId) -> Value {
+        let op = self.graph[node].op;
+        if !op.is_comparison() || op == Op::FEq || self.sole(node, op).is_none() {
+            return self.value(node);
+        }
+        let condition = self.test(node);
+        self.flag_byte(condition)
     }
 
     /// A comparison or its opposite as 0 or 1.

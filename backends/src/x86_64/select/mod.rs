@@ -5,6 +5,7 @@
 //! of a register above a narrow value are undefined, except where [`facts`] knows them to be zero.
 
 mod address;
+mod bytes;
 mod calls;
 mod control;
 mod facts;
@@ -170,14 +171,15 @@ impl Selector<'_> {
             };
         }
         let Some(result) = self.values[node] else { return };
-        let involves = |test: &dyn Fn(Ty) -> bool| test(self.ty(node)) || test(self.ty(self.graph[node].operands[0]));
+        let types = [self.ty(node), self.ty(self.graph[node].operands[0])];
         match op {
             Op::Result(_) | Op::Materialize => {}
             Op::Load(_) => self.select_load(self.graph[node].operands[0], self.ty(node), result),
             Op::Select => self.select_choice(node, result),
+            Op::Or | Op::Add if self.select_whole_load(node, result).is_some() => {}
             _ if op.is_comparison() => self.select_boolean(node, result),
-            _ if op != Op::Bitcast && involves(&|ty| ty == X87) => self.select_x87(node, result),
-            _ if involves(&Ty::is_float) => self.select_float(node, result),
+            _ if op != Op::Bitcast && types.contains(&X87) => self.select_x87(node, result),
+            _ if types.iter().any(|ty| ty.is_float()) => self.select_float(node, result),
             _ => self.select_integer(node, result),
         }
     }
