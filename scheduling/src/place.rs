@@ -5,13 +5,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use weir_graph::estimate::Frequencies;
 use weir_graph::{Builder, Function, Module, NodeId, Op, RegionId, ThetaId, Ty};
 
-use crate::{Costs, Goal, sink};
+use crate::sink::sink_nodes;
+use crate::{Costs, Goal};
 
 /// The registers that are left for a loop's short-lived values.
 const SCRATCH: usize = 4;
 
 pub fn place(function: &mut Function, module: &Module, costs: &Costs, goal: Goal) {
-    sink(function);
+    sink_nodes(function, true);
     if function.thetas.is_empty() || goal != Goal::Cycles {
         return;
     }

@@ -4,12 +4,18 @@ use index_vec::IndexVec;
 use weir_graph::tree::Tree;
 use weir_graph::{Function, NodeId, Op, RegionId, StateUse, Ty};
 
+/// Before `decide`, loads stay: one that the source runs on every path is safe for a select only while it stands there.
 pub fn sink(function: &mut Function) {
+    sink_nodes(function, false);
+}
+
+pub(crate) fn sink_nodes(function: &mut Function, loads: bool) {
     if function.gammas.is_empty() {
         return;
     }
     let count = function.regions.len();
     let mut sinker = Sinker {
+        loads,
         tree: Tree::new(Function::BODY, count),
         loop_bodies: IndexVec::from_vec(vec![Function::BODY; count]),
         entry_states: IndexVec::from_vec(vec![Function::ENTRY; count]),
@@ -29,6 +35,7 @@ pub fn sink(function: &mut Function) {
 }
 
 struct Sinker {
+    loads: bool,
     tree: Tree<RegionId>,
     /// For each region, the innermost loop body that it is or lies in.
     loop_bodies: IndexVec<RegionId, RegionId>,
@@ -123,11 +130,15 @@ impl Sinker {
         let node = &function[id];
         let pinned =
             matches!(node.op, Op::Gamma(_) | Op::Theta(_) | Op::Result(_)) || node.state_use() == StateUse::Replaces;
-        let Some(mut home) = self.demands[id].filter(|&home| !pinned && home != region) else { return region };
+        let is_load = node.state_use() == StateUse::Reads;
+        let Some(mut home) = self.demands[id].filter(|&home| !pinned && (self.loads || !is_load) && home != region)
+        else {
+            return region;
+        };
         while self.loop_bodies[home] != self.loop_bodies[region] {
             home = self.tree.parent(self.loop_bodies[home]);
         }
-        if node.state_use() != StateUse::Reads {
+        if !is_load {
             return home;
         }
         let nearest = self.tree.ancestor_at(home, self.tree.depth(region) + 1);

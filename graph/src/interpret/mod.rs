@@ -115,8 +115,29 @@ impl<'a> Machine<'a> {
         let Some(main) = module.functions.iter().find(|function| module[function.global].name == "main") else {
             return fault("there is no function 'main'");
         };
-        let status = self.enter(main, &[arguments.len() as u128, list.into(), 0], 0, Vec::new())?;
+        let arguments = [arguments.len() as u128, list.into(), 0];
+        self.run_listed(".init_array", &arguments)?;
+        let status = self.enter(main, &arguments, 0, Vec::new())?;
+        self.run_listed(".fini_array", &[])?;
         Ok(Ty::Int(self.layout.model.int_bits).signed(status) as i32)
+    }
+
+    /// Runs the constructors or the destructors, in the order in which a linker and a loader would.
+    fn run_listed(&mut self, section: &str, arguments: &[u128]) -> Run<()> {
+        let mut listed = Vec::new();
+        for global in &self.module.globals {
+            let priority = global.section.as_ref().and_then(|name| name.strip_prefix(section));
+            if let Some((priority, Initializer::Image(image))) = priority.zip(global.data().map(|data| &data.contents))
+            {
+                let bodies = image.addresses.iter().filter_map(|it| self.bodies.get(&it.target));
+                listed.extend(bodies.map(|&body| ((priority.is_empty(), priority), body)));
+            }
+        }
+        listed.sort_by_key(|entry| entry.0);
+        if arguments.is_empty() {
+            listed.reverse();
+        }
+        listed.into_iter().try_for_each(|(_, body)| self.enter(body, arguments, 0, Vec::new()).map(drop))
     }
 
     fn enter(&mut self, function: &'a Function, arguments: &[u128], rest: u64, owned: Vec<u64>) -> Run<u128> {

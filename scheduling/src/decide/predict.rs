@@ -19,6 +19,7 @@ const COIN: f32 = 0.5;
 
 pub(super) struct Prediction {
     pub(super) misses: f32,
+    pub(super) is_hinted: bool,
     pub(super) why: &'static str,
     /// The cycles until the condition is known.
     pub(super) latency: f32,
@@ -103,7 +104,7 @@ impl Predictor {
             _ if matches!(test.op, Op::Eq | Op::Ne | Op::FEq) => (PREDICTABLE, "an equality test is predictable"),
             _ => (UNKNOWN, "the condition is taken to miss now and then"),
         };
-        Prediction { misses, why, latency, recurrence }
+        Prediction { misses, is_hinted: misses == HINTED, why, latency, recurrence }
     }
 }
 

@@ -18,6 +18,8 @@ const ARM_LIMIT: usize = 200;
 
 /// How much of the wait for a select counts where no loop carries it.
 const HIDDEN_WAIT: f32 = 0.08;
+/// The same under a hint, which its writer gives where the path matters.
+const HINTED_WAIT: f32 = 0.6;
 
 /// Why a gamma can only be a branch.
 #[derive(Clone, Copy)]
@@ -202,10 +204,11 @@ impl Pricer<'_> {
         let work = survey.arms[0] + survey.arms[1] + pick;
         let outputs_wait = pick.latency.0.min(self.costs.select.integer.map_or(f32::MAX, |it| 3.0 * it.latency.0));
         let longer_arm = survey.arms[0].latency.0.max(survey.arms[1].latency.0);
+        let share = if survey.prediction.is_hinted { HINTED_WAIT } else { HIDDEN_WAIT };
         let wait = match survey.prediction.recurrence {
             _ if !self.costs.core.out_of_order => 0.0,
-            Recurrence::None => HIDDEN_WAIT * (survey.prediction.latency.max(longer_arm) + outputs_wait),
-            Recurrence::Value => HIDDEN_WAIT * survey.prediction.latency + 0.5 * (longer_arm + outputs_wait.min(1.0)),
+            Recurrence::None => share * (survey.prediction.latency.max(longer_arm) + outputs_wait),
+            Recurrence::Value => share * survey.prediction.latency + 0.5 * (longer_arm + outputs_wait.min(1.0)),
             Recurrence::Condition => survey.prediction.latency.max(longer_arm) + outputs_wait.min(1.0),
         };
         // What waits overlaps with what keeps the units busy.

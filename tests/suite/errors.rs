@@ -14,7 +14,7 @@ fn bad_input_gets_a_clear_error() {
         let result = command.output().unwrap();
         assert_eq!(result.status.code(), Some(1), "{name}");
         assert_eq!(outputs.path().read_dir().unwrap().count(), 0, "{name} left an output file");
-        insta::with_settings!({snapshot_path => "errors", prepend_module_to_snapshot => false, omit_expression => true}, {
+        insta::with_settings!({snapshot_path => "../errors", prepend_module_to_snapshot => false, omit_expression => true}, {
             insta::assert_snapshot!(name, String::from_utf8_lossy(&result.stderr));
         });
     }

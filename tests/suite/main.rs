@@ -1,0 +1,10 @@
+//! The tests of the whole compiler, as one program so that they are linked once. `docs/contributing.md` says how to add one.
+
+mod command_line;
+mod commands;
+mod errors;
+mod graphs;
+mod harness;
+mod jump_graphs;
+mod programs;
+mod snapshots;
