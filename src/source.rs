@@ -12,8 +12,9 @@ macro_rules! headers {
     ($($name:literal)*) => { &[$(($name, include_bytes!(concat!("../runtime/include/", $name)))),*] };
 }
 
-const OWN_HEADERS: &[(&str, &[u8])] =
-    headers!("float.h" "iso646.h" "limits.h" "stdalign.h" "stdarg.h" "stdbool.h" "stddef.h" "stdint.h" "stdnoreturn.h");
+const OWN_HEADERS: &[(&str, &[u8])] = headers!(
+    "float.h" "iso646.h" "limits.h" "stdalign.h" "stdarg.h" "stdbool.h" "stddef.h" "stdint.h" "stdnoreturn.h" "tgmath.h"
+);
 
 const MAX_FILE_BYTES: u64 = 1 << 30;
 

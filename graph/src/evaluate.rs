@@ -120,6 +120,7 @@ pub fn parse_float(format: FloatFormat, text: &str) -> Option<u128> {
     with_format!(format, F => match text {
         "inf" => Some(F::INFINITY.to_bits()),
         "nan" => Some(F::NAN.to_bits()),
+        "snan" => Some(F::snan(None).to_bits()),
         _ => F::from_str_r(text, Round::NearestTiesToEven).ok().map(|parsed| parsed.value.to_bits()),
     })
 }

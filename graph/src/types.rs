@@ -125,7 +125,7 @@ pub enum Type {
 pub enum Term {
     /// An integer or pointer: the low bits of a 128-bit two's complement number.
     Int(TypeId, Bits),
-    /// A decimal or hexadecimal floating literal without its suffix, `inf` or `nan`.
+    /// A decimal or hexadecimal floating literal without its suffix, `inf`, `nan` or `snan`.
     Float(TypeId, Box<str>),
     /// This and the next two have the type `size_t`.
     SizeOf(TypeId),

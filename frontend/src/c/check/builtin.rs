@@ -110,9 +110,14 @@ fn lookup_bits(name: &str) -> Option<Builtin> {
 }
 
 fn lookup_float(name: &str) -> Option<Builtin> {
-    precisions(name).find_map(|(family, float)| match family {
+    let exact = [("f32", FloatFormat::Binary32), ("f64", FloatFormat::Binary64), ("f32x", FloatFormat::Binary64)];
+    let exact = exact.map(|(suffix, format)| (suffix, FloatName::Exact(format)));
+    let others = exact.into_iter().chain([("f64x", FloatName::LongDouble)]);
+    let others = others.filter_map(|(suffix, float)| Some((name.strip_suffix(suffix)?, float)));
+    precisions(name).chain(others).find_map(|(family, float)| match family {
         "huge_val" | "inf" => Some(Builtin::FloatConstant("inf", float)),
         "nan" => Some(Builtin::FloatConstant("nan", float)),
+        "nans" => Some(Builtin::FloatConstant("snan", float)),
         "isnan" => Some(Builtin::Class(FloatClass::Nan)),
         "isinf" => Some(Builtin::Class(FloatClass::Infinite)),
         "finite" => Some(Builtin::Class(FloatClass::Finite)),
@@ -212,7 +217,7 @@ impl Checker<'_> {
             (Builtin::Overflow(op, ty, stores), &[left, right, result]) => {
                 self.overflow(op, ty, stores, [left, right, result], place)?
             }
-            (Builtin::FloatConstant(text, float), _) if arguments.len() == usize::from(text == "nan") => {
+            (Builtin::FloatConstant(text, float), _) if arguments.len() == usize::from(text != "inf") => {
                 if arguments.first().is_some_and(|&payload| !matches!(self.text_of(payload), Some([0] | [48, 0]))) {
                     refuse!(place, "a NaN with a payload");
                 }

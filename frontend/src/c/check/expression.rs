@@ -175,34 +175,34 @@ impl Checker<'_> {
         expression
     }
 
-    /// `_Generic`. An association without a type is the default.
+    /// The index of the association that `_Generic` chooses. An association without a type is the default.
     pub(crate) fn generic(
         &mut self,
         control: ExpressionId,
-        associations: &[(Option<Type>, ExpressionId, Place)],
+        associations: &[(Option<Type>, Place)],
         place: Place,
-    ) -> Result<ExpressionId> {
+    ) -> Result<usize> {
         const MAX_ASSOCIATIONS: usize = 4096;
         if associations.len() > MAX_ASSOCIATIONS {
             fail!(place, "'_Generic' may have at most {MAX_ASSOCIATIONS} associations");
         }
         let control = self.value(control)?;
         let (ty, mut chosen, mut default) = (self.type_of(control), None, None);
-        for (index, &(candidate, result, at)) in associations.iter().enumerate() {
+        for (index, &(candidate, at)) in associations.iter().enumerate() {
             let mut earlier = associations[..index].iter().filter_map(|association| association.0);
             if let Some(twice) = candidate.filter(|&ty| earlier.any(|other| self.compatible(ty, other))) {
                 fail!(at, "'_Generic' has two associations for '{}'", self.describe(twice));
             }
             match candidate {
-                None if default.replace(result).is_some() => fail!(at, "'_Generic' has two defaults"),
-                Some(candidate) if self.ask_compatible(ty, candidate, place) && chosen.replace(result).is_some() => {
+                None if default.replace(index).is_some() => fail!(at, "'_Generic' has two defaults"),
+                Some(candidate) if self.ask_compatible(ty, candidate, place) && chosen.replace(index).is_some() => {
                     fail!(at, "two associations of '_Generic' match '{}'", self.describe(ty))
                 }
                 _ => {}
             }
         }
         match chosen.or(default) {
-            Some(result) => Ok(result),
+            Some(index) => Ok(index),
             None => fail!(place, "no association of '_Generic' matches '{}'", self.describe(ty)),
         }
     }

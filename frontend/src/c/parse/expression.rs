@@ -309,12 +309,9 @@ impl Parser<'_, '_> {
             }
             Keyword::ChooseExpr => {
                 let condition = self.before_comma(Self::constant_expression)?;
-                let (yes, no) = (self.before_comma(Self::assignment)?, self.assignment()?);
-                Ok(if self.check.integer_answer(condition, "the condition of '__builtin_choose_expr'")? != 0 {
-                    yes
-                } else {
-                    no
-                })
+                let (yes, no) = (self.before_comma(Self::alternative)?, self.alternative()?);
+                let holds = self.check.integer_answer(condition, "the condition of '__builtin_choose_expr'")? != 0;
+                if holds { yes } else { no }
             }
             Keyword::TypesCompatible => {
                 let (left, right) = (self.before_comma(Self::type_name)?, self.type_name()?);
@@ -328,13 +325,40 @@ impl Parser<'_, '_> {
     }
 
     fn generic(&mut self, place: Place) -> Result<ExpressionId> {
-        let (control, mut associations) = (self.unevaluated(Self::assignment)?, Vec::new());
+        let control = self.unevaluated(Self::assignment)?;
+        let (mut associations, mut results) = (Vec::new(), Vec::new());
         while self.eat(Kind::Comma) {
             let at = self.place();
             let ty = if self.eat_keyword(Keyword::Default) { None } else { Some(self.type_name()?) };
             self.expect(Kind::Colon)?;
-            associations.push((ty, self.assignment()?, at));
+            associations.push((ty, at));
+            results.push(self.alternative()?);
         }
-        self.check.generic(control, &associations, place)
+        results.swap_remove(self.check.generic(control, &associations, place)?)
+    }
+
+    /// An operand that may not be chosen. The use of a feature that weir lacks is the inner error, which counts only
+    /// if it is chosen: the type-generic macros of a C library name every floating type.
+    fn alternative(&mut self) -> Result<Result<ExpressionId>> {
+        let (start, scopes) = (self.at, self.check.scopes.depth());
+        let operand = self.assignment();
+        match &operand {
+            Err(fault) if fault.unsupported && self.check.scopes.depth() == scopes => self.at = start,
+            _ => return operand.map(Ok),
+        }
+        let (mut brackets, mut questions) = (0, 0);
+        loop {
+            match self.peek().kind {
+                Kind::End => return Ok(operand),
+                Kind::RightParen if brackets == 0 => return Ok(operand),
+                Kind::Comma if brackets == 0 && questions == 0 => return Ok(operand),
+                Kind::LeftParen | Kind::LeftBracket | Kind::LeftBrace => brackets += 1,
+                Kind::RightParen | Kind::RightBracket | Kind::RightBrace => brackets -= 1,
+                Kind::Question if brackets == 0 => questions += 1,
+                Kind::Colon if brackets == 0 => questions -= 1,
+                _ => {}
+            }
+            self.take();
+        }
     }
 }
