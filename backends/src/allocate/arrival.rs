@@ -31,6 +31,8 @@ pub(super) struct Forecast {
     fates: Vec<Fate>,
     /// The chance that a value which arrives in a register is used before it is evicted.
     need: Vec<f32>,
+    /// The chance that it is evicted before it is used. What remains is the chance that it dies unused.
+    loss: Vec<f32>,
     settled: bool,
     residence: IndexVec<Value, Residence>,
     /// For each entry of the current block, the runs in which it arrives in memory, and in a register only.
@@ -43,6 +45,7 @@ impl Forecast {
         Forecast {
             fates: vec![Fate::Passes; liveness.entries.len()],
             need: liveness.entries.iter().map(|entry| entry.urgency).collect(),
+            loss: vec![0.0; liveness.entries.len()],
             settled: true,
             residence: index_vec![Residence::Memory; function.values.len()],
             arriving: Vec::new(),
@@ -64,25 +67,28 @@ impl Forecast {
         };
     }
 
-    /// Turns the fates of the last round into needs for the next.
+    /// Turns the fates of the last round into chances for the next.
     pub fn propagate(&mut self, function: &Function, flow: &Flow, liveness: &Liveness) {
-        let mut leaving: IndexVec<Value, f32> = index_vec![0.0; function.values.len()];
+        let mut leaving: IndexVec<Value, (f32, f32)> = index_vec![(0.0, 0.0); function.values.len()];
         self.need.fill(0.0);
+        self.loss.fill(0.0);
         for _ in 0..if flow.has_loops { 3 } else { 1 } {
             for (id, block) in function.blocks.iter_enumerated().rev() {
+                liveness.entries[liveness.of(id)].iter().for_each(|entry| leaving[entry.value] = (0.0, 0.0));
                 for edge in &block.successors {
                     for (index, value) in liveness.arrivals(function, id, edge.block) {
-                        leaving[value] += edge.probability * self.need[index];
+                        leaving[value].0 += edge.probability * self.need[index];
+                        leaving[value].1 += edge.probability * self.loss[index];
                     }
                 }
                 for index in liveness.of(id) {
-                    self.need[index] = match self.fates[index] {
-                        Fate::Used => 1.0,
-                        Fate::Lost => 0.0,
-                        Fate::Passes => leaving[liveness.entries[index].value].min(1.0),
+                    let (need, loss) = leaving[liveness.entries[index].value];
+                    (self.need[index], self.loss[index]) = match self.fates[index] {
+                        Fate::Used => (1.0, 0.0),
+                        Fate::Lost => (0.0, 1.0),
+                        Fate::Passes => (need.min(1.0), loss.min(1.0)),
                     };
                 }
-                liveness.clear_leaving(function, id, &mut leaving);
             }
         }
     }
@@ -115,11 +121,16 @@ impl Forecast {
         for (index, &(missing, dirty)) in entries.clone().zip(&self.arriving) {
             let entry = liveness.entries[index];
             let is_parameter = index - entries.start < function.blocks[block].parameters.len();
-            let stores = dirty.min(function.blocks[liveness.defined_in[entry.value]].frequency);
+            // A value from outside a loop is stored once for all its iterations, so that is no reason to keep it.
+            let stores = if is_parameter || !flow.is_head(block) {
+                dirty.min(function.blocks[liveness.defined_in[entry.value]].frequency)
+            } else {
+                0.0
+            };
             self.settled &= missing == 0.0 || (missing == total && self.need[index] < 0.5);
             let is_remade = function.values[entry.value].recipe.is_some();
             let reloads = missing * if is_remade { EDGE_RECIPE_COST } else { EDGE_RELOAD_COST };
-            if entry.first_use != DEAD && reloads <= self.need[index] * (total + stores) {
+            if entry.first_use != DEAD && reloads <= self.need[index] * total + (1.0 - self.loss[index]) * stores {
                 let is_stored = dirty == 0.0 && !is_parameter;
                 candidates.push((index, if is_stored { Residence::Both } else { Residence::Register }));
             }

@@ -26,8 +26,9 @@ pub(crate) fn allocate(function: &mut Function, machine: &dyn Machine, verify: b
     let flow = Flow::new(function);
     let mut liveness = liveness::Liveness::new(function, &flow);
     liveness.weigh(function, &flow);
-    let plan = spill::plan(function, machine, &flow, &liveness);
+    let mut plan = spill::plan(function, machine, &flow, &liveness);
     let slots = slots::assign(function, machine.registers(), &flow, &liveness, &plan);
+    slots::store_on_edges(function, &flow, &liveness, &slots, &mut plan);
     let wishes = wishes::gather(function, machine.registers(), &flow, &liveness, &plan);
     let demands = verify.then(|| check::demands(function));
     let inputs = colour::Inputs { machine, flow: &flow, liveness: &liveness, plan: &plan, slots: &slots };

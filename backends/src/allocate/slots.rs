@@ -6,12 +6,14 @@
 use index_vec::{IndexVec, index_vec};
 
 use super::liveness::{DEAD, LIVE_OUT, Liveness};
-use super::spill::Plan;
+use super::spill::{Plan, Residence};
 use crate::life::Life;
-use crate::machine::{Flow, Function, RegisterFile, Slot, Value};
+use crate::machine::{BlockId, Flow, Function, RegisterFile, Slot, Value};
 
 /// How many slots are tried for a value before it gets a new one.
 const SHARING_TRIES: usize = 48;
+/// The share of the stores of a parameter that must go for it to be worth putting the others on edges.
+const WORTH_SPARING: f32 = 0.2;
 
 pub(super) type Slots = IndexVec<Value, Option<Slot>>;
 
@@ -60,6 +62,28 @@ pub(super) fn assign(
         slots[value] = slots[web];
     }
     slots
+}
+
+/// Moves the store of a parameter to the edges into its block, if many of them bring it in its slot anyway.
+pub(super) fn store_on_edges(function: &Function, flow: &Flow, liveness: &Liveness, slots: &Slots, plan: &mut Plan) {
+    for (id, block) in function.blocks.iter_enumerated() {
+        for (position, (&parameter, entry)) in block.parameters.iter().zip(liveness.of(id)).enumerate() {
+            if !plan.stored_at_definition[parameter] || plan.residence[entry] != Residence::Register {
+                continue;
+            }
+            let is_there = |&&source: &&BlockId| {
+                let argument = function.blocks[source].arguments[position];
+                slots[argument] == slots[parameter]
+                    && (plan.stored_at_definition[argument]
+                        || !plan.exits(source).contains(&(argument, Residence::Register)))
+            };
+            let spared: f32 =
+                flow.predecessors(id).iter().filter(is_there).map(|&source| function.blocks[source].frequency).sum();
+            if spared > WORTH_SPARING * block.frequency {
+                plan.residence[entry] = Residence::Both;
+            }
+        }
+    }
 }
 
 fn leader(leaders: &mut IndexVec<Value, Value>, mut value: Value) -> Value {

@@ -18,6 +18,7 @@ use crate::machine::{
 };
 
 const ROUNDS: usize = 3;
+const MAX_SEARCHED_PARAMETERS: usize = 64;
 /// What a store costs by being there, in runs for each call of the function.
 const STORE_SIZE_COST: f32 = 0.03;
 /// How much further off, in instructions, the next use of a value seems if the value can be made again.
@@ -474,5 +475,37 @@ impl Spiller<'_> {
             needs_slot[value] = (needs_slot[value] || cost > 0.0) && function.values[value].recipe.is_none();
         }
         plan.needs_slot = needs_slot;
+        self.spread_stores();
+    }
+
+    /// A parameter that is stored may find its value in the slot already, if its arguments are stored too. So the
+    /// parameters that feed it are stored as well, where that runs no more often.
+    fn spread_stores(&mut self) {
+        let (function, plan) = (&*self.function, &mut self.plan);
+        for (id, block) in function.blocks.iter_enumerated().flat_map(|it| (self.flow.is_head(it.0)).then_some(it)) {
+            let stored = block.parameters.iter().enumerate().filter(|&(_, &it)| plan.stored_at_definition[it]);
+            let mut work: Vec<_> = stored.map(|(position, _)| (id, position)).collect();
+            while let Some((join, position)) = work.pop() {
+                for source in self.flow.predecessors(join).iter().map(|&source| &function.blocks[source]) {
+                    let argument = source.arguments[position];
+                    let home = self.liveness.defined_in[argument];
+                    if plan.stored_at_definition[argument]
+                        || function.blocks[home].frequency > 1.3 * source.frequency
+                        || self.flow.head[home] != Some(id)
+                    {
+                        continue;
+                    }
+                    if let Some(position) = function.blocks[home]
+                        .parameters
+                        .iter()
+                        .take(MAX_SEARCHED_PARAMETERS)
+                        .position(|&it| it == argument)
+                    {
+                        (plan.stored_at_definition[argument], plan.needs_slot[argument]) = (true, true);
+                        work.push((home, position));
+                    }
+                }
+            }
+        }
     }
 }

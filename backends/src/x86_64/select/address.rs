@@ -5,6 +5,8 @@ use weir_graph::{NodeId, Op};
 use super::Selector;
 use crate::machine::{Base, Instruction, Memory, Operand, Role, Slot, Symbol, Value};
 use crate::x86_64::classify::Source;
+use crate::x86_64::instructions::Opcode;
+use crate::x86_64::registers::GENERAL;
 
 /// Offsets stay below this, so that adding a slot's place or the offset of a piece cannot overflow.
 const MAX_OFFSET: i64 = 1 << 29;
@@ -97,13 +99,14 @@ impl Selector<'_> {
 
     /// With `is_root`, the node is the one being selected, and so is always looked into.
     pub(super) fn address_from(&mut self, mut node: NodeId, mut is_root: bool) -> Address {
-        let (mut offset, mut index) = (0, None);
+        let (mut offset, mut index, mut is_only_user) = (0, None, true);
         for _ in 0..MAX_DEPTH {
             let (Op::PtrAdd, &[base, addend]) = (self.graph[node].op, &self.graph[node].operands[..]) else { break };
             // Looking through the next value of a loop's pointer would keep the old one alive beside it.
             if !is_root && self.facts.is_carried[node] {
                 break;
             }
+            is_only_user &= is_root || index.is_some() || self.facts.uses[node] == 1;
             let is_private = self.facts.uses[node] == 1 || self.facts.places[node].0 == self.block;
             match offset_by(offset, self.constant(addend)) {
                 Some(sum) => offset = sum,
@@ -117,6 +120,9 @@ impl Selector<'_> {
             (node, is_root) = (base, false);
         }
         let (index, scale) = index.map_or((None, 0), |index| {
+            if is_only_user && let Some((index, scale)) = self.multiple(index) {
+                return (Some(index), scale);
+            }
             let (index, scale) = self.scaled(index);
             let (index, more) = self.displaced(index, scale.into(), offset);
             offset = more;
@@ -142,6 +148,16 @@ impl Selector<'_> {
             _ => return (node, 1),
         };
         (operands[0], scale)
+    }
+
+    /// Computes 3, 5 or 9 times an index, if a scale of 2, 4 or 8 then makes the product that a node is.
+    fn multiple(&mut self, node: NodeId) -> Option<(Value, u8)> {
+        let [index, factor] = self.sole(node, Op::Mul).filter(|_| self.values[node].is_none())?;
+        let factor = self.constant(factor)?;
+        let scale = [2, 4, 8].into_iter().find(|scale| [3, 5, 9].contains(&(factor / scale)) && factor % scale == 0)?;
+        let index = self.value(index);
+        let multiple = Address::indexed(Some(index), index, (factor / scale - 1) as u8, 0);
+        Some((self.compute(GENERAL, |it| multiple.on(Opcode::Lea.sized(8).writes(it))), scale as u8))
     }
 
     /// Moves a constant term of an index into the offset.

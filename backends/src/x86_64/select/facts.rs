@@ -181,6 +181,7 @@ impl Facts {
             _ if node.ty == Ty::Bool => 1,
             _ if node.ty.is_float() => 64,
             Op::Load(_) => bits,
+            Op::Result(_) if matches!(graph[node.operands[0]].op, Op::Load(_)) => bits,
             Op::Materialize | Op::Trunc => width(0),
             Op::ZExt => width(0).min(graph[node.operands[0]].ty.bits() as u8),
             Op::SExt if self.same_register(graph, id).is_some() => width(0),

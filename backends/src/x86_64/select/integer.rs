@@ -76,7 +76,8 @@ impl Selector<'_> {
             Op::ZExt | Op::SExt => {
                 self.place(left).on(extension(self.ty(left).bits(), op == Op::SExt, size).writes(result))
             }
-            Op::Shl | Op::LShr | Op::AShr | Op::RotateLeft => self.shift(op, left, right, result),
+            Op::Shl => self.shifted_field(left, right, result).unwrap_or_else(|| self.shift(op, left, right, result)),
+            Op::LShr | Op::AShr | Op::RotateLeft => self.shift(op, left, right, result),
             Op::SMulHigh | Op::UMulHigh => self.high_product(op == Op::SMulHigh, left, right, result),
             Op::TrailingZeros => self.wide_place(left).on(loose(Opcode::Tzcnt, size, result)),
             Op::LeadingZeros => {
@@ -262,6 +263,26 @@ impl Selector<'_> {
                 _ => return self.value(count),
             };
         }
+    }
+
+    /// A field that is shifted down, masked and shifted up again needs only one shift.
+    fn shifted_field(&mut self, field: NodeId, up: NodeId, result: Value) -> Option<Instruction> {
+        let up = self.constant(up).filter(|up| (1..31).contains(up))?;
+        let field = self.sole(field, Op::ZExt).map_or(field, |[narrow, _]| narrow);
+        let (shifted, mask) = match self.sole(field, Op::And) {
+            Some([shifted, mask]) => (shifted, self.constant(mask)?),
+            None => (self.sole(field, Op::Trunc)?[0], self.ty(field).mask() as i64),
+        };
+        let [word, down] = self.sole(shifted, Op::LShr)?;
+        let bits = i64::from(self.ty(word).bits());
+        let down = self
+            .constant(down)
+            .filter(|down| (up..bits).contains(down) && bits >= 32 && (0..1 << (31 - up)).contains(&mask))?;
+        let (size, mut word) = (operation_size(self.ty(word)), self.value(word));
+        if down > up {
+            word = self.compute(GENERAL, |it| tied(Opcode::ShrImm, size, it, word).immediate(down - up));
+        }
+        Some(tied(Opcode::AndImm, 4, result, word).immediate(mask << up))
     }
 
     fn shift(&mut self, op: Op, left: NodeId, right: NodeId, result: Value) -> Instruction {
