@@ -1,4 +1,5 @@
 // Loads are forwarded, hoisted and dropped, and stores removed, only where no other access can be the same memory.
+#include <stdlib.h>
 #include <string.h>
 #include "check.h"
 
@@ -6,7 +7,7 @@ struct pair { int first, second; };
 struct header { unsigned char kind; };
 struct object { unsigned char kind; int size; };
 union both { unsigned word; float real; unsigned char bytes[4]; struct { unsigned short low, high; } halves; };
-static int global, *kept;
+static int global, calls, *kept;
 
 NOINLINE int through_member(struct pair *p, int *q) { p->second = 1; *q = 2; return p->second; }
 NOINLINE int through_bytes(int *p, char *q) { *p = 1; *q = 2; return *p; }
@@ -58,7 +59,21 @@ NOINLINE int shifted(void) {
     return s.a + s.b + s.c + s.d;
 }
 
+NOINLINE void retyped(void *p, void *q) { *(int *)p = 1; *(float *)q = 2; *(int *)p = 1; }
+
+// The byte is undefined on one path, and the field that is then stored into it must still come out whole.
+NOINLINE unsigned partly_set(unsigned char low, unsigned high, int c) {
+    union { unsigned char all; struct { unsigned char low : 4, high : 4; } parts; } u;
+    if (c) u.all = (low + calls++) & 15;
+    u.parts.high = high;
+    return u.parts.high;
+}
+
 int main(void) {
+    void *room = malloc(sizeof(int) + sizeof(float));
+    retyped(room, room);
+    CHECK(*(int *)room == 1 && partly_set(0xff, 2, 0) == 2);
+    free(room);
     struct pair pair;
     struct object object;
     int x = 1;

@@ -54,10 +54,11 @@ pub(super) fn restore_ssa(blocks: &mut Blocks, mut copies: Vec<Copy>) {
     let mut reaching = IndexVec::from_vec(vec![Reaching::default(); blocks.blocks.len()]);
     let mut renamed: FxHashMap<(BlockId, NodeId), NodeId> = FxHashMap::default();
     let mut new_arguments = Vec::new();
+    copies.retain(|copy| users.contains_key(&copy.original));
     copies.sort_by_key(|copy| copy.original);
     for copies in copies.chunk_by(|a, b| a.original == b.original) {
         let Copy { original, home, .. } = copies[0];
-        let Some(users) = users.get(&original) else { continue };
+        let users = &users[&original];
         let fresh = Reaching { of: Some(original), ..Reaching::default() };
         for (block, value) in copies.iter().map(|copy| (copy.block, copy.value)).chain([(home, original)]) {
             reaching[block] = Reaching { defined: Some(value), ..fresh };

@@ -134,6 +134,8 @@ fn find_predicates(
 struct Trail {
     known: Known,
     heads: u8,
+    /// What stands, at the end of the copy, for the values that it defines anew.
+    defined: SmallVec<[(NodeId, NodeId); 2]>,
 }
 
 /// Edges that share a copy of their target.
@@ -198,7 +200,9 @@ impl Threader<'_> {
                 continue;
             }
             spent += cost;
-            let copy = self.copy(id, group, &constants);
+            let is_free = copied().next().is_none();
+            let extended = if is_free { self.extend_copy(id, &group, &constants) } else { None };
+            let copy = extended.unwrap_or_else(|| self.copy(id, group, &constants));
             for (nth, edge) in self.blocks.blocks[copy].exit.edges().iter().enumerate() {
                 // An edge that was threaded before its source was copied leads to a copy, where nothing is left to do.
                 if let Some(waiting) = self.waiting.get_mut(edge.target) {
@@ -219,7 +223,8 @@ impl Threader<'_> {
 
     /// What is known on an edge into `id`, of that block's `deciding` parameters and of values that it or later ones use.
     fn trail(&self, edge: EdgeId, id: BlockId, deciding: &[usize]) -> Trail {
-        let before = self.trails.get(&edge.0).cloned().unwrap_or_default();
+        let nothing = Trail::default();
+        let before = self.trails.get(&edge.0).unwrap_or(&nothing);
         let is_head = self.heads.contains(id.index());
         let parameters = &self.blocks.blocks[id].parameters;
         let mut known = before.known.clone();
@@ -229,7 +234,7 @@ impl Threader<'_> {
             let bits = self.blocks.function.constant_bits(argument).or_else(|| lookup(&before.known, argument));
             known.extend(bits.or_else(|| self.implied(edge, argument)).map(|bits| (parameters[index], bits)));
         }
-        Trail { known, heads: before.heads + u8::from(is_head) }
+        Trail { known, heads: before.heads + u8::from(is_head), defined: SmallVec::new() }
     }
 
     /// The constant that a value has on an edge because of the branch that the edge leaves.
@@ -290,8 +295,35 @@ impl Threader<'_> {
         !self.heads.contains(id.index()) && brought.is_some_and(|it| it.ty == Ty::Bool && !it.op.is_leaf())
     }
 
+    /// Lets the copy that a lone edge comes from stand for a copy of its target too, which has nothing to compute. So an
+    /// edge that passes a long row of guards does not leave a block behind for each.
+    fn extend_copy(&mut self, id: BlockId, group: &Group, constants: &Known) -> Option<BlockId> {
+        let (&[(source, _)], Some(taken)) = (&group.edges[..], group.taken) else { return None };
+        let trail = self.trails.get_mut(&source).filter(|_| !self.heads.contains(id.index()))?;
+        let Blocks { function, blocks } = &mut *self.blocks;
+        let (Exit::Jump(edge), block) = (&blocks[source].exit, &blocks[id]) else { return None };
+        let escapes = |value: NodeId| self.last_use.get(value).is_some_and(Option::is_some);
+        let passed = || block.parameters.iter().copied().zip(edge.arguments.iter().copied());
+        // Repair takes what a copy defines as final, so that must be nothing that it may rename.
+        if passed().any(|(parameter, value)| escapes(parameter) && escapes(value) && !function[value].op.is_leaf()) {
+            return None;
+        }
+        let mut renamed: FxHashMap<NodeId, NodeId> = trail.defined.iter().copied().chain(passed()).collect();
+        renamed.extend(constants.iter().map(|&(value, bits)| (value, function.constant(function[value].ty, bits))));
+        trail.defined.retain(|&mut (value, _)| self.last_use[value] > Some(id));
+        for &original in block.parameters.iter().chain(&block.nodes).filter(|&&value| escapes(value)) {
+            self.copies.push(Copy { original, home: id, block: source, value: renamed[&original] });
+            trail.defined.push((original, renamed[&original]));
+        }
+        trail.known = group.trail.known.clone();
+        let mut exit = Exit::Jump(block.exit.edges()[taken].clone());
+        exit.map_uses(|value| renamed.get(&value).copied().unwrap_or(value));
+        blocks[source].exit = exit;
+        Some(source)
+    }
+
     /// Gives a group its own copy of a block.
-    fn copy(&mut self, id: BlockId, group: Group, constants: &Known) -> BlockId {
+    fn copy(&mut self, id: BlockId, mut group: Group, constants: &Known) -> BlockId {
         let blocks = &mut *self.blocks;
         let (parameters, nodes) = (blocks.blocks[id].parameters.clone(), blocks.blocks[id].nodes.clone());
         let copy = blocks.add_block(Vec::with_capacity(parameters.len()), blocks.blocks[id].at);
@@ -312,6 +344,7 @@ impl Threader<'_> {
             }
             if self.last_use[value].is_some() {
                 self.copies.push(Copy { original: value, home: id, block: copy, value: renamed[&value] });
+                group.trail.defined.push((value, renamed[&value]));
             }
         }
         let exit = &blocks.blocks[id].exit;

@@ -216,7 +216,7 @@ impl Simplifier<'_> {
             });
             match plain.filter(|_| self.allows("simplify_gammas")) {
                 Some(value) => self.value_mut(output.port).replacement = value,
-                None => self.define_output(output),
+                None => self.define_output(output, returning),
             }
             self.replacement(output.port) == output.port
         });
@@ -235,9 +235,10 @@ impl Simplifier<'_> {
         }
     }
 
-    fn define_output(&mut self, output: &GammaOutput) {
-        let defined = output.values().filter(|&value| !self.function.is_undef(value));
-        let bits = defined.fold(0, |bits, value| bits | self.facts.possible_bits(self.function, value));
+    /// An undefined result may have any bit set: a bit-field is stored into such a value by masking it.
+    fn define_output(&mut self, output: &GammaOutput, returning: usize) {
+        let given = output.values().skip(usize::from(output.results.len() == returning));
+        let bits = given.fold(0, |bits, value| bits | self.facts.possible_bits(self.function, value));
         self.facts.set_possible_bits(output.port, bits);
         self.define(output.port);
     }

@@ -100,6 +100,8 @@ impl Simplifier<'_> {
         };
         if let Some((address, value)) = stored {
             let access = Access::of(self.function, &self.function[id]).expect("a store is an access");
+            // Allocated memory may change its type, so a store of another class may have been here since.
+            let access = access.of_any_class();
             if (self.function.is_undef(value) || self.still_there(address, &access) == Some(value))
                 && self.allows("dead_stores")
             {
