@@ -27,19 +27,17 @@ fn jump_target(block: &Block) -> Option<BlockId> {
     (block.exit().kind == Kind::Jump).then(|| block.successors[0].block)
 }
 
-/// Puts a copy of `tail` in the place of the jump that ends `block`.
+/// Puts a copy of `tail`, which returns or dispatches, in the place of the jump that ends `block`. The copy lists no
+/// successors: they may be thousands, and the table names them.
 fn append_copy(function: &mut Function, block: BlockId, tail: BlockId) {
-    let mut copy = function.blocks[tail].clone();
-    if copy.exit().kind == Kind::Dispatch {
-        // The original keeps the successors, which may be thousands; the table names them too.
-        copy.successors.clear();
-    } else {
-        function.blocks[tail].frequency = (copy.frequency - function.blocks[block].frequency).max(0.0);
+    let (copy, runs) = (function.blocks[tail].instructions.clone(), function.blocks[block].frequency);
+    if function.blocks[tail].exit().kind == Kind::Leave {
+        function.blocks[tail].frequency = (function.blocks[tail].frequency - runs).max(0.0);
     }
     let block = &mut function.blocks[block];
     block.instructions.pop();
-    block.instructions.append(&mut copy.instructions);
-    block.successors = copy.successors;
+    block.instructions.extend(copy);
+    block.successors.clear();
 }
 
 /// Gives a return of their own to the paths that make no call, so that they may do without the frame.

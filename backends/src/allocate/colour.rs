@@ -51,7 +51,8 @@ pub(super) fn colour(function: &mut Function, inputs: Inputs, wishes: &Wishes) -
         written: 0,
         entry_registers: vec![Register::NONE; inputs.liveness.entries.len()],
         entry_units: index_vec![0; function.blocks.len()],
-        exits: index_vec![Vec::new(); function.blocks.len()],
+        exits: Vec::new(),
+        exit_starts: vec![0],
         sequencer: Sequencer::new(registers),
         moves: Vec::new(),
         code: Vec::new(),
@@ -82,7 +83,9 @@ struct Colourer<'a> {
     /// For each of liveness's entries. Until its block is reached, this is where the first edge brought it.
     entry_registers: Vec<Register>,
     entry_units: IndexVec<BlockId, Units>,
-    exits: IndexVec<BlockId, Vec<(Value, Register)>>,
+    /// The values in registers at the end of each block so far, and where the list of each block begins.
+    exits: Vec<(Value, Register)>,
+    exit_starts: Vec<usize>,
     sequencer: Sequencer<'a>,
     moves: Vec<Move>,
     code: Vec<Instruction>,
@@ -141,15 +144,15 @@ impl Colourer<'_> {
 
     fn colour_block(&mut self, block: BlockId) {
         self.block = block;
-        self.stays = &self.wishes.stays[block];
+        self.stays = self.wishes.stays(block);
         self.first_use_cost = FIRST_USE_OF_PRESERVED / self.function.blocks[block].frequency.max(1.0);
         self.loop_units = self.inputs.flow.head[block].map_or(0, |head| self.entry_units[head]);
-        let instructions = std::mem::take(&mut self.function.blocks[block].instructions);
+        let mut instructions = std::mem::take(&mut self.function.blocks[block].instructions);
         let actions = self.inputs.plan.actions(block);
-        self.code = Vec::with_capacity(instructions.len() + actions.len() + 2);
+
         self.enter();
         let mut actions = actions.iter().peekable();
-        for (position, instruction) in instructions.into_iter().enumerate() {
+        for (position, instruction) in instructions.drain(..).enumerate() {
             while let Some(action) = actions.next_if(|action| action.position == position as u32) {
                 let value = action.value;
                 match action.kind {
@@ -161,7 +164,9 @@ impl Colourer<'_> {
             }
             self.colour_instruction(instruction);
         }
-        self.function.blocks[block].instructions = std::mem::take(&mut self.code);
+        instructions.reserve_exact(self.code.len());
+        instructions.append(&mut self.code);
+        self.function.blocks[block].instructions = instructions;
         self.leave();
     }
 

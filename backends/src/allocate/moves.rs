@@ -74,6 +74,10 @@ impl<'a> Sequencer<'a> {
         self.taken =
             moves.iter().filter(|step| step.from == step.to).fold(untouchable, |all, it| all | self.units(it.to));
         moves.retain(|step| step.from != step.to);
+        if let [step @ Move { to: Place::Register(_), .. }] = moves[..] {
+            moves.clear();
+            return code.push(single(function, self.registers, step));
+        }
         moves.iter().for_each(|step| self.count_reader(step.from, true));
         // Stores free registers and loads fill them, so this order leaves the most to choose from.
         moves.sort_by_key(|step| (matches!(step.to, Place::Register(_)), !matches!(step.from, Place::Register(_))));

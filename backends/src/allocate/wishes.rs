@@ -8,7 +8,7 @@ use index_vec::{IndexVec, index_vec};
 
 use super::liveness::Liveness;
 use super::spill::{ActionKind, Plan, Residence};
-use crate::machine::{BlockId, Flow, Function, Instruction, Kind, Register, RegisterFile, Role, Units, Value};
+use crate::machine::{BlockId, ENTRY, Flow, Function, Instruction, Kind, Register, RegisterFile, Role, Units, Value};
 
 /// Where a value is headed.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -40,8 +40,16 @@ pub(super) struct Wish {
 pub(super) struct Wishes {
     /// For each of liveness's entries.
     pub entries: Vec<Wish>,
-    /// For each block, the position and wish of each reload and definition, the last first.
-    pub stays: IndexVec<BlockId, Vec<(u32, Wish)>>,
+    /// The position and wish of each reload and definition, the last block and the last position first.
+    stays: Vec<(u32, Wish)>,
+    /// Where the stays of each block begin; they end where those of the block before it begin.
+    starts: IndexVec<BlockId, usize>,
+}
+
+impl Wishes {
+    pub fn stays(&self, block: BlockId) -> &[(u32, Wish)] {
+        &self.stays[self.starts[block]..if block == ENTRY { self.stays.len() } else { self.starts[block - 1] }]
+    }
 }
 
 pub(super) fn gather(
@@ -61,10 +69,12 @@ pub(super) fn gather(
         held: Vec::new(),
         wishes: Wishes {
             entries: vec![Wish::default(); liveness.entries.len()],
-            stays: index_vec![Vec::new(); function.blocks.len()],
+            stays: Vec::with_capacity(function.values.len()),
+            starts: index_vec![0; function.blocks.len()],
         },
     };
     for _ in 0..if flow.has_loops { 2 } else { 1 } {
+        gatherer.wishes.stays.clear();
         function.blocks.indices().rev().for_each(|block| gatherer.walk(block));
     }
     gatherer.wishes
@@ -84,8 +94,8 @@ struct Gatherer<'a> {
 impl Gatherer<'_> {
     fn walk(&mut self, block: BlockId) {
         self.leave(block);
-        let mut stays = std::mem::take(&mut self.wishes.stays[block]);
-        stays.clear();
+        let mut stays = std::mem::take(&mut self.wishes.stays);
+        self.wishes.starts[block] = stays.len();
         let mut actions = self.plan.actions(block).iter().rev().peekable();
         for (position, instruction) in self.function.blocks[block].instructions.iter().enumerate().rev() {
             let position = position as u32;
@@ -98,7 +108,7 @@ impl Gatherer<'_> {
                 }
             }
         }
-        self.wishes.stays[block] = stays;
+        self.wishes.stays = stays;
         for index in self.liveness.of(block).filter(|&index| self.plan.residence[index] != Residence::Memory) {
             self.wishes.entries[index] = self.current[self.liveness.entries[index].value];
         }

@@ -66,6 +66,7 @@ impl Block {
     }
 
     pub fn end_with_jump(&mut self, target: BlockId) {
+        self.instructions.reserve_exact(1);
         self.instructions.push(Instruction::new(Kind::Jump));
         self.successors.push(Successor { block: target, probability: 1.0 });
     }

@@ -7,7 +7,7 @@ use crate::allocate::liveness::DEAD;
 use crate::allocate::moves::{Move, Place};
 use crate::allocate::spill::Residence;
 use crate::allocate::wishes::{Goal, Wish};
-use crate::machine::{BlockId, Instruction, Kind, Register};
+use crate::machine::{BlockId, Instruction, Kind, Register, set_bits};
 
 /// What a jump costs, in moves.
 const JUMP: f32 = 3.0;
@@ -17,11 +17,13 @@ type Offers = SmallVec<[(Register, f32); 2]>;
 
 impl Colourer<'_> {
     fn recall_exit(&mut self, block: BlockId) {
-        self.exits[block].iter().for_each(|&(value, register)| self.register_of[value] = register);
+        let exits = &self.exits[self.exit_starts[block.index()]..self.exit_starts[block.index() + 1]];
+        exits.iter().for_each(|&(value, register)| self.register_of[value] = register);
     }
 
     fn forget_exit(&mut self, block: BlockId) {
-        self.exits[block].iter().for_each(|&(value, _)| self.register_of[value] = Register::NONE);
+        let exits = &self.exits[self.exit_starts[block.index()]..self.exit_starts[block.index() + 1]];
+        exits.iter().for_each(|&(value, _)| self.register_of[value] = Register::NONE);
     }
 
     fn is_held_on_entry(&self, entry: usize) -> bool {
@@ -133,7 +135,8 @@ impl Colourer<'_> {
                 }
             }
         }
-        self.exits[self.block] = self.held_values().map(|(register, value, _)| (value, register)).collect();
+        self.exits.extend(set_bits(self.held).map(|index| (self.holders[index].0, Register(index as u8))));
+        self.exit_starts.push(self.exits.len());
         self.forget_exit(self.block);
         (self.held, self.occupied) = (0, 0);
     }
@@ -200,10 +203,11 @@ impl Colourer<'_> {
             }
         }
         self.forget_exit(block);
-        self.code = std::mem::take(&mut self.function.blocks[block].instructions);
-        let jump = self.code.pop();
         self.flush_moves(0);
-        self.code.extend(jump);
-        self.function.blocks[block].instructions = std::mem::take(&mut self.code);
+        if !self.code.is_empty() {
+            let instructions = &mut self.function.blocks[block].instructions;
+            let jump = instructions.len() - 1;
+            instructions.splice(jump..jump, self.code.drain(..));
+        }
     }
 }

@@ -50,6 +50,8 @@ struct Selector<'a> {
     register_area: Option<Slot>,
     /// The code of the current node.
     code: Vec<Instruction>,
+    /// The code of the later nodes of the block, backwards.
+    reversed: Vec<Instruction>,
     block: BlockId,
     /// How many effects of the block come before the current node.
     epoch: u32,
@@ -92,6 +94,7 @@ pub(super) fn select(backend: &Backend, blocks: &Blocks) -> Result<Function, Dia
         scratch: None,
         register_area: None,
         code: Vec::new(),
+        reversed: Vec::new(),
         block: Blocks::ENTRY,
         epoch: 0,
     };
@@ -137,7 +140,7 @@ impl Selector<'_> {
         let block = &self.blocks.blocks[id];
         (self.block, self.epoch) = (id, self.facts.exit_epochs[id]);
         self.floating.clear();
-        let mut reversed = Vec::with_capacity(block.nodes.len() + 4);
+        let mut reversed = std::mem::take(&mut self.reversed);
         let remaining = self.select_exit();
         for &node in block.nodes[..remaining].iter().rev() {
             reversed.extend(self.code.drain(..).rev());
@@ -153,7 +156,10 @@ impl Selector<'_> {
         flags::drop_repeated_tests(&mut reversed);
         let parameters = block.parameters.iter().map(|&parameter| self.value(parameter)).collect();
         let block = &mut self.function.blocks[machine_block(id)];
-        (block.instructions, block.parameters) = (reversed, parameters);
+        block.parameters = parameters;
+        block.instructions.reserve_exact(reversed.len() + reversed.len() / 2 + 1);
+        block.instructions.append(&mut reversed);
+        self.reversed = reversed;
     }
 
     fn select_node(&mut self, node: NodeId) {
