@@ -32,12 +32,13 @@ pub(super) struct Loops {
 /// A block, and which of its targets.
 type Edge = (BlockId, usize);
 
-pub(super) fn restructure_loops(flow: &mut Flow, exit: BlockId) -> Result<Loops, Diagnostic> {
+/// `exit` is the function's last block, and `result` the variable that is assigned on the way to it.
+pub(super) fn restructure_loops(flow: &mut Flow, exit: BlockId, result: Option<Variable>) -> Result<Loops, Diagnostic> {
     let reachable = flow.reachable();
     let mut in_degree: IndexVec<BlockId, u32> = flow.blocks.iter().map(|_| 0).collect();
     reachable.iter().flat_map(|&block| flow.blocks[block].exit.targets()).for_each(|&target| in_degree[target] += 1);
     let mut finder =
-        Restructurer { flow, exit, in_degree, marks: IndexVec::new(), last_part: 0, loops: Loops::default() };
+        Restructurer { flow, exit, result, in_degree, marks: IndexVec::new(), last_part: 0, loops: Loops::default() };
     let mut bodies = vec![(reachable, 0)];
     while let Some((blocks, depth)) = bodies.pop() {
         let (part, components) = finder.components(&blocks);
@@ -71,6 +72,7 @@ struct Mark {
 struct Restructurer<'a> {
     flow: &'a mut Flow,
     exit: BlockId,
+    result: Option<Variable>,
     /// For the blocks of the source alone.
     in_degree: IndexVec<BlockId, u32>,
     marks: IndexVec<BlockId, Mark>,
@@ -200,10 +202,12 @@ impl Restructurer<'_> {
         let repeat = self.predicate(Ty::Bool);
         let tail = self.flow.add_setter(&[], after);
         let start = self.flow.add_setter(&[], head);
-        for (block, predicate) in which_exit.map(|it| (start, it)).into_iter().chain([(head, repeat)]) {
+        // None of these has a value yet where an iteration begins, so none goes round the loop.
+        let unset = [which_exit, self.result, Some(repeat)].into_iter().flatten().map(|variable| (head, variable));
+        for (block, variable) in which_exit.map(|it| (start, it)).into_iter().chain(unset) {
             self.flow.switch_to(block);
-            let nothing = self.flow.declare(self.flow.variables[predicate]);
-            self.flow.assign(predicate, nothing);
+            let nothing = self.flow.declare(self.flow.variables[variable]);
+            self.flow.assign(variable, nothing);
         }
 
         for (edge, number) in entering {

@@ -17,7 +17,7 @@ pub(super) const PLACE: Ty = Ty::Int(32);
 pub fn restructure(mut flow: Flow) -> Result<Function, Diagnostic> {
     skip_empty_blocks(&mut flow);
     let (exit, result) = join_returns(&mut flow);
-    let loops = loops::restructure_loops(&mut flow, exit)?;
+    let loops = loops::restructure_loops(&mut flow, exit, result)?;
     let structure = branches::restructure_branches(&flow, &loops, exit)?;
     Ok(ports::build(flow, &loops, &structure, result))
 }

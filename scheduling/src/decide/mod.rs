@@ -11,8 +11,9 @@ mod price;
 
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
 use weir_graph::estimate::Frequencies;
-use weir_graph::{Builder, Function, Location, Module, NodeId, Op, Readable, RegionId, Spelling};
+use weir_graph::{Builder, Flags, Function, Location, Module, NodeId, Op, Readable, RegionId, Spelling, Ty};
 
 pub use policy::{Choose, Goal, Policy, Question};
 
@@ -92,27 +93,30 @@ pub fn decide(
     Decided { flattened: decider.flattened, records: records.into_iter().map(|(_, decision)| decision).collect() }
 }
 
-/// The ports whose value decides a later gamma or a theta's repetition.
+/// The ports whose value decides a later gamma or a theta's repetition, directly or through other ports.
 fn predicates(function: &Function) -> FixedBitSet {
-    let mut predicates = FixedBitSet::with_capacity(function.nodes.len());
-    let nodes = function.nodes_in(Function::BODY);
-    for &id in &nodes {
+    let (mut work, mut given) = (Vec::new(), FxHashMap::<NodeId, SmallVec<[NodeId; 3]>>::default());
+    for id in function.nodes_in(Function::BODY) {
         match function[id].op {
-            Op::Gamma(_) => predicates.insert(function.deciding_value(function[id].operands[0]).index()),
-            Op::Theta(theta) => predicates.insert(function.deciding_value(function[theta].repeat).index()),
+            Op::Gamma(gamma) => {
+                work.push(function[id].operands[0]);
+                let outputs = function[gamma].outputs.iter().filter(|it| function[it.port].ty != Ty::State);
+                given.extend(outputs.map(|it| (it.port, it.values().collect())));
+            }
+            Op::Theta(theta) => {
+                let theta = &function[theta];
+                work.push(theta.repeat);
+                given.extend(theta.outputs.iter().map(|it| (it.port, smallvec![it.value])));
+                let entries = theta.variables.iter().filter(|it| function[it.port].flags.contains(Flags::AUXILIARY));
+                given.extend(entries.map(|it| (it.port, smallvec![it.initial, it.next])));
+            }
             _ => {}
         }
     }
-    // An output may pass on that of an inner gamma, or of an earlier one.
-    for &id in nodes.iter().chain(nodes.iter().rev()) {
-        let outputs = match function[id].op {
-            Op::Gamma(gamma) => &function[gamma].outputs,
-            _ => continue,
-        };
-        for output in outputs {
-            if predicates.contains(output.port.index()) {
-                predicates.extend(output.values().map(|value| function.deciding_value(value).index()));
-            }
+    let mut predicates = FixedBitSet::with_capacity(function.nodes.len());
+    while let Some(value) = work.pop().map(|value| function.deciding_value(value)) {
+        if !predicates.put(value.index()) {
+            work.extend(given.get(&value).into_iter().flatten());
         }
     }
     predicates
@@ -196,7 +200,7 @@ impl Decider<'_> {
         let Op::Gamma(gamma) = function[node].op else { return Vec::new() };
         let is_settled = |value: NodeId| function.constant_bits(value).is_some() || earlier.contains_key(&value);
         let outputs = function[gamma].outputs.iter().filter(|output| self.predicates.contains(output.port.index()));
-        let auxiliary = |port: NodeId| function[port].flags.contains(weir_graph::Flags::AUXILIARY);
+        let auxiliary = |port: NodeId| function[port].flags.contains(Flags::AUXILIARY);
         outputs
             .filter(|output| auxiliary(output.port) || output.values().any(is_settled))
             .map(|output| output.port)

@@ -200,6 +200,7 @@ impl Simplifier<'_> {
         self.at = self.function[id].at;
         let returning = stopped.iter().filter(|&&stopped| !stopped).count();
         let is_empty = arms.iter().all(|&arm| self.function[arm].is_empty());
+        let is_test = is_empty && outputs.iter().all(|output| self.function[output.port].ty == Ty::Bool);
         let mut seen = FxHashMap::default();
         outputs.retain_mut(|output| {
             output.results.retain(|&mut (arm, _)| !stopped[arm as usize]);
@@ -210,7 +211,7 @@ impl Simplifier<'_> {
                 self.result(output.default)
             };
             output.results.retain(|&mut (_, value)| value != output.default);
-            let plain = self.plain_output(output, selector, bounds.is_empty(), is_empty).or_else(|| {
+            let plain = self.plain_output(output, selector, bounds.is_empty(), is_test).or_else(|| {
                 let key: (NodeId, ArmResults) = (output.default, output.results.clone());
                 Some(*seen.entry(key).or_insert(output.port)).filter(|&twin| twin != output.port)
             });
@@ -243,14 +244,8 @@ impl Simplifier<'_> {
         self.define(output.port);
     }
 
-    /// A value from outside that an output always equals.
-    fn plain_output(
-        &mut self,
-        output: &GammaOutput,
-        selector: NodeId,
-        two_way: bool,
-        is_empty: bool,
-    ) -> Option<NodeId> {
+    /// A value from outside that an output always equals. `is_test` says that the gamma does nothing but give `Bool`s.
+    fn plain_output(&mut self, output: &GammaOutput, selector: NodeId, two_way: bool, is_test: bool) -> Option<NodeId> {
         let mut defined = output.values().filter(|&value| !self.function.is_undef(value));
         let first = defined.next().unwrap_or(output.default);
         if defined.all(|value| value == first) {
@@ -265,8 +260,8 @@ impl Simplifier<'_> {
         {
             return Some(if_false);
         }
-        // Where the arms do work, a port that holds the outcome saves testing the selector again.
-        if !is_empty || self.function[output.port].ty != Ty::Bool {
+        // Where the gamma stays, a port that holds the outcome saves testing the selector again.
+        if !is_test {
             return None;
         }
         let outcome =
