@@ -5,21 +5,12 @@ use std::path::PathBuf;
 use weir_backends::Target;
 use weir_frontend::c::{self, MacroChange, Standard};
 use weir_graph::{DataModel, Visibility};
-use weir_scheduling::{Choose, Costs, Reconstruction};
-
-/// What to optimize for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Level {
-    #[default]
-    None,
-    Speed,
-    Size,
-}
+use weir_scheduling::{Choose, Costs, Goal, Reconstruction};
 
 #[derive(Clone)]
 pub struct Options {
     pub target: Target,
-    pub level: Level,
+    pub goal: Goal,
     pub choose: Choose,
     pub reconstruction: Reconstruction,
     /// The name and the text of a cost file.
@@ -53,7 +44,7 @@ impl Default for Options {
     fn default() -> Options {
         Options {
             target: Target::host(),
-            level: Level::None,
+            goal: Goal::Nothing,
             choose: Choose::Auto,
             reconstruction: Reconstruction::Predicative,
             costs: None,
@@ -131,7 +122,7 @@ const TABLE: &[(&str, Action<Options>)] = &[
     ("-pthread", Flag(|it| it.c.macros.push(MacroChange::Define("_REENTRANT".to_owned())))),
     ("-ansi", Flag(|it| it.c.standard = Standard { year: 1989, gnu: false })),
     ("-std=", Joined(|it, value| standard(value).map(|standard| it.c.standard = standard))),
-    ("-O", Joined(|it, value| level(value).map(|level| it.level = level))),
+    ("-O", Joined(|it, value| level(value).map(|goal| it.goal = goal))),
     ("--target=", Joined(|it, value| target(value).map(|target| it.target = target))),
     ("-w", Flag(|it| it.no_warnings = true)),
     ("-Werror", Flag(|it| it.warnings_are_errors = true)),
@@ -234,11 +225,11 @@ fn standard(name: &str) -> Result<Standard, String> {
     Ok(Standard { year, gnu })
 }
 
-fn level(name: &str) -> Result<Level, String> {
+fn level(name: &str) -> Result<Goal, String> {
     match (name, name.parse::<u32>()) {
-        (_, Ok(0)) => Ok(Level::None),
-        ("" | "g" | "fast", _) | (_, Ok(_)) => Ok(Level::Speed),
-        ("s" | "z", _) => Ok(Level::Size),
+        (_, Ok(0)) => Ok(Goal::Nothing),
+        ("" | "g" | "fast", _) | (_, Ok(_)) => Ok(Goal::Cycles),
+        ("s" | "z", _) => Ok(Goal::Bytes),
         _ => Err("expected -O0 to -O3, -Os, -Oz, -Og or -Ofast".to_owned()),
     }
 }
@@ -299,8 +290,8 @@ impl Options {
 
     pub(crate) fn for_backend(&self) -> weir_backends::Options {
         weir_backends::Options {
-            optimize: self.level != Level::None,
-            small: self.level == Level::Size,
+            optimize: self.goal != Goal::Nothing,
+            small: self.goal == Goal::Bytes,
             pic: self.pic,
             verify: self.verify,
             frame_pointer: self.frame_pointer,
@@ -314,7 +305,7 @@ impl Options {
     /// All that the C front end is to know.
     pub fn c(&self) -> c::Options {
         let mut options = self.c.clone();
-        options.optimize = self.level != Level::None;
+        options.optimize = self.goal != Goal::Nothing;
         options.trigraphs |= !options.standard.gnu;
         if !self.no_standard_includes {
             let folders = [c::OWN_HEADERS].iter().chain(self.target.include_folders());
@@ -328,7 +319,7 @@ impl Options {
         }
         let independent = !self.position_dependent && self.target.macros().iter().any(|&(name, _)| name == "__linux__");
         let implied = [
-            (self.level == Level::Size, "__OPTIMIZE_SIZE__"),
+            (self.goal == Goal::Bytes, "__OPTIMIZE_SIZE__"),
             (independent, "__PIC__=2"),
             (independent, "__pic__=2"),
             (independent && !self.pic, "__PIE__=2"),

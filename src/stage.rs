@@ -135,6 +135,18 @@ impl<'a> Tracker<'a> {
         }
     }
 
+    /// Runs a stage that rewrites a graph.
+    pub(crate) fn run(
+        &self,
+        stage: Stage,
+        module: &Module,
+        function: &mut Function,
+        work: &mut dyn FnMut(&mut Function),
+    ) -> Result<(), Diagnostic> {
+        self.time(stage, || work(function));
+        self.check(stage, module, function)
+    }
+
     pub(crate) fn check(&self, stage: Stage, module: &Module, function: &Function) -> Result<(), Diagnostic> {
         self.show(stage, module, View::Graph(function));
         let verdict = if self.verify { weir_graph::verify(module, function) } else { Ok(()) };

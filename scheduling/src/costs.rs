@@ -10,6 +10,15 @@ use weir_graph::{Function, NodeId, Op};
 /// The version of the format that this release writes, and the latest that it reads.
 const VERSION: u32 = 1;
 
+/// What the compiler is to save.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Goal {
+    /// Nothing: the code is to follow the source. Stages that only improve it are skipped.
+    Nothing,
+    Cycles,
+    Bytes,
+}
+
 /// A cost file. The built-in ones explain each key.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -171,8 +180,9 @@ impl Costs {
         }
     }
 
-    /// What the rewrites may spend, when the aim is speed or else size.
-    pub fn prices(&self, for_speed: bool) -> Prices {
+    /// What the rewrites may spend.
+    pub fn prices(&self, goal: Goal) -> Prices {
+        let for_speed = goal == Goal::Cycles;
         let word_bits = self.core.word_bits.0;
         let cycles = |operation: &ByWidth| operation.at(word_bits.into()).latency.0;
         Prices {

@@ -10,8 +10,8 @@ mod reconstruct;
 mod sink;
 
 pub use blocks::{Block, BlockId, Blocks, Edge, Exit};
-pub use costs::Costs;
-pub use decide::{Choose, Decided, Decision, Form, Goal, Policy, Priced, Question, decide};
+pub use costs::{Costs, Goal};
+pub use decide::{Choose, Decided, Decision, Form, Policy, Priced, Question, decide};
 pub use legalize::{Legality, ROUTINES, legalize, routine_number};
 pub use order::order;
 pub use place::place;

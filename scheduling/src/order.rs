@@ -6,12 +6,15 @@
 use fixedbitset::FixedBitSet;
 use weir_graph::{Function, NodeId, Op};
 
-use crate::Blocks;
+use crate::{Blocks, Goal};
 
 /// How many waiting nodes one may wait on in a row.
 const CHAIN_LIMIT: u8 = 6;
 
-pub fn order(blocks: &mut Blocks) {
+pub fn order(blocks: &mut Blocks, goal: Goal) {
+    if goal == Goal::Nothing {
+        return;
+    }
     let function = &blocks.function;
     let mut waiting = FixedBitSet::with_capacity(function.nodes.len());
     let mut chains = vec![0u8; function.nodes.len()];

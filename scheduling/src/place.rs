@@ -12,7 +12,7 @@ use crate::{Costs, Goal};
 const SCRATCH: usize = 4;
 
 pub fn place(function: &mut Function, module: &Module, costs: &Costs, goal: Goal) {
-    sink_nodes(function, true);
+    sink_nodes(function, goal, true);
     if function.thetas.is_empty() || goal != Goal::Cycles {
         return;
     }

@@ -4,13 +4,15 @@ use index_vec::IndexVec;
 use weir_graph::tree::Tree;
 use weir_graph::{Function, NodeId, Op, RegionId, StateUse, Ty};
 
+use crate::Goal;
+
 /// Before `decide`, loads stay: one that the source runs on every path is safe for a select only while it stands there.
-pub fn sink(function: &mut Function) {
-    sink_nodes(function, false);
+pub fn sink(function: &mut Function, goal: Goal) {
+    sink_nodes(function, goal, false);
 }
 
-pub(crate) fn sink_nodes(function: &mut Function, loads: bool) {
-    if function.gammas.is_empty() {
+pub(crate) fn sink_nodes(function: &mut Function, goal: Goal, loads: bool) {
+    if function.gammas.is_empty() || goal == Goal::Nothing {
         return;
     }
     let count = function.regions.len();

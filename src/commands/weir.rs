@@ -6,7 +6,8 @@ use clap::Parser;
 use weir_backends::Target;
 
 use super::{Failure, cc, explain, graph, run, write};
-use crate::options::{Level, Options};
+use crate::options::Options;
+use weir_scheduling::Goal;
 
 const SHARED: &str = "Every command takes the preprocessor, target, -O and -f options of `weir cc --help`. \
     All but cc optimize as -O2 does, unless told otherwise.";
@@ -59,7 +60,7 @@ pub fn dispatch(mut arguments: Vec<String>) -> Result<(), Failure> {
 /// Gives the options for each target that is named, and the words that are left for the command.
 fn take_shared_options(arguments: Vec<String>) -> Result<(Vec<Options>, Vec<String>), String> {
     let (mut options, mut own, mut targets) = (Options::default(), vec!["weir".to_owned()], None);
-    options.level = Level::Speed;
+    options.goal = Goal::Cycles;
     let mut words = arguments.into_iter();
     while let Some(word) = words.next() {
         if word == "--" {

@@ -2,7 +2,7 @@
 
 use crate::{Function, Node, Op};
 
-pub fn settle_constant_tests(function: &mut Function) {
+pub(super) fn settle_constant_tests(function: &mut Function) {
     for id in function.nodes.indices() {
         if let Node { op: Op::IsConstant, ty, at, ref operands, .. } = function[id] {
             let answer = function.constant(ty, function.constant_bits(operands[0]).is_some().into());

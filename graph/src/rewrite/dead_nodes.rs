@@ -17,7 +17,7 @@ enum Home {
     Variable(NodeId, u32),
 }
 
-pub fn remove_dead_nodes(function: &mut Function, module: &Module) {
+pub(super) fn remove_dead_nodes(function: &mut Function, module: &Module) {
     let mut homes = IndexVec::from_vec(vec![Home::Body; function.nodes.len()]);
     let mut work = function.results.clone();
     survey(function, module, Function::BODY, Home::Body, &mut homes, &mut work);

@@ -12,7 +12,8 @@ use crate::{Alias, Flags, Function, NodeId, Op, RegionId, StateUse};
 type Doomed = SmallVec<[Access; 4]>;
 const REMEMBERED: usize = 12;
 
-pub fn remove_dead_stores(function: &mut Function, context: Context) {
+/// Says whether there were any.
+pub(super) fn remove_dead_stores(function: &mut Function, context: Context) -> bool {
     let aliasing = Aliasing::new(context.module, function);
     let mut read = FixedBitSet::with_capacity(function.slots.len());
     for id in function.nodes_in(Function::BODY) {
@@ -27,6 +28,7 @@ pub fn remove_dead_stores(function: &mut Function, context: Context) {
     if sweeper.changed {
         function.thread_state();
     }
+    sweeper.changed
 }
 
 fn read_by(function: &Function, id: NodeId) -> Option<Access> {

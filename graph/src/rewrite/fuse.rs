@@ -23,7 +23,7 @@ const CHAIN_LIMIT: u32 = 12;
 const ARM_LIMIT: usize = 8;
 
 /// Says whether any gammas were fused.
-pub fn fuse_gammas(function: &mut Function, context: Context) -> bool {
+pub(super) fn fuse_gammas(function: &mut Function, context: Context) -> bool {
     let substitutes = function.nodes.indices().collect();
     let mut fuser = Fuser { context, substitutes, fused: FxHashMap::default(), copies: FxHashMap::default() };
     fuser.region(function, Function::BODY);

@@ -11,7 +11,7 @@ use crate::estimate::Frequencies;
 use crate::{Flags, Function, NodeId, Op, Readable, RegionId, StateUse, ThetaId};
 
 /// Says whether anything moved.
-pub fn hoist_invariants(function: &mut Function, context: Context) -> bool {
+pub(super) fn hoist_invariants(function: &mut Function, context: Context) -> bool {
     if function.thetas.is_empty() {
         return false;
     }

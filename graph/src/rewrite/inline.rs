@@ -1,17 +1,15 @@
 //! Inlines calls, bottom-up over the call graph: a function is optimized before it is offered to its callers.
 
 use fixedbitset::FixedBitSet;
-use index_vec::IndexVec;
-use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::FxHashMap;
 
-use super::Context;
 use super::alias::{Access, Object, call_effects};
 use super::clone::Cloner;
+use super::{CallGraph, Context};
 use crate::estimate::Frequencies;
 use crate::{
-    Builder, Effects, Flags, Function, GlobalId, GlobalKind, Initializer, Inlining, Linkage, Module, NodeId, Op,
-    RegionId, Shape, SignatureId, Slot, SlotId, StateUse,
+    Builder, Effects, Flags, Function, GlobalId, Inlining, Linkage, Module, NodeId, Op, RegionId, Shape, SignatureId,
+    Slot, SlotId, StateUse,
 };
 
 /// The largest function that is inlined because it has only one call.
@@ -22,71 +20,6 @@ const CALLER_LIMIT: u32 = 12_000;
 const HARD_LIMIT: u32 = 2_000_000;
 /// The most stack that inlining one call may add to a frame, in bytes.
 const FRAME_LIMIT: u64 = 512;
-
-/// Which functions and objects refer to which.
-pub struct CallGraph {
-    references: DiGraph<(), ()>,
-    /// How many nodes and initializers name each global.
-    uses: IndexVec<GlobalId, u32>,
-}
-
-impl CallGraph {
-    /// `functions` are the module's, which may have been taken out of it.
-    pub fn new<'a>(module: &Module, functions: impl Iterator<Item = &'a Function>) -> CallGraph {
-        let mut graph = CallGraph { references: DiGraph::new(), uses: module.globals.iter().map(|_| 0).collect() };
-        module.globals.iter().for_each(|_| _ = graph.references.add_node(()));
-        let mut refer = |from: GlobalId, to: GlobalId| {
-            graph.uses[to] += 1;
-            graph.references.add_edge(NodeIndex::new(from.index()), NodeIndex::new(to.index()), ());
-        };
-        for function in functions {
-            let mut visit = |value: NodeId| {
-                if let Op::Global(global) = function[value].op {
-                    refer(function.global, global);
-                }
-            };
-            function.nodes_in(Function::BODY).into_iter().for_each(|node| function.for_each_use(node, &mut visit));
-            function.results.iter().copied().for_each(visit);
-        }
-        for (id, global) in module.globals.iter_enumerated() {
-            if let GlobalKind::Data(crate::Data { contents: Initializer::Image(image), .. }) = &global.kind {
-                image.addresses.iter().for_each(|address| refer(id, address.target));
-            }
-        }
-        graph
-    }
-
-    /// The globals in groups that can be worked on together: what a group refers to is in earlier groups, except round
-    /// a cycle, which is cut where a depth-first search comes back on itself.
-    pub fn bottom_up(&self) -> Vec<Vec<GlobalId>> {
-        let mut heights: Vec<Option<usize>> = vec![None; self.uses.len()];
-        let mut groups: Vec<Vec<GlobalId>> = Vec::new();
-        let mut search = petgraph::visit::DfsPostOrder::empty(&self.references);
-        for root in self.references.node_indices() {
-            search.move_to(root);
-            while let Some(node) = search.next(&self.references) {
-                let below = self.references.neighbors(node).filter_map(|callee| heights[callee.index()]).max();
-                let height = *heights[node.index()].insert(below.map_or(0, |below| below + 1));
-                groups.resize(groups.len().max(height + 1), Vec::new());
-                groups[height].push(GlobalId::new(node.index()));
-            }
-        }
-        groups
-    }
-
-    /// The globals that something outside the module can reach. An imported function's body reaches nothing.
-    pub fn needed(&self, module: &Module) -> FixedBitSet {
-        let mut needed = FixedBitSet::with_capacity(self.uses.len());
-        let roots = module.globals.iter_enumerated().filter(|(_, it)| it.used || it.linkage != Linkage::Internal);
-        let mut work: Vec<usize> = roots.map(|(id, _)| id.index()).collect();
-        while let Some(index) = work.pop() {
-            if module.globals[index].linkage.is_defined_here() && !needed.put(index) {
-                work.extend(self.references.neighbors(NodeIndex::new(index)).map(NodeIndex::index));
-            }
-        }
-        needed
-    }
-}
 
 /// A function that has been optimized, with what its callers want to know.
 pub struct Callee {
@@ -122,17 +55,22 @@ impl Callee {
         let callable = global.callable().expect("a body belongs to a function");
         let exact =
             context.is_exact(function.global) || (context.interposable && callable.inlining == Inlining::Always);
+        let wanted =
+            callable.inlining == Inlining::Always || (context.optimizing && callable.inlining != Inlining::Never);
         let mut callee = Callee {
             effects: if exact && global.linkage.is_defined_here() { Effects::Reads } else { Effects::Unknown },
             size: 0,
             frame: 0,
             unmarked: Vec::new(),
             savings: vec![0; function.parameters.len()],
-            inlinable: exact && callable.inlining != Inlining::Never && !function.returns_twice,
+            inlinable: exact && wanted && !function.returns_twice,
             called_once: global.linkage == Linkage::Internal && !global.used && calls.uses[function.global] == 1,
             function: Function::new(function.global),
         };
         let mut slots = [(); 2].map(|()| FixedBitSet::with_capacity(function.slots.len()));
+        if !context.optimizing && !callee.inlinable {
+            return Callee { function, effects: Effects::Unknown, ..callee };
+        }
         callee.size = callee.survey(&function, context.module, Function::BODY, &mut slots);
         let [used, marked] = slots;
         callee.frame = used.ones().map(|slot| function.slots[slot].shape.bytes().0).sum();
@@ -184,7 +122,7 @@ impl Callee {
 }
 
 /// Inlines the calls in `function` that are worth it. `callee` gives the functions that are ready. Says if there were any.
-pub fn inline_calls<'a>(
+pub(super) fn inline_calls<'a>(
     function: &mut Function,
     context: Context,
     callee: &dyn Fn(GlobalId) -> Option<&'a Callee>,
@@ -194,7 +132,7 @@ pub fn inline_calls<'a>(
         matches!(function[id].op, Op::Call(_))
             && matches!(function[function[id].operands[0]].op, Op::Global(it) if callee(it).is_some_and(|it| it.inlinable))
     };
-    if function.returns_twice || !nodes.iter().any(is_candidate) {
+    if !nodes.iter().any(is_candidate) {
         return false;
     }
     let size = nodes.iter().map(|&id| size_of(function, id)).sum();
@@ -279,8 +217,8 @@ impl<'a> Inliner<'a, '_> {
         };
         let only_call =
             callee.called_once && callee.size <= ONLY_CALL_LIMIT && self.size <= CALLER_LIMIT && !callable.cold;
-        let pays = callee.frame <= FRAME_LIMIT && (growth <= allowed || only_call);
-        ((pays || callable.inlining == Inlining::Always) && self.context.gate.allows("inline"))
+        let pays = !function.returns_twice && callee.frame <= FRAME_LIMIT && (growth <= allowed || only_call);
+        (callable.inlining == Inlining::Always || (pays && self.context.gate.allows("inline")))
             .then_some((callee, callable.signature))
     }
 

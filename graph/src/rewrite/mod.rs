@@ -1,9 +1,10 @@
 //! The rewrites of a bound graph. They see no target: where one has a price, [`Prices`] is handed in.
 //!
 //! [`simplify`] does most of the work in one walk. Each structural rewrite has a file of its own. All of them take and
-//! leave a graph that passes the verifier.
+//! leave a graph that passes the verifier. [`schedule`] puts them in order.
 
 mod alias;
+mod call_graph;
 mod clone;
 mod constant_tests;
 mod dead_nodes;
@@ -14,27 +15,24 @@ mod fuse;
 mod hoist;
 mod inline;
 mod pattern;
+mod range_tests;
 mod rotate;
 mod rules;
+mod schedule;
 mod simplify;
 mod split;
 
 use std::sync::Mutex;
 
-pub use constant_tests::settle_constant_tests;
-pub use dead_nodes::remove_dead_nodes;
-pub use dead_stores::remove_dead_stores;
-pub use fuse::fuse_gammas;
-pub use hoist::hoist_invariants;
-pub use inline::{CallGraph, Callee, inline_calls};
-pub use rotate::rotate_loops;
-pub use simplify::{Phase, simplify};
-pub use split::split_aggregates;
+pub use call_graph::CallGraph;
+pub use inline::Callee;
+pub use schedule::{clean, inline, optimize, split};
+pub use simplify::Phase;
 
 use crate::{Layout, Module};
 
 /// The names of the rewrites that are not lines of [`rules`].
-const PASSES: [&str; 15] = [
+const PASSES: [&str; 16] = [
     "fold",
     "facts",
     "number_values",
@@ -49,6 +47,7 @@ const PASSES: [&str; 15] = [
     "split_aggregates",
     "dead_stores",
     "rotate_loops",
+    "merge_range_tests",
     "hoist_invariants",
 ];
 
@@ -65,6 +64,8 @@ pub struct Context<'a> {
     pub layout: &'a Layout,
     pub prices: &'a Prices,
     pub gate: &'a Gate,
+    /// Without this, only what must be inlined is.
+    pub optimizing: bool,
     /// Whether the dynamic linker may put another definition in the place of an exported one.
     pub interposable: bool,
 }
@@ -110,10 +111,13 @@ impl Gate {
         limit.left.checked_sub(1).map(|left| *limit = Limit { left, last: Some(name) }).is_some()
     }
 
-    /// Under a limit, the last rewrite that was let through and how many more would have been.
-    pub fn last(&self) -> Option<(&'static str, u64)> {
-        let limit = self.limit.as_ref()?.lock().ok()?;
-        Some((limit.last?, limit.left))
+    /// Under a limit, where it stopped the rewrites.
+    pub fn report(&self) -> Option<String> {
+        Some(match *self.limit.as_ref()?.lock().ok()? {
+            Limit { left: 0, last: Some(name) } => format!("the last rewrite under -fopt-limit was {name}"),
+            Limit { left: 0, last: None } => "-fopt-limit let no rewrite through".into(),
+            Limit { left, .. } => format!("-fopt-limit was not reached, by {left} rewrites"),
+        })
     }
 }
 

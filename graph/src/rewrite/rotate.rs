@@ -13,7 +13,7 @@ use crate::{
     ThetaOutput, ThetaVariable, Ty,
 };
 
-pub fn rotate_loops(function: &mut Function, context: Context) {
+pub(super) fn rotate_loops(function: &mut Function, context: Context) {
     let mut changed = false;
     function.replace_nodes(|builder, id| {
         let Op::Theta(theta) = builder.function[id].op else { return false };

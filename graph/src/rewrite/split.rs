@@ -17,7 +17,7 @@ const CHUNK_LIMIT: usize = 16;
 define_index_type! { struct Piece = u32; }
 
 /// Says whether any slot was split.
-pub fn split_aggregates(function: &mut Function, context: Context) -> bool {
+pub(super) fn split_aggregates(function: &mut Function, context: Context) -> bool {
     if function.slots.is_empty() || function.returns_twice {
         return false;
     }

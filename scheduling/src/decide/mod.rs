@@ -15,9 +15,9 @@ use smallvec::{SmallVec, smallvec};
 use weir_graph::estimate::Frequencies;
 use weir_graph::{Builder, Flags, Function, Location, Module, NodeId, Op, Readable, RegionId, Spelling, Ty};
 
-pub use policy::{Choose, Goal, Policy, Question};
+pub use policy::{Choose, Policy, Question};
 
-use crate::Costs;
+use crate::{Costs, Goal};
 use predict::Predictor;
 use price::{Pricer, Refusal};
 

@@ -3,15 +3,7 @@
 use weir_graph::Spelling;
 
 use super::{Form, Priced};
-
-/// What the compiler is to save.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Goal {
-    /// Nothing: the code is to follow the source.
-    Nothing,
-    Cycles,
-    Bytes,
-}
+use crate::Goal;
 
 /// A conditional that has more than one legal form.
 #[non_exhaustive]

@@ -15,7 +15,7 @@ mod verify;
 use index_vec::IndexVec;
 use weir_graph::{Flags, Function, Location, Module, NodeId};
 
-use crate::{Block, BlockId, Blocks, Edge, Exit};
+use crate::{Block, BlockId, Blocks, Edge, Exit, Goal};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Reconstruction {
@@ -31,21 +31,29 @@ pub struct PredicateCounts {
     pub leftover: u32,
 }
 
-/// Builds the blocks of a function. `budget` is how many nodes may be copied to follow one predicate; with `None`, only
-/// auxiliary predicates are followed, so that the source's jumps come back as they were.
+/// How many nodes may be copied to follow one predicate. Without a goal only auxiliary predicates are followed, so that
+/// the source's jumps come back as they were.
+fn budget(goal: Goal) -> Option<u32> {
+    match goal {
+        Goal::Nothing => None,
+        Goal::Cycles => Some(6),
+        Goal::Bytes => Some(1),
+    }
+}
+
 pub fn reconstruct(
     module: &Module,
     function: Function,
     method: Reconstruction,
-    budget: Option<u32>,
+    goal: Goal,
 ) -> (Blocks, PredicateCounts) {
     let mut blocks = diamonds::emit(function);
     let auxiliary = auxiliary_tests(&blocks);
     if method == Reconstruction::Predicative {
-        let copies = thread::thread(&mut blocks, budget);
+        let copies = thread::thread(&mut blocks, budget(goal));
         repair::restore_ssa(&mut blocks, copies);
     }
-    tidy::tidy(&mut blocks, budget.is_some());
+    tidy::tidy(&mut blocks, goal != Goal::Nothing);
     frequencies::estimate(module, &mut blocks);
     let leftover = auxiliary_tests(&blocks).min(auxiliary);
     (blocks, PredicateCounts { auxiliary, leftover })

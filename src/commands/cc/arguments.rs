@@ -10,7 +10,7 @@ use crate::source::Language;
 
 /// Where to stop. If several are asked for, the earliest wins.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Goal {
+pub(super) enum Stop {
     Rules,
     Preprocessed,
     Checked,
@@ -32,7 +32,7 @@ pub(super) enum Item {
 #[derive(Default)]
 pub(super) struct Call {
     pub(super) options: Options,
-    pub(super) goal: Goal,
+    pub(super) stop: Stop,
     pub(super) items: Vec<Item>,
     pub(super) output: Option<PathBuf>,
     pub(super) dependencies: Dependencies,
@@ -46,11 +46,11 @@ pub(super) struct Call {
 }
 
 const TABLE: &[(&str, Action<Call>)] = &[
-    ("-c", Flag(|it| it.stop_at(Goal::Object))),
-    ("-S", Flag(|it| it.stop_at(Goal::Assembly))),
-    ("-E", Flag(|it| it.stop_at(Goal::Preprocessed))),
-    ("-fsyntax-only", Flag(|it| it.stop_at(Goal::Checked))),
-    ("--emit=graph", Flag(|it| it.stop_at(Goal::Graph))),
+    ("-c", Flag(|it| it.stop_at(Stop::Object))),
+    ("-S", Flag(|it| it.stop_at(Stop::Assembly))),
+    ("-E", Flag(|it| it.stop_at(Stop::Preprocessed))),
+    ("-fsyntax-only", Flag(|it| it.stop_at(Stop::Checked))),
+    ("--emit=graph", Flag(|it| it.stop_at(Stop::Graph))),
     ("-o", Valued(|it, path| it.output = Some(path.into()))),
     ("-x", Valued(|it, name| it.language = Some(name.to_owned()).filter(|name| name != "none"))),
     ("-P", Flag(|it| it.no_line_markers = true)),
@@ -103,12 +103,12 @@ impl Call {
         Ok(call)
     }
 
-    fn stop_at(&mut self, goal: Goal) {
-        self.goal = self.goal.min(goal);
+    fn stop_at(&mut self, stop: Stop) {
+        self.stop = self.stop.min(stop);
     }
 
     fn only_rules(&mut self, system_headers: bool) {
-        self.stop_at(Goal::Rules);
+        self.stop_at(Stop::Rules);
         self.dependencies.enable(system_headers);
     }
 

@@ -13,7 +13,7 @@ use weir_frontend::c::{Header, Listing};
 use super::{Failure, check_is_no_input, compile, conclude, temporary_folder, translate, write};
 use crate::pipeline::Product;
 use crate::source::{Language, Source};
-use arguments::{Call, Goal, Item};
+use arguments::{Call, Item, Stop};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -36,7 +36,7 @@ pub fn run(arguments: Vec<String>) -> Result<(), Failure> {
         return if call.verbose { Ok(()) } else { Err(Failure::Usage("no input files".to_owned())) };
     }
     call.check_output()?;
-    if call.goal == Goal::Linked { call.compile_and_link() } else { call.compile_each() }
+    if call.stop == Stop::Linked { call.compile_and_link() } else { call.compile_each() }
 }
 
 /// A name in the current folder, like the source's but for its extension.
@@ -53,7 +53,7 @@ impl Call {
 
     fn check_output(&self) -> Result<(), Failure> {
         let Some(output) = &self.output else { return Ok(()) };
-        if self.goal != Goal::Linked && self.goal != Goal::Checked && self.sources().count() > 1 {
+        if self.stop != Stop::Linked && self.stop != Stop::Checked && self.sources().count() > 1 {
             return Err(Failure::Usage("'-o' with '-c', '-S' or '-E' takes only one source file".to_owned()));
         }
         let inputs = self.items.iter().filter_map(|item| match item {
@@ -83,10 +83,10 @@ impl Call {
             }
         }
         self.for_each_source(|path, language| {
-            let output = self.output.clone().unwrap_or_else(|| match self.goal {
-                Goal::Graph => named_after(path, "weir"),
-                Goal::Assembly => named_after(path, "s"),
-                Goal::Object => named_after(path, "o"),
+            let output = self.output.clone().unwrap_or_else(|| match self.stop {
+                Stop::Graph => named_after(path, "weir"),
+                Stop::Assembly => named_after(path, "s"),
+                Stop::Object => named_after(path, "o"),
                 _ => "-".into(),
             });
             self.compile(path, language, &output)
@@ -95,7 +95,7 @@ impl Call {
 
     fn compile(&self, path: &Path, language: Language, output: &Path) -> Result<(), Failure> {
         let source = Source::read(path, language).map_err(Failure::Fault)?;
-        if self.goal <= Goal::Preprocessed {
+        if self.stop <= Stop::Preprocessed {
             let listing = match (self.list_macros, self.no_line_markers) {
                 (true, _) => Listing::Macros,
                 (false, true) => Listing::Plain,
@@ -104,14 +104,14 @@ impl Call {
             let mut outcome = source.preprocess(&self.options, listing);
             let (headers, text) = (std::mem::take(&mut outcome.headers), conclude(outcome, &self.options)?);
             self.write_rule(path, &headers)?;
-            return if self.goal == Goal::Rules { Ok(()) } else { write(output, &text) };
+            return if self.stop == Stop::Rules { Ok(()) } else { write(output, &text) };
         }
         let (unit, headers) = translate(&source, &self.options)?;
-        let product = match self.goal {
-            Goal::Rules | Goal::Preprocessed | Goal::Checked => return self.write_rule(path, &headers),
-            Goal::Graph => Product::Graph,
-            Goal::Assembly => Product::Assembly,
-            Goal::Object | Goal::Linked => Product::Object,
+        let product = match self.stop {
+            Stop::Rules | Stop::Preprocessed | Stop::Checked => return self.write_rule(path, &headers),
+            Stop::Graph => Product::Graph,
+            Stop::Assembly => Product::Assembly,
+            Stop::Object | Stop::Linked => Product::Object,
         };
         let compiled = compile(unit, &self.options, product, &())?;
         self.write_rule(path, &headers)?;
@@ -124,9 +124,9 @@ impl Call {
         }
         let output = self.output.as_ref();
         let object =
-            output.filter(|_| self.goal > Goal::Preprocessed).cloned().unwrap_or_else(|| named_after(source, "o"));
-        let file = self.dependencies.file.clone().unwrap_or_else(|| match (self.goal, output) {
-            (Goal::Rules, _) => output.cloned().unwrap_or("-".into()),
+            output.filter(|_| self.stop > Stop::Preprocessed).cloned().unwrap_or_else(|| named_after(source, "o"));
+        let file = self.dependencies.file.clone().unwrap_or_else(|| match (self.stop, output) {
+            (Stop::Rules, _) => output.cloned().unwrap_or("-".into()),
             (_, Some(output)) => output.with_extension("d"),
             (_, None) => named_after(source, "d"),
         });

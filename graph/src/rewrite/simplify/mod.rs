@@ -30,7 +30,7 @@ pub enum Phase {
 /// How many rewrites deep one node may be taken.
 const REWRITE_DEPTH: u32 = 12;
 
-pub fn simplify(function: &mut Function, context: Context, phase: Phase) {
+pub(super) fn simplify(function: &mut Function, context: Context, phase: Phase) {
     let aliasing = Aliasing::new(context.module, function);
     let mut simplifier = Simplifier {
         loop_writes: aliasing.loop_writes(function),

@@ -1,0 +1,107 @@
+//! Merges two nested gammas that compare one value with a lower and an upper bound, as `'0' <= c && c <= '9'` does, into
+//! one gamma on an unsigned comparison. The choice stays a gamma.
+
+use smallvec::smallvec;
+
+use super::Context;
+use crate::{Builder, Function, GammaId, NodeId, Op, Ty};
+
+pub(super) fn merge_range_tests(function: &mut Function, context: Context) {
+    let mut changed = false;
+    function.replace_nodes(|builder, id| {
+        let nest = (0..2)
+            .find_map(|arm| Nest::find(builder.function, id, arm))
+            .filter(|_| context.gate.allows("merge_range_tests"));
+        nest.inspect(|nest| nest.merge(builder, id)).inspect(|_| changed = true).is_some()
+    });
+    if changed {
+        function.thread_state();
+    }
+}
+
+/// What one arm of a two-way gamma implies: that `value` is at least, or at most, `limit`.
+#[derive(Clone, Copy)]
+struct Bound {
+    gamma: GammaId,
+    arm: u32,
+    value: NodeId,
+    signed: bool,
+    is_lower: bool,
+    limit: i128,
+}
+
+impl Bound {
+    /// The other arm must be empty. The simplifier has made every ordering test of a gamma a strict one.
+    fn of(function: &Function, node: NodeId, arm: u32) -> Option<Bound> {
+        let Op::Gamma(gamma) = function[node].op else { return None };
+        let test = &function[function[node].operands[0]];
+        let is_plain = function[gamma].cases.is_none() && function[gamma].hint.probability.is_none();
+        if !is_plain
+            || !matches!(test.op, Op::SLt | Op::ULt)
+            || !function[function[gamma].arms[1 - arm as usize]].is_empty()
+        {
+            return None;
+        }
+        let signed = test.op == Op::SLt;
+        let constant = |value: NodeId| {
+            if signed { function.constant_signed(value) } else { function.constant_bits(value).map(|it| it as i128) }
+        };
+        let (holds, [left, right]) = (arm == 1, [test.operands[0], test.operands[1]]);
+        let (value, is_lower, limit) = match (constant(left), constant(right)) {
+            (None, Some(limit)) if matches!(function[left].ty, Ty::Int(..=64)) => {
+                (left, !holds, limit - i128::from(holds))
+            }
+            (Some(limit), None) if matches!(function[right].ty, Ty::Int(..=64)) => {
+                (right, holds, limit + i128::from(holds))
+            }
+            _ => return None,
+        };
+        Some(Bound { gamma, arm, value, signed, is_lower, limit })
+    }
+}
+
+struct Nest {
+    outer: Bound,
+    inner: Bound,
+    low: i128,
+    high: i128,
+}
+
+impl Nest {
+    fn find(function: &Function, node: NodeId, arm: u32) -> Option<Nest> {
+        let outer = Bound::of(function, node, arm)?;
+        let &[test, nested] = &function[function[outer.gamma].arms[arm as usize]][..] else { return None };
+        let inner =
+            (0..2).filter_map(|arm| Bound::of(function, nested, arm)).find(|inner| inner.is_lower != outer.is_lower)?;
+        let (low, high) = if outer.is_lower { (outer.limit, inner.limit) } else { (inner.limit, outer.limit) };
+        let nest = Nest { outer, inner, low, high };
+        let mut outputs = function[outer.gamma].outputs.iter().filter(|it| function[it.port].ty != Ty::State);
+        let fails_alike = outputs.all(|it| it.result(1 - arm) == nest.through(function, it.result(arm), 1 - inner.arm));
+        let is_range = function[nested].operands[0] == test
+            && (inner.value, inner.signed) == (outer.value, outer.signed)
+            && low <= high;
+        (is_range && fails_alike).then_some(nest)
+    }
+
+    /// What a value after the inner gamma is when that took this arm.
+    fn through(&self, function: &Function, value: NodeId, arm: u32) -> NodeId {
+        function[self.inner.gamma].outputs.iter().find(|it| it.port == value).map_or(value, |it| it.result(arm))
+    }
+
+    fn merge(&self, builder: &mut Builder, node: NodeId) {
+        let (function, outer, inner) = (&mut *builder.function, self.outer, self.inner);
+        let (passed, failed) = (outer.arm, 1 - outer.arm);
+        let mut gamma = function[outer.gamma].clone();
+        for output in &mut gamma.outputs {
+            let within = self.through(function, output.result(passed), inner.arm);
+            (output.default, output.results) = (output.result(failed), smallvec![(1, within)]);
+        }
+        // The inner test goes outside, in case the arm uses its value.
+        builder.nodes.push(function[gamma.arms[passed as usize]][0]);
+        gamma.arms = smallvec![gamma.arms[failed as usize], function[inner.gamma].arms[inner.arm as usize]];
+        function[outer.gamma] = gamma;
+        let distance = builder.with_constant(Op::Sub, outer.value, self.low as u128);
+        builder.function[node].operands[0] = builder.with_constant(Op::ULe, distance, (self.high - self.low) as u128);
+        builder.nodes.push(node);
+    }
+}

@@ -1,0 +1,72 @@
+//! Which rewrites run, and in what order. Each runs a small fixed number of times, and the simplifier follows one only
+//! if it changed something.
+
+use super::constant_tests::settle_constant_tests;
+use super::dead_nodes::remove_dead_nodes;
+use super::dead_stores::remove_dead_stores;
+use super::fuse::fuse_gammas;
+use super::hoist::hoist_invariants;
+use super::inline::inline_calls;
+use super::range_tests::merge_range_tests;
+use super::rotate::rotate_loops;
+use super::simplify::simplify;
+use super::split::split_aggregates;
+use super::{Callee, Context, Phase};
+use crate::{Function, GlobalId};
+
+/// Simplifies, and removes what that leaves dead.
+pub fn clean(function: &mut Function, context: Context, phase: Phase) {
+    if context.optimizing {
+        simplify(function, context, phase);
+        remove_dead_nodes(function, context.module);
+    }
+}
+
+/// Runs a structural rewrite, and cleans up if it says that it changed anything.
+fn apply(
+    rewrite: impl FnOnce(&mut Function, Context) -> bool,
+    function: &mut Function,
+    context: Context,
+    phase: Phase,
+) -> bool {
+    let changed = rewrite(function, context);
+    if changed {
+        clean(function, context, phase);
+    }
+    changed
+}
+
+/// Inlines the functions that `ready` gives, and collects what that makes possible.
+pub fn inline<'a>(function: &mut Function, context: Context, ready: &dyn Fn(GlobalId) -> Option<&'a Callee>) {
+    let round = |function: &mut Function| {
+        apply(|function, context| inline_calls(function, context, ready), function, context, Phase::Early)
+    };
+    let inlined = round(function);
+    if context.optimizing {
+        // The second round takes the calls that the first has made direct, or has given constant arguments.
+        if (split(function, context, Phase::Early) | inlined) && round(function) {
+            split(function, context, Phase::Early);
+        }
+        apply(fuse_gammas, function, context, Phase::Early);
+    }
+}
+
+/// Turns what it can of a function's slots into values.
+pub fn split(function: &mut Function, context: Context, phase: Phase) -> bool {
+    context.optimizing && apply(split_aggregates, function, context, phase)
+}
+
+/// The rewrites that wait until inlining is over.
+pub fn optimize(function: &mut Function, context: Context) {
+    if !context.optimizing {
+        return settle_constant_tests(function);
+    }
+    rotate_loops(function, context);
+    merge_range_tests(function, context);
+    clean(function, context, Phase::Late);
+    apply(fuse_gammas, function, context, Phase::Late);
+    apply(hoist_invariants, function, context, Phase::Late);
+    if remove_dead_stores(function, context) {
+        remove_dead_nodes(function, context.module);
+    }
+}

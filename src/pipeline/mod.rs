@@ -1,0 +1,228 @@
+//! The stages of a compilation, in order, from the front end's flow to an object file.
+
+mod workers;
+
+use weir_backends::{Backend, Code};
+use weir_frontend::flow::{Flow, restructure};
+use weir_graph::rewrite::{self, CallGraph, Callee, Context, Gate, Phase, Prices};
+use weir_graph::text::Printer;
+use weir_graph::{Diagnostic, Function, GlobalKind, Layout, Location, Module, bind};
+use weir_scheduling::{Costs, Goal, decide, legalize, order, place, reconstruct, sink};
+
+use crate::options::Options;
+use crate::report::FunctionReport;
+use crate::stage::{Observer, Stage, Tracker, View};
+use workers::Workers;
+
+/// The stack that the stages need, for their limits on nesting. Only what is touched takes memory.
+pub const STACK_SIZE: usize = 1 << 30;
+
+/// What a compilation is to give.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Product {
+    /// The graph as text, before it is bound.
+    Graph,
+    Object,
+    Assembly,
+    /// No bytes, but a report for each function.
+    Reports,
+}
+
+#[derive(Debug, Default)]
+pub struct Compiled {
+    pub bytes: Vec<u8>,
+    /// Lines for the user: the time report, and where `-fopt-limit` stopped.
+    pub notes: Vec<String>,
+    pub reports: Vec<FunctionReport>,
+}
+
+/// Compiles a module, whose functions are its own and those that `flows` become. [`Pipeline::finish`] lists the stages
+/// that need only one function.
+pub fn compile(
+    mut module: Module,
+    flows: Vec<Flow>,
+    options: &Options,
+    product: Product,
+    observer: &dyn Observer,
+) -> Result<Compiled, Diagnostic> {
+    let pipeline = Pipeline::new(&module, options, product, observer)?;
+
+    let functions = pipeline.restructure(&mut module, flows)?;
+    if product == Product::Graph {
+        let text = Printer { module: &Module { functions, ..module } }.whole();
+        return Ok(Compiled { bytes: text.into_bytes(), ..Compiled::default() });
+    }
+    let functions = pipeline.bind(&mut module, functions)?;
+    let functions = pipeline.inline(&mut module, functions)?;
+    let finished = pipeline.workers.map(functions, |function| pipeline.finish(&module, function))?;
+
+    let (codes, reports): (Vec<Code>, Vec<FunctionReport>) = finished.into_iter().unzip();
+    let (backend, name) = (pipeline.backend(&module), module.files.first().map_or("", String::as_str));
+    let bytes = pipeline.tracker.time(Stage::Allocated, || match product {
+        Product::Object => backend.object(name, &codes),
+        Product::Assembly => backend.assembly(name, &codes).map(String::into_bytes),
+        Product::Graph | Product::Reports => Ok(Vec::new()),
+    })?;
+    let notes = pipeline.tracker.time_report().into_iter().chain(pipeline.gate.report()).collect();
+    Ok(Compiled { bytes, notes, reports })
+}
+
+/// What the stages of one compilation share.
+struct Pipeline<'a> {
+    options: &'a Options,
+    product: Product,
+    observer: &'a dyn Observer,
+    /// A graph that was read as text may be anything, so it is checked at every stage.
+    is_foreign: bool,
+    tracker: Tracker<'a>,
+    workers: Workers,
+    layout: Layout,
+    costs: Costs,
+    prices: Prices,
+    gate: Gate,
+}
+
+impl Pipeline<'_> {
+    /// The stages that each function goes through alone, once inlining is over.
+    fn finish(&self, module: &Module, mut function: Function) -> Result<(Code, FunctionReport), Diagnostic> {
+        let Pipeline { options, tracker, costs, .. } = self;
+        let (context, backend, goal) = (self.context(module), self.backend(module), options.goal);
+        let mut decisions = Vec::new();
+        let mut stage =
+            |stage: Stage, run: &mut dyn FnMut(&mut Function)| tracker.run(stage, module, &mut function, run);
+
+        stage(Stage::Optimized, &mut |function| rewrite::optimize(function, context))?;
+        stage(Stage::Lowered, &mut |function| {
+            backend.lower_abi(function);
+            rewrite::split(function, context, Phase::Late);
+        })?;
+        stage(Stage::Legalized, &mut |function| {
+            let before = function.nodes.len();
+            legalize(function, &options.target.legality());
+            if function.nodes.len() > before {
+                rewrite::clean(function, context, Phase::Legal);
+            }
+        })?;
+        stage(Stage::Sunk, &mut |function| sink(function, goal))?;
+        stage(Stage::Decided, &mut |function| {
+            let decided = decide(function, module, costs, &options.choose, goal, self.product == Product::Reports);
+            if decided.flattened {
+                rewrite::clean(function, context, Phase::Legal);
+            }
+            decisions = decided.records;
+        })?;
+        stage(Stage::Placed, &mut |function| place(function, module, costs, goal))?;
+
+        let (mut blocks, predicates) =
+            tracker.time(Stage::Reconstructed, || reconstruct(module, function, options.reconstruction, goal));
+        tracker.check_blocks(Stage::Reconstructed, module, &blocks)?;
+        tracker.time(Stage::Ordered, || order(&mut blocks, goal));
+        tracker.check_blocks(Stage::Ordered, module, &blocks)?;
+
+        let code = tracker.time(Stage::Allocated, || backend.compile(&blocks))?;
+        tracker.show(Stage::Selected, module, View::Machine(blocks.function.global, &code.selected));
+        tracker.show(Stage::Allocated, module, View::Machine(blocks.function.global, &code.allocated));
+        Ok((code, FunctionReport::new(module, &blocks, decisions, predicates)))
+    }
+
+    /// Gives all the module's functions, and leaves it none.
+    fn restructure(&self, module: &mut Module, flows: Vec<Flow>) -> Result<Vec<Function>, Diagnostic> {
+        let (tracker, mut functions) = (&self.tracker, std::mem::take(&mut module.functions));
+        self.observer.begin(Stage::Flow, module);
+        flows.iter().for_each(|flow| tracker.show(Stage::Flow, module, View::Flow(flow)));
+        functions.extend(self.workers.map(flows, |flow| tracker.time(Stage::Restructured, || restructure(flow)))?);
+        functions.iter().try_for_each(|function| tracker.check(Stage::Restructured, module, function))?;
+        Ok(functions)
+    }
+
+    fn bind(&self, module: &mut Module, functions: Vec<Function>) -> Result<Vec<Function>, Diagnostic> {
+        let is_portable = module.binding.is_none();
+        bind::bind_globals(module, &self.layout)?;
+        self.observer.begin(Stage::Bound, module);
+        self.workers.map(functions, |mut function| {
+            if is_portable {
+                self.tracker.time(Stage::Bound, || bind::bind_function(&mut function, &module.types, &self.layout))?;
+            }
+            if self.is_foreign {
+                bind::check_signatures(module, &self.layout, &function)?;
+            }
+            self.tracker.check(Stage::Bound, module, &function).map(|()| function)
+        })
+    }
+
+    /// Simplifies each function and inlines into it, callees before their callers. Gives those that are still needed.
+    fn inline(&self, module: &mut Module, functions: Vec<Function>) -> Result<Vec<Function>, Diagnostic> {
+        let calls = CallGraph::new(module, functions.iter());
+        let order: Vec<usize> = functions.iter().map(|function| function.global.index()).collect();
+        let mut ready: Vec<Option<Box<Callee>>> = module.globals.iter().map(|_| None).collect();
+        for group in calls.bottom_up(functions) {
+            let context = self.context(module);
+            let done = self.workers.map(group, |mut function| {
+                let mut stage = |stage: Stage, run: &mut dyn FnMut(&mut Function)| {
+                    self.tracker.run(stage, module, &mut function, run)
+                };
+                stage(Stage::Simplified, &mut |function| rewrite::clean(function, context, Phase::Early))?;
+                stage(Stage::Inlined, &mut |function| {
+                    rewrite::inline(function, context, &|it| ready[it.index()].as_deref())
+                })?;
+                Ok(Callee::new(function, context, &calls))
+            })?;
+            for callee in done {
+                let global = callee.function.global;
+                if let GlobalKind::Function(callable) = &mut module[global].kind {
+                    callable.effects = callable.effects.min(callee.effects);
+                }
+                ready[global.index()] = Some(Box::new(callee));
+            }
+        }
+        let mut functions: Vec<Function> =
+            order.into_iter().filter_map(|index| Some(ready[index].take()?.function)).collect();
+        let needed = CallGraph::new(module, functions.iter()).needed(module);
+        functions.retain(|function| needed.contains(function.global.index()));
+        Ok(functions)
+    }
+}
+
+impl<'a> Pipeline<'a> {
+    fn new(
+        module: &Module,
+        options: &'a Options,
+        product: Product,
+        observer: &'a dyn Observer,
+    ) -> Result<Self, Diagnostic> {
+        let costs = options.costs().map_err(|message| Diagnostic { at: Location::NONE, message })?;
+        let is_foreign = !module.functions.is_empty();
+        Ok(Pipeline {
+            options,
+            product,
+            observer,
+            is_foreign,
+            tracker: Tracker::new(options, options.verify || is_foreign, observer),
+            workers: Workers::new(options),
+            layout: Layout::new(options.data_model(), &module.types),
+            prices: costs.prices(options.goal),
+            costs,
+            gate: Gate::new(options.disabled_rules.clone(), options.opt_limit),
+        })
+    }
+
+    fn context(&'a self, module: &'a Module) -> Context<'a> {
+        let Pipeline { layout, prices, gate, options, .. } = self;
+        Context { module, layout, prices, gate, optimizing: options.goal != Goal::Nothing, interposable: options.pic }
+    }
+
+    fn backend(&'a self, module: &'a Module) -> Backend<'a> {
+        let options = weir_backends::Options {
+            assembly: self.product == Product::Assembly,
+            listings: self.observer.wants(Stage::Selected) || self.observer.wants(Stage::Allocated),
+            ..self.options.for_backend()
+        };
+        Backend {
+            target: self.options.target,
+            types: &module.types,
+            globals: &module.globals,
+            layout: &self.layout,
+            options,
+        }
+    }
+}
