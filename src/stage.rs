@@ -1,7 +1,7 @@
 //! The names of the stages, and what happens after each: it is timed, verified and shown to an observer.
 
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use weir_backends::ListedBlock;
 use weir_frontend::flow::Flow;
@@ -121,12 +121,16 @@ impl<'a> Tracker<'a> {
         result
     }
 
+    /// The stages that took any time, if times were asked for.
+    pub(crate) fn times(&self) -> Vec<(Stage, Duration)> {
+        let times = self.times.iter().flatten().map(|time| Duration::from_nanos(time.load(Ordering::Relaxed)));
+        Stage::ALL.iter().map(|stage| stage.0).zip(times).filter(|(_, time)| !time.is_zero()).collect()
+    }
+
     pub(crate) fn time_report(&self) -> Vec<String> {
-        let times = self.times.iter().flatten().map(|time| time.load(Ordering::Relaxed)).zip(Stage::ALL);
-        times
-            .filter(|(time, _)| *time > 0)
-            .map(|(time, (_, name, _))| format!("{name:<14}{:>10.2} ms", time as f64 / 1e6))
-            .collect()
+        let line =
+            |(stage, time): (Stage, Duration)| format!("{:<14}{:>10.2} ms", stage.name(), time.as_secs_f64() * 1e3);
+        self.times().into_iter().map(line).collect()
     }
 
     pub(crate) fn show(&self, stage: Stage, module: &Module, view: View) {

@@ -34,6 +34,8 @@ pub struct Compiled {
     /// Lines for the user: the time report, and where `-fopt-limit` stopped.
     pub notes: Vec<String>,
     pub reports: Vec<FunctionReport>,
+    /// What the time report shows.
+    pub times: Vec<(Stage, std::time::Duration)>,
 }
 
 /// Compiles a module, whose functions are its own and those that `flows` become. [`Pipeline::finish`] lists the stages
@@ -64,7 +66,7 @@ pub fn compile(
         Product::Graph | Product::Reports => Ok(Vec::new()),
     })?;
     let notes = pipeline.tracker.time_report().into_iter().chain(pipeline.gate.report()).collect();
-    Ok(Compiled { bytes, notes, reports })
+    Ok(Compiled { bytes, notes, reports, times: tracker.times() })
 }
 
 /// What the stages of one compilation share.
