@@ -84,7 +84,14 @@ pub(crate) fn write(backend: &Backend, file_name: &str, functions: &[Code]) -> R
     functions.iter().for_each(|code| writer.function(code));
     backend.objects(&wanted)?.iter().for_each(|object| writer.object(object));
     for (id, global) in backend.globals.iter_enumerated() {
-        if wanted[id] && !global.linkage.is_defined_here() {
+        if let Some(target) = global.alias_of {
+            let name = word(&global.name);
+            if global.linkage == Linkage::Imported {
+                writer.directive(format_args!(".globl {name}"));
+            }
+            writer.declare(global);
+            writer.directive(format_args!(".set {name}, {}", word(&backend.globals[target].name)));
+        } else if wanted[id] && !global.linkage.is_defined_here() {
             writer.declare(global);
         }
     }

@@ -45,6 +45,7 @@ pub(crate) fn write(backend: &Backend, file_name: &str, functions: &[Code]) -> R
     functions.iter().for_each(|code| writer.define_function(code));
     objects.iter().for_each(|object| writer.define_object(object));
     for (id, global) in backend.globals.iter_enumerated() {
+        global.alias_of.into_iter().for_each(|target| writer.define_alias(id, target));
         if wanted[id] && writer.spots[id].is_none() && writer.symbols[id].is_none() {
             writer.symbols[id] = Some(writer.file.add_symbol(symbol(global, None, 0)));
         }
@@ -115,6 +116,12 @@ impl Writer<'_> {
         if global.linkage != Linkage::Internal || !global.name.starts_with(".L") {
             self.symbols[id] = Some(self.file.add_symbol(symbol(global, Some(spot), size)));
         }
+    }
+
+    fn define_alias(&mut self, id: GlobalId, target: GlobalId) {
+        let Some(spot) = self.spots[target] else { return };
+        let size = self.symbols[target].map_or(0, |symbol| self.file.symbol(symbol).size);
+        self.define(id, spot, size);
     }
 
     fn define_function(&mut self, code: &Code) {

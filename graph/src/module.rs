@@ -72,6 +72,9 @@ pub struct Global {
     pub section: Option<String>,
     /// Kept even if nothing refers to it.
     pub used: bool,
+    /// An earlier global that is defined here and `used`. The object file defines this symbol, which is imported as
+    /// far as the graph goes, at the same address.
+    pub alias_of: Option<GlobalId>,
     pub at: Location,
     pub kind: GlobalKind,
 }

@@ -264,6 +264,10 @@ pub enum Op {
     StackSave,
     /// `[saved]`
     StackRestore,
+    /// A `Result` gives what the frame pointer holds, in the function that the node is in after inlining.
+    FrameAddress,
+    /// A `Result` gives the address that this function will return to.
+    ReturnAddress,
     /// `[address of the list]`
     VaStart,
     /// `[address of the list]`, and a `Result` gives the scalar; or `[address of the list, destination]` for a record.
@@ -337,6 +341,8 @@ impl Op {
             | SlotEnd(_)
             | Alloca(_)
             | StackSave
+            | FrameAddress
+            | ReturnAddress
             | StackRestore
             | VaStart
             | VaArg(_)

@@ -264,7 +264,7 @@ impl Verifier<'_> {
                 types.first().is_some_and(|&it| pointer(it)) && types.iter().all(|&it| scalar(it))
             }
             SlotStart(slot) | SlotEnd(slot) => types.is_empty() && slot < self.function.slots.next_idx(),
-            StackSave | Barrier | Trap | Unreachable => types.is_empty(),
+            StackSave | FrameAddress | ReturnAddress | Barrier | Trap | Unreachable => types.is_empty(),
             Alloca(_) => takes(&[&int]),
             StackRestore | VaStart | Prefetch { .. } => takes(&[&pointer]),
             VaArg(_) => takes(&[&pointer]) || takes(&[&pointer, &pointer]),

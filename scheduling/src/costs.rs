@@ -251,6 +251,8 @@ impl Costs {
             | SlotEnd(_)
             | Alloca(_)
             | StackSave
+            | FrameAddress
+            | ReturnAddress
             | StackRestore
             | VaStart
             | VaArg(_)

@@ -2,6 +2,8 @@
 
 mod workers;
 
+use std::time::Duration;
+
 use weir_backends::{Backend, Code};
 use weir_frontend::flow::{Flow, restructure};
 use weir_graph::rewrite::{self, CallGraph, Callee, Context, Gate, Phase, Prices};
@@ -35,7 +37,7 @@ pub struct Compiled {
     pub notes: Vec<String>,
     pub reports: Vec<FunctionReport>,
     /// What the time report shows.
-    pub times: Vec<(Stage, std::time::Duration)>,
+    pub times: Vec<(Stage, Duration)>,
 }
 
 /// Compiles a module, whose functions are its own and those that `flows` become. [`Pipeline::finish`] lists the stages
@@ -66,7 +68,7 @@ pub fn compile(
         Product::Graph | Product::Reports => Ok(Vec::new()),
     })?;
     let notes = pipeline.tracker.time_report().into_iter().chain(pipeline.gate.report()).collect();
-    Ok(Compiled { bytes, notes, reports, times: tracker.times() })
+    Ok(Compiled { bytes, notes, reports, times: pipeline.tracker.times() })
 }
 
 /// What the stages of one compilation share.

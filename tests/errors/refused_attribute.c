@@ -1,2 +1,2 @@
 int f(void) { return 0; }
-int g(void) __attribute__((alias("f")));
+int g(void) __attribute__((ifunc("f")));

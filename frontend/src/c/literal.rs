@@ -38,6 +38,7 @@ pub(crate) fn number(text: &[u8]) -> Result<Number<'_>, String> {
         "" => 0,
         "l" | "L" => 1,
         "ll" | "LL" => 2,
+        "i" | "j" | "li" | "il" | "lli" | "ill" => return Ok(Number::Float { digits: &text[..end], suffix: "i" }),
         _ => return Err(format!("invalid suffix '{suffix}' on an integer constant")),
     };
     Ok(Number::Integer(Integer { value, decimal: radix == 10, unsigned: length.is_some(), longs }))

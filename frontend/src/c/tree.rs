@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 
 use index_vec::{IndexVec, define_index_type};
+use rustc_hash::FxHashMap;
 use weir_graph::{Flags, Hint, Op, SignatureId, TermId, Visibility};
 
 use super::diagnostic::Fault;
@@ -27,6 +28,11 @@ pub(crate) struct Program {
     /// For each label, the cleanups that are due where it stands.
     pub(crate) labels: IndexVec<LabelId, Due>,
     pub(crate) cleanups: IndexVec<CleanupId, Cleanup>,
+    /// For each symbol with the attribute `alias`, the definition that it is another name for.
+    pub(crate) aliases: FxHashMap<SymbolId, SymbolId>,
+    /// What the source's `optimize` attributes and pragmas have asked for. It is granted beyond their functions.
+    pub(crate) no_strict_aliasing: bool,
+    pub(crate) wrapping: bool,
 }
 
 pub(crate) struct Expression {
@@ -250,8 +256,10 @@ bitflags::bitflags! {
         const PACKED = 1 << 13;
         const MAY_ALIAS = 1 << 14;
         const TRANSPARENT_UNION = 1 << 15;
-        /// An attribute such as `alias` makes a definition of what looks like a declaration.
+        /// An attribute such as `ifunc` makes a definition of what looks like a declaration.
         const DEFINES = 1 << 16;
+        /// The alignment comes from `_Alignas`, which C allows in fewer places than the attribute.
+        const ALIGNAS = 1 << 17;
     }
 }
 
@@ -263,6 +271,7 @@ pub(crate) struct Attributes {
     pub(crate) visibility: Option<Visibility>,
     pub(crate) section: Option<Name>,
     pub(crate) assembly_name: Option<Name>,
+    pub(crate) alias: Option<Name>,
     /// The sections whose tables of start-up and exit functions list this one.
     pub(crate) constructor: Option<Name>,
     pub(crate) destructor: Option<Name>,
@@ -276,9 +285,12 @@ pub(crate) struct Attributes {
 impl Program {
     /// The function that the callee of a direct call names.
     pub(crate) fn named_function(&self, callee: ExpressionId) -> Option<&Symbol> {
+        self.named_symbol(callee).map(|symbol| &self.symbols[symbol])
+    }
+
+    pub(crate) fn named_symbol(&self, callee: ExpressionId) -> Option<SymbolId> {
         let Form::Address(function) = self.expressions[callee].form else { return None };
-        let Form::Symbol(symbol) = self.expressions[function].form else { return None };
-        Some(&self.symbols[symbol])
+        if let Form::Symbol(symbol) = self.expressions[function].form { Some(symbol) } else { None }
     }
 
     /// The cleanups to run on the way from one point to another, and the innermost one that is due at both.

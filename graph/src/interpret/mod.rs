@@ -249,6 +249,7 @@ impl<'a> Machine<'a> {
             Op::VaArg(ty) => return self.next_argument(word(0), ty, values.get(1).map(|&it| it as u64)),
             Op::SlotStart(_) | Op::SlotEnd(_) | Op::Prefetch { .. } | Op::Barrier => {}
             Op::IsConstant => return Ok(function.constant_bits(node.operands[0]).is_some().into()),
+            Op::FrameAddress | Op::ReturnAddress => return fault("the interpreter has no machine frames"),
             Op::Trap => return fault("the program trapped"),
             Op::Unreachable => return fault("control came to a place that was said to be unreachable"),
             Op::MachineCall(_) | Op::Routine { .. } => {
@@ -266,6 +267,7 @@ impl<'a> Machine<'a> {
         let Some(&callee) = self.symbols.get(&address).filter(|&&it| self.module[it].callable().is_some()) else {
             return fault("a call goes to no function");
         };
+        let callee = self.module[callee].alias_of.unwrap_or(callee);
         let Some(&body) = self.bodies.get(&callee) else { return self.library(&self.module[callee].name, arguments) };
         let (types, mut arguments, mut owned) = (&self.module.types, arguments.to_vec(), Vec::new());
         let hidden = usize::from(types.is_aggregate(types[signature].result));

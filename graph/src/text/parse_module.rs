@@ -237,6 +237,11 @@ impl<'a> Scope<'a> {
         let Some(linkage) = lexer.one_of(LINKAGES) else { return lexer.expected("a linkage") };
         let (visibility, used) = (lexer.one_of(VISIBILITIES).unwrap_or_default(), lexer.eat("used"));
         let section = lexer.keyed("section", Lexer::string)?;
+        let alias_of = lexer.keyed("alias", |it| self.symbol(it))?;
+        let is_fit = |it: &Global| it.used && it.linkage.is_defined_here() && it.linkage != crate::Linkage::Common;
+        if alias_of.is_some_and(|it| linkage.is_defined_here() || !self.module.globals.get(it).is_some_and(is_fit)) {
+            return lexer.reject("an alias must be imported, and name an earlier global that is defined and used");
+        }
         let kind = if lexer.eat("callable") {
             let (signature, inlining) = (self.signatures.get(lexer)?, lexer.one_of(INLININGS).unwrap_or_default());
             GlobalKind::Function(Callable {
@@ -254,7 +259,7 @@ impl<'a> Scope<'a> {
             })
         };
         let at = lexer.place(self.module.files.len())?;
-        self.module.globals.push(Global { name, linkage, visibility, section, used, at, kind });
+        self.module.globals.push(Global { name, linkage, visibility, section, used, alias_of, at, kind });
         Ok(())
     }
 

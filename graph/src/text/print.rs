@@ -185,7 +185,9 @@ impl Printer<'_> {
             global.used.then_some("used"),
         ];
         let section = spaced(global.section.as_ref().map(|name| format!("section {}", quoted(name))));
-        format!("global @{}{}{section} {kind}{}", quoted(&global.name), words.map(spaced).concat(), place(global.at))
+        let alias = spaced(global.alias_of.map(|it| format!("alias @{}", quoted(&self.module.globals[it].name))));
+        let (name, words) = (quoted(&global.name), words.map(spaced).concat());
+        format!("global @{name}{words}{section}{alias} {kind}{}", place(global.at))
     }
 
     fn initializer(self, initializer: &Initializer) -> String {

@@ -63,6 +63,7 @@ pub(super) const OPERATIONS: Words<Op> = &[
     ("float_to_signed", Op::FloatToSigned), ("float_to_unsigned", Op::FloatToUnsigned),
     ("select", Op::Select), ("materialize", Op::Materialize),
     ("copy", Op::Copy), ("fill", Op::Fill), ("stack_save", Op::StackSave), ("stack_restore", Op::StackRestore),
+    ("frame_address", Op::FrameAddress), ("return_address", Op::ReturnAddress),
     ("va_start", Op::VaStart), ("barrier", Op::Barrier), ("opaque", Op::Opaque), ("trap", Op::Trap), ("unreachable", Op::Unreachable),
 ];
 

@@ -95,7 +95,9 @@ impl Facts {
         let operands = &graph[node].operands;
         match graph[node].op {
             Op::Result(index) => _ = self.results.insert((operands[0], index), node),
-            Op::Alloca(_) | Op::StackRestore => (self.has_dynamic_stack, self.has_locals) = (true, true),
+            Op::Alloca(_) | Op::StackRestore | Op::FrameAddress | Op::ReturnAddress => {
+                (self.has_dynamic_stack, self.has_locals) = (true, true)
+            }
             Op::VaStart => self.has_locals = true,
             Op::Routine { .. } if graph[operands[0]].ty.is_float() => self.outgoing = self.outgoing.max(16),
             Op::MachineCall(shape) => {

@@ -8,7 +8,7 @@ use super::{STACK_ALIGNMENT, Selector, class_of, tied};
 use crate::machine::{Base, Instruction, Kind, Memory, Operand, Role, Value};
 use crate::x86_64::classify::X87;
 use crate::x86_64::instructions::Opcode;
-use crate::x86_64::registers::{FLOAT, GENERAL, VECTOR};
+use crate::x86_64::registers::{FLOAT, GENERAL, RBP, VECTOR};
 
 const SIXTEEN_BYTES: Ty = Ty::Float(weir_graph::FloatFormat::Binary128);
 
@@ -69,6 +69,11 @@ impl Selector<'_> {
             Op::Alloca(align) => self.select_alloca(id, align.into()),
             Op::StackSave => {
                 self.result_of(id, 0).into_iter().for_each(|result| self.emit(stack_address(0).writes(result)))
+            }
+            Op::FrameAddress | Op::ReturnAddress => {
+                let Some(result) = self.result_of(id, 0) else { return };
+                let (opcode, offset) = if node.op == Op::FrameAddress { (Opcode::Lea, 0) } else { (Opcode::Mov, 8) };
+                self.emit(opcode.sized(8).writes(result).memory(Memory::at(Base::Fixed(RBP), offset)));
             }
             Op::StackRestore => {
                 let saved = self.value(operands[0]);

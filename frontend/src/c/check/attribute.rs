@@ -2,11 +2,11 @@
 
 use weir_graph::{self as graph, FloatFormat, FloatName, IntName, Op, Term, TermId, Visibility};
 
-use super::Checker;
+use super::{Checker, Declarator};
 use crate::c::diagnostic::{Fault, Result, fail};
 use crate::c::names::Name;
 use crate::c::source::Place;
-use crate::c::token::Token;
+use crate::c::token::{Kind as TokenKind, Token};
 use crate::c::tree::{Attributes, ExpressionId, Marks};
 use crate::c::types::{Kind, Type};
 
@@ -18,6 +18,7 @@ enum Meaning {
     Constructor,
     Destructor,
     Section,
+    Alias,
     Visibility,
     Mode,
     Cleanup,
@@ -68,6 +69,7 @@ fn meaning(name: &str) -> Option<Meaning> {
         "vector_size" => Meaning::VectorSize,
         "constructor" => Meaning::Constructor,
         "destructor" => Meaning::Destructor,
+        "alias" => Meaning::Alias,
         "section" => Meaning::Section,
         "visibility" => Meaning::Visibility,
         "mode" => Meaning::Mode,
@@ -118,8 +120,7 @@ fn meaning(name: &str) -> Option<Meaning> {
         | "maybe_unused"
         | "nodiscard"
         | "warn_if_not_aligned" => Meaning::Harmless,
-        "alias"
-        | "weakref"
+        "weakref"
         | "ifunc"
         | "symver"
         | "naked"
@@ -153,7 +154,7 @@ impl Checker<'_> {
             Some(
                 Meaning::Aligned | Meaning::VectorSize | Meaning::Constructor | Meaning::Destructor | Meaning::Cleanup,
             ) => ArgumentSyntax::Expression,
-            Some(Meaning::Section | Meaning::Visibility) => ArgumentSyntax::Text,
+            Some(Meaning::Section | Meaning::Alias | Meaning::Visibility) => ArgumentSyntax::Text,
             Some(Meaning::Mode) => ArgumentSyntax::Word,
             _ => ArgumentSyntax::Skipped,
         }
@@ -168,7 +169,7 @@ impl Checker<'_> {
             (Meaning::Mark(mark), _) => into.marks |= mark,
             (Meaning::Harmless, _) => {}
             (Meaning::Refused, _) => {
-                if matches!(bare(&self.names.text(name.name)), "alias" | "ifunc") {
+                if bare(&self.names.text(name.name)) == "ifunc" {
                     into.marks |= Marks::DEFINES;
                 }
                 into.refused = Some(Fault::unsupported(
@@ -188,10 +189,44 @@ impl Checker<'_> {
             (Meaning::Constructor, _) => into.constructor = Some(self.table_section(".init_array", argument)?),
             (Meaning::Destructor, _) => into.destructor = Some(self.table_section(".fini_array", argument)?),
             (Meaning::Section, Argument::Text(section)) => into.section = Some(section),
+            (Meaning::Alias, Argument::Text(target)) => into.alias = Some(target),
             (Meaning::Visibility, Argument::Text(word)) => into.visibility = Some(self.visibility(word, name.place)?),
             (Meaning::Mode, Argument::Word(mode)) => into.mode = Some(mode.name),
             (Meaning::Cleanup, Argument::Expression(function)) => into.cleanup = Some(function),
             _ => fail!(name.place, "the attribute '{}' needs an argument", self.names.text(name.name)),
+        }
+        Ok(())
+    }
+
+    /// Heeds those options of an `optimize` attribute or pragma that give undefined code a meaning.
+    pub(crate) fn optimize_options(&mut self, name: Token, arguments: &[Token]) {
+        if bare(&self.names.text(name.name)) != "optimize" {
+            return;
+        }
+        for argument in arguments.iter().filter(|argument| argument.kind == TokenKind::String) {
+            for option in self.names.text(argument.name).split(['"', ',', ' ']) {
+                match option.strip_prefix("-f").unwrap_or(option) {
+                    "no-strict-aliasing" => self.program.no_strict_aliasing = true,
+                    "wrapv" | "no-strict-overflow" => self.program.wrapping = true,
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    /// Enforces C's constraints on `_Alignas`. `forbidden` names what is declared, if that cannot have one.
+    pub(super) fn check_alignas(&mut self, ty: Type, declarator: &Declarator, forbidden: Option<&str>) -> Result<()> {
+        let Declarator { place, ref attributes, .. } = *declarator;
+        if !attributes.marks.contains(Marks::ALIGNAS) {
+            return Ok(());
+        }
+        if let Some(what) = forbidden {
+            fail!(place, "{what} cannot have '_Alignas'");
+        }
+        let Some(asked) = attributes.align.filter(|_| self.types.is_complete(ty)) else { return Ok(()) };
+        let natural = self.alignment(ty, place)?;
+        if self.types.peek(asked) < self.types.peek(natural) {
+            fail!(place, "'_Alignas' cannot lower the alignment of '{}'", self.describe(ty));
         }
         Ok(())
     }
@@ -242,6 +277,7 @@ impl Checker<'_> {
         into.visibility = into.visibility.or(more.visibility);
         into.section = more.section.or(into.section);
         into.assembly_name = more.assembly_name.or(into.assembly_name);
+        into.alias = more.alias.or(into.alias);
         into.constructor = more.constructor.or(into.constructor);
         into.destructor = more.destructor.or(into.destructor);
         into.cleanup = more.cleanup.or(into.cleanup);

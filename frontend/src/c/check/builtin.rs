@@ -19,6 +19,9 @@ enum Builtin {
     /// An operation without operands after which control does not go on.
     Stop(Op),
     Prefetch,
+    /// The frame address or the return address.
+    OfFrame(Op),
+    ExtractReturnAddress,
     ConstantP,
     AssumeAligned,
     ObjectSize,
@@ -66,6 +69,9 @@ fn lookup(name: &str) -> Option<Builtin> {
         "unreachable" => Builtin::Stop(Op::Unreachable),
         "trap" => Builtin::Stop(Op::Trap),
         "prefetch" => Builtin::Prefetch,
+        "frame_address" => Builtin::OfFrame(Op::FrameAddress),
+        "return_address" => Builtin::OfFrame(Op::ReturnAddress),
+        "extract_return_addr" => Builtin::ExtractReturnAddress,
         "constant_p" => Builtin::ConstantP,
         "assume_aligned" => Builtin::AssumeAligned,
         "object_size" | "dynamic_object_size" => Builtin::ObjectSize,
@@ -174,6 +180,15 @@ impl Checker<'_> {
             }
             (Builtin::Stop(op), []) => self.operation(op, &[], void, place),
             (Builtin::Prefetch, &[address, ref rest @ ..]) if rest.len() <= 2 => self.prefetch(address, rest, place)?,
+            (Builtin::OfFrame(op), &[level]) => {
+                if self.integer_answer(level, "the number of frames")? != 0 {
+                    refuse!(place, "asking about the frame of a caller");
+                }
+                self.operation(op, &[], self.types.void_pointer, place)
+            }
+            (Builtin::ExtractReturnAddress, &[address]) => {
+                self.assignable(address, self.types.void_pointer, "an argument")?
+            }
             (Builtin::ConstantP, &[operand]) => self.constant_p(operand, place)?,
             (Builtin::AssumeAligned, &[pointer, _] | &[pointer, _, _]) => {
                 self.cast(self.types.void_pointer, pointer, place)?

@@ -1,5 +1,6 @@
 //! Declarations of typedefs, objects and functions: their linkage, their redeclarations and their definitions.
 
+use rustc_hash::FxHashMap;
 use weir_graph::Op;
 
 use super::statement::Body;
@@ -53,6 +54,15 @@ impl Checker<'_> {
     ) -> Result<Declared> {
         let Declarator { name, place, ref attributes, .. } = *declarator;
         let (at_file_scope, function) = (self.scopes.depth() == 0, self.types.is_function(ty));
+        let unalignable = match storage {
+            Some(Storage::Typedef) => Some("a typedef"),
+            Some(Storage::Register) => Some("a register variable"),
+            _ => function.then_some("a function"),
+        };
+        self.check_alignas(ty, declarator, unalignable)?;
+        if attributes.alias.is_some() && !at_file_scope {
+            fail!(place, "an alias must be declared outside any function");
+        }
         let symbol = match storage {
             Some(Storage::Typedef) if defines => fail!(place, "a typedef cannot have an initializer or a body"),
             Some(Storage::Typedef) => return self.typedef(ty, declarator).map(|()| Declared::Typedef),
@@ -280,12 +290,63 @@ impl Checker<'_> {
         Ok(())
     }
 
+    /// Checks what the first clause of a `for` has declared, which is all that the innermost scope holds.
+    pub(crate) fn check_loop_variables(&self, place: Place) -> Result<()> {
+        let is_misplaced = |&(_, entity): &(Name, Entity)| match entity {
+            Entity::Symbol(symbol) => !self.types.is_function(self.program.symbols[symbol].ty),
+            _ => matches!(entity, Entity::Typedef(_)),
+        };
+        if let Some((name, _)) = self.scopes.innermost().find(is_misplaced) {
+            fail!(place, "'for' can declare only automatic variables, which '{}' is not", self.names.text(name));
+        }
+        Ok(())
+    }
+
+    /// Finds the definition that each alias names by its symbol.
+    pub(super) fn resolve_aliases(&mut self) -> Result<()> {
+        const MAX_CHAIN: usize = 100;
+        let symbols = &mut self.program.symbols;
+        let aliases: Vec<SymbolId> = symbols.indices().filter(|&id| symbols[id].attributes.alias.is_some()).collect();
+        if aliases.is_empty() {
+            return Ok(());
+        }
+        let linked = symbols.iter_enumerated().filter(|(_, it)| {
+            matches!(it.scope, SymbolScope::External | SymbolScope::File)
+                && (it.attributes.alias.is_some() || !matches!(it.definition, Definition::None))
+        });
+        let by_name: FxHashMap<Name, SymbolId> =
+            linked.map(|(id, it)| (it.attributes.assembly_name.unwrap_or(it.name), id)).collect();
+        for alias in aliases {
+            let (place, name) = (symbols[alias].place, self.names.text(symbols[alias].name));
+            let next = |&id: &SymbolId| by_name.get(&symbols[id].attributes.alias?).copied();
+            let target = std::iter::successors(Some(alias), next).take(MAX_CHAIN).last().unwrap_or(alias);
+            let is_function = |id: SymbolId| self.types.is_function(symbols[id].ty);
+            let is_inline_only = self.inline_bodies.contains(&target) && !symbols[target].provides_external;
+            if symbols[target].attributes.alias.is_some() || is_inline_only {
+                fail!(place, "the alias '{name}' names nothing that is defined in this file");
+            }
+            if is_function(alias) != is_function(target) {
+                fail!(place, "the alias '{name}' and what it names must both be functions, or both objects");
+            }
+            if !matches!(symbols[alias].definition, Definition::None | Definition::Tentative) {
+                fail!(place, "'{name}' is defined, so it cannot be an alias too");
+            }
+            symbols[alias].definition = Definition::None;
+            symbols[target].attributes.marks |= Marks::USED | Marks::NO_COMMON;
+            self.program.aliases.insert(alias, target);
+        }
+        Ok(())
+    }
+
     /// Opens the scope of a function's parameters and body.
     pub(crate) fn begin_function(&mut self, symbol: SymbolId, parameters: &Parameters, place: Place) -> Result<()> {
         let entry = &self.program.symbols[symbol];
         let replaces_inline = self.inline_bodies.contains(&symbol) && entry.provides_external;
         if !matches!(entry.definition, Definition::None) && !replaces_inline {
             return Err(self.redefinition(symbol, place));
+        }
+        if let Some(parameter) = parameters.list.iter().find(|parameter| parameter.has_star) {
+            fail!(self.program.locals[parameter.local].place, "'[*]' is only for a declaration without a body");
         }
         let prototype = self.types.prototype(entry.ty).expect("the declarator is that of a function");
         let (result, variadic) = (prototype.result, prototype.variadic);

@@ -110,6 +110,8 @@ pub(crate) struct Parameters {
 pub(crate) struct Parameter {
     pub(crate) local: LocalId,
     pub(crate) ty: Type,
+    /// Its declarator has a `[*]`.
+    pub(crate) has_star: bool,
 }
 
 impl Checker<'_> {
@@ -268,7 +270,9 @@ impl Checker<'_> {
         if name != Name::EMPTY {
             self.bind_new(name, Entity::Local(local), place)?;
         }
-        Ok(Parameter { local, ty: ty.unqualified() })
+        self.check_alignas(ty, declarator, Some("a parameter"))?;
+        let has_star = declarator.derivations.iter().any(|it| matches!(it, Derivation::Array { star: true, .. }));
+        Ok(Parameter { local, ty: ty.unqualified(), has_star })
     }
 
     /// Closes the scope of a parameter list. `lengths` is how many array lengths were pending when it opened.

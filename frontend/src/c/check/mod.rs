@@ -175,6 +175,7 @@ impl<'a> Checker<'a> {
 
     /// Completes what the end of the file completes.
     pub(crate) fn finish(mut self) -> Result<(Program, Types)> {
+        self.resolve_aliases()?;
         for id in self.program.symbols.indices() {
             let Symbol { name, ty, place, definition: Definition::Tentative, .. } = self.program.symbols[id] else {
                 continue;

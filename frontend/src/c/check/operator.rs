@@ -12,7 +12,11 @@ use crate::c::types::{Kind, Type};
 impl Checker<'_> {
     fn wrap_flags(&self, op: Op, ty: Type) -> Flags {
         let may_overflow = matches!(op, Op::Add | Op::Sub | Op::Mul | Op::Neg) && self.types.is_integer(ty);
-        if may_overflow && !self.options.wrapping { Flags::NO_SIGNED_WRAP } else { Flags::empty() }
+        if may_overflow && !self.options.wrapping && !self.program.wrapping {
+            Flags::NO_SIGNED_WRAP
+        } else {
+            Flags::empty()
+        }
     }
 
     /// An operation on a converted operand, with a result of type `ty`.

@@ -89,6 +89,7 @@ impl Checker<'_> {
         if self.types.has_variable_size(ty) {
             refuse!(place, "a variable-length array as a member");
         }
+        self.check_alignas(ty, declarator, width.map(|_| "a bit-field"))?;
         let width = width.map(|width| self.field_width(ty, name, width)).transpose()?;
         let layout = graph::Member {
             name: self.names.text(name).into_owned(),

@@ -205,7 +205,7 @@ impl Body<'_, '_> {
         destination: Option<Variable>,
         place: Place,
     ) -> Result<Option<Variable>> {
-        let mut operands = SmallVec::<[Variable; 8]>::from_slice(&[self.value(call.callee)?]);
+        let mut operands = SmallVec::<[Variable; 8]>::from_slice(&[self.callee(call.callee)?]);
         let destination = self.unit.types.is_aggregate(ty).then(|| destination.unwrap_or_else(|| self.temporary(ty)));
         operands.extend(destination);
         for &argument in &call.arguments {
@@ -221,6 +221,14 @@ impl Body<'_, '_> {
             self.stop(Exit::Unreachable);
         }
         Ok(result.or(destination))
+    }
+
+    fn callee(&mut self, callee: ExpressionId) -> Result<Variable> {
+        let copy = self.unit.program.named_symbol(callee).and_then(|symbol| self.unit.private_copy(symbol));
+        // An inline body that calls its own name means the real function.
+        let Some(copy) = copy.filter(|&copy| copy != self.flow.global) else { return self.value(callee) };
+        let pointer = self.pointer();
+        Ok(self.flow.compute(Op::Global(copy), pointer, Flags::empty(), &[]))
     }
 
     fn effect(&mut self, op: Op, flags: Flags, operands: &[Variable], ty: Type, place: Place) -> Option<Variable> {

@@ -16,7 +16,7 @@ use weir_graph::{
     Location, Module, Shape, TermId, TypeId, Visibility,
 };
 
-use super::diagnostic::{Result, fail};
+use super::diagnostic::{Result, fail, refuse};
 use super::names::{Name, Names};
 use super::source::{Place, Sources};
 use super::tree::{Definition, Marks, Program, Symbol, SymbolId, SymbolScope};
@@ -33,8 +33,10 @@ struct Lowering<'a> {
     module: Module,
     globals: IndexVec<SymbolId, Option<GlobalId>>,
     by_name: FxHashMap<String, GlobalId>,
-    /// Symbols that have a global, and whose definitions are still to be lowered.
-    needed: Vec<SymbolId>,
+    /// See [`Lowering::private_copy`].
+    copies: FxHashMap<SymbolId, GlobalId>,
+    /// Symbols whose definitions are still to be lowered, each with the global that is to have it.
+    needed: Vec<(SymbolId, GlobalId)>,
     flows: Vec<(u32, Flow)>,
     /// By the address of the file's path.
     files: FxHashMap<*const u8, u16>,
@@ -56,6 +58,7 @@ pub(crate) fn lower(
         module: Module::default(),
         globals: index_vec![None; program.symbols.len()],
         by_name: FxHashMap::default(),
+        copies: FxHashMap::default(),
         needed: Vec::new(),
         flows: Vec::new(),
         files: FxHashMap::default(),
@@ -67,7 +70,9 @@ pub(crate) fn lower(
         let defined = !matches!(symbol.definition, Definition::None);
         let kept = defined && (attributes.marks.contains(Marks::USED) || tables.iter().any(Option::is_some));
 
-        if kept
+        if program.aliases.contains_key(&id) && symbol.scope == SymbolScope::External {
+            lowering.own_global(id)?;
+        } else if kept
             || attributes.marks.contains(Marks::DEFINES)
             || !matches!(lowering.linkage(symbol), Linkage::Internal | Linkage::Imported | Linkage::ImportedWeak)
         {
@@ -77,8 +82,8 @@ pub(crate) fn lower(
             }
         }
     }
-    while let Some(symbol) = lowering.needed.pop() {
-        lowering.define(symbol)?;
+    while let Some((symbol, global)) = lowering.needed.pop() {
+        lowering.define(symbol, global)?;
     }
     Ok(lowering.finish())
 }
@@ -138,8 +143,21 @@ impl Lowering<'_> {
         }
     }
 
-    /// The global for a symbol, which is needed from now on.
+    /// The global that a use of a symbol means. Two globals never share an address as far as the graph knows, so an
+    /// alias stands for its target, unless the linker may part them.
     fn global(&mut self, id: SymbolId) -> Result<GlobalId> {
+        let Some(&target) = self.program.aliases.get(&id) else { return self.own_global(id) };
+        let symbols = &self.program.symbols;
+        let may_part = [id, target].iter().any(|&it| symbols[it].attributes.marks.contains(Marks::WEAK));
+        let alias = &symbols[id];
+        if may_part && (alias.scope != SymbolScope::External || !self.types.is_function(alias.ty)) {
+            refuse!(alias.place, "using an alias that is weak or names a weak symbol, but for an external function");
+        }
+        self.own_global(if may_part { id } else { target })
+    }
+
+    /// The global with the symbol's name, which is needed from now on.
+    fn own_global(&mut self, id: SymbolId) -> Result<GlobalId> {
         if let Some(global) = self.globals[id] {
             return Ok(global);
         }
@@ -154,8 +172,9 @@ impl Lowering<'_> {
             (_, name, SymbolScope::Block) => format!("{}.{}", self.names.text(name), self.module.globals.len()),
             (_, name, _) => self.names.text(name).into_owned(),
         };
+        let alias_of = self.program.aliases.get(&id).map(|&target| self.own_global(target)).transpose()?;
         let linkage = self.linkage(symbol);
-        let usual = if linkage.is_defined_here() && linkage != Linkage::Internal {
+        let usual = if alias_of.is_some() || (linkage.is_defined_here() && linkage != Linkage::Internal) {
             self.options.visibility
         } else {
             Visibility::Default
@@ -166,6 +185,7 @@ impl Lowering<'_> {
             visibility: attributes.visibility.unwrap_or(usual),
             section: attributes.section.map(|section| self.names.text(section).into_owned()),
             used: attributes.marks.contains(Marks::USED),
+            alias_of,
             at: self.location(symbol.place),
             kind: if self.types.is_function(symbol.ty) { self.callable(symbol) } else { self.data(symbol) },
         };
@@ -173,15 +193,50 @@ impl Lowering<'_> {
         let shared = *self.by_name.entry(name).or_insert_with(|| self.module.globals.push(global.clone()));
         let earlier = &mut self.module.globals[shared];
         let clash = earlier.linkage.is_defined_here() && linkage.is_defined_here() && earlier.at != global.at;
-        if clash || earlier.callable().is_some() != global.callable().is_some() {
+        if clash
+            || earlier.alias_of != alias_of && alias_of.is_some()
+            || earlier.callable().is_some() != global.callable().is_some()
+        {
             fail!(symbol.place, "two different things have the symbol '{}'", global.name);
         }
         if !earlier.linkage.is_defined_here() && !matches!(symbol.definition, Definition::None) {
             *earlier = global;
         }
         self.globals[id] = Some(shared);
-        self.needed.push(id);
+        self.needed.push((id, shared));
         Ok(shared)
+    }
+
+    /// What a direct call of an `always_inline` function goes to, if its definition here is not an external one.
+    /// Programs count on there being no call of the symbol, which may be defined nowhere, even where weir does not
+    /// inline. The optimized wrappers of a C library are left out: each has a real function behind it.
+    fn private_copy(&mut self, id: SymbolId) -> Option<GlobalId> {
+        let symbol = &self.program.symbols[id];
+        let marks = symbol.attributes.marks;
+        if !marks.contains(Marks::ALWAYS_INLINE)
+            || !matches!(symbol.definition, Definition::Function(_))
+            || self.linkage(symbol).is_defined_here()
+            || symbol.attributes.refused.is_some()
+            || (self.options.optimize && marks.contains(Marks::GNU_INLINE) && self.is_system(symbol))
+        {
+            return None;
+        }
+        if !self.copies.contains_key(&id) {
+            let copy = Global {
+                name: format!("{}.inline", self.names.text(symbol.name)),
+                linkage: Linkage::Internal,
+                visibility: Visibility::Default,
+                section: None,
+                used: false,
+                alias_of: None,
+                at: self.location(symbol.place),
+                kind: self.callable(symbol),
+            };
+            let copy = self.module.globals.push(copy);
+            self.copies.insert(id, copy);
+            self.needed.push((id, copy));
+        }
+        self.copies.get(&id).copied()
     }
 
     fn callable(&mut self, symbol: &Symbol) -> GlobalKind {
@@ -245,6 +300,7 @@ impl Lowering<'_> {
             visibility: Visibility::Default,
             section: None,
             used: false,
+            alias_of: None,
             at: Location::NONE,
             kind: GlobalKind::Data(Data { shape: Shape::Typed(ty), constant, contents }),
         })
@@ -258,9 +314,9 @@ impl Lowering<'_> {
         (entry.section, entry.used) = (Some(self.names.text(section).into_owned()), true);
     }
 
-    fn define(&mut self, id: SymbolId) -> Result<()> {
-        let (symbol, global) = (&self.program.symbols[id], self.globals[id].expect("a needed symbol has a global"));
-        let inline_only = !self.linkage(symbol).is_defined_here();
+    fn define(&mut self, id: SymbolId, global: GlobalId) -> Result<()> {
+        let symbol = &self.program.symbols[id];
+        let inline_only = !self.linkage(symbol).is_defined_here() && self.copies.get(&id) != Some(&global);
         match &symbol.definition {
             Definition::None | Definition::Tentative => {}
             Definition::Object(initializer) => {
@@ -273,9 +329,7 @@ impl Lowering<'_> {
                 if inline_only && symbol.attributes.marks.contains(Marks::GNU_INLINE) && self.is_system(symbol) => {}
             Definition::Refused(fault) => return Err(fault.clone()),
             Definition::Function(_) if inline_only && self.module.globals[global].linkage.is_defined_here() => {}
-            Definition::Function(_)
-                if inline_only && !self.options.optimize && !symbol.attributes.marks.contains(Marks::ALWAYS_INLINE) => {
-            }
+            Definition::Function(_) if inline_only && !self.options.optimize => {}
             Definition::Function(function) => {
                 let (flow, refers_to_itself) = statement::lower_function(self, symbol, function, global)?;
                 // An inline body that calls its own symbol means the real function, which it must not replace.

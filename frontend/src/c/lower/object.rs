@@ -265,7 +265,7 @@ impl Body<'_, '_> {
 
     fn alias(&mut self, memory: Memory, ty: Type) -> Alias {
         match memory.alias {
-            _ if self.unit.options.no_strict_aliasing => Alias::Any,
+            _ if self.unit.options.no_strict_aliasing || self.unit.program.no_strict_aliasing => Alias::Any,
             Some(alias) => alias,
             None => Alias::Typed(self.unit.types.plain_term(ty)),
         }

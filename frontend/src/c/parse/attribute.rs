@@ -58,7 +58,11 @@ impl Parser<'_, '_> {
         if self.is(Kind::LeftParen) {
             match self.check.argument_syntax(name) {
                 _ if self.ahead(1).kind == Kind::RightParen => self.at += 2,
-                ArgumentSyntax::Skipped => self.at = self.after_brackets(self.at, Kind::LeftParen, Kind::RightParen)?,
+                ArgumentSyntax::Skipped => {
+                    let end = self.after_brackets(self.at, Kind::LeftParen, Kind::RightParen)?;
+                    self.check.optimize_options(name, &self.tokens[self.at..end]);
+                    self.at = end;
+                }
                 ArgumentSyntax::Word => argument = Argument::Word(self.parenthesized(Self::word)?),
                 ArgumentSyntax::Text => argument = Argument::Text(self.parenthesized(Self::text)?),
                 ArgumentSyntax::Expression => {
@@ -92,6 +96,7 @@ impl Parser<'_, '_> {
                     let visibility = self.check.visibility(tokens[4].name, tokens[4].place)?;
                     self.check.visibilities.push(visibility);
                 }
+                [b"GCC", b"optimize", ..] => self.check.optimize_options(tokens[1], &tokens[2..]),
                 [b"GCC", b"visibility", b"pop"] => _ = self.check.visibilities.pop(),
                 [word @ (b"pack" | b"weak" | b"redefine_extname" | b"scalar_storage_order"), ..] => {
                     refuse!(tokens[0].place, "this form of '#pragma {}'", String::from_utf8_lossy(word))

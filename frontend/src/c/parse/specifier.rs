@@ -84,6 +84,7 @@ impl Parser<'_, '_> {
                 }
                 Keyword::AutoType => inferred = true,
                 Keyword::Alignas => {
+                    attributes.marks |= Marks::ALIGNAS;
                     self.nested(HEAVY, |parser| parser.parenthesized(|parser| parser.alignas(&mut attributes)))?
                 }
                 _ if is_type_word(keyword) => base.add(token, keyword)?,

@@ -178,7 +178,9 @@ impl Parser<'_, '_> {
         let place = self.take().place;
         self.expect(Kind::LeftParen)?;
         if self.at_declaration() {
+            let start = self.place();
             self.declaration(out)?;
+            self.check.check_loop_variables(start)?;
         } else {
             out.extend(self.optional(Self::value, Kind::Semicolon)?.map(Statement::Expression));
         }

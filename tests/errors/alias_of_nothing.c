@@ -1,0 +1,1 @@
+int g(void) __attribute__((alias("missing")));

@@ -1,0 +1,1 @@
+typedef _Alignas(16) int wide;

@@ -1,0 +1,1 @@
+void *f(void) { return __builtin_return_address(1); }
