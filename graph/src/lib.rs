@@ -43,12 +43,21 @@ pub mod variables;
 mod verify;
 
 pub use builder::Builder;
-pub use function::*;
-pub use layout::*;
-pub use model::*;
-pub use module::*;
-pub use op::*;
+pub use function::{
+    ArmResults, Case, Cases, Function, Gamma, GammaId, GammaOutput, Hint, Node, NodeId, Operands, RegionId, Shape,
+    Slot, SlotId, Spelling, Theta, ThetaId, ThetaOutput, ThetaVariable,
+};
+pub use layout::{Layout, MemberLayout, RecordLayout};
+pub use model::{BitFieldRule, DataModel, VaListShape};
+pub use module::{
+    Assumption, Binding, Callable, Claim, Data, Diagnostic, Effects, Global, GlobalId, GlobalKind, Image, ImageAddress,
+    Initializer, Inlining, Linkage, Location, Module, Visibility,
+};
+pub use op::{Alias, AliasKind, Bits, Flags, Op, StateUse, Ty};
 pub use readable::Readable;
 pub use scalar::{Constant, Scalar};
-pub use types::*;
+pub use types::{
+    Definition, FloatFormat, FloatName, IntName, Member, Record, RecordId, Signature, SignatureId, Term, TermId, Type,
+    TypeId, Types,
+};
 pub use verify::{Violation, verify};

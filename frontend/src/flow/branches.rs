@@ -39,31 +39,31 @@ pub(super) struct Structure {
 }
 
 pub(super) fn restructure_branches(flow: &Flow, loops: &Loops, exit: BlockId) -> Result<Structure, Diagnostic> {
-    let mut places: IndexVec<BlockId, Place> = flow.blocks.iter().map(|_| Place::default()).collect();
-    loops.by_start.values().map(|it| it.tail).chain([exit]).for_each(|block| places[block].ends_region = true);
+    let mut blocks: IndexVec<BlockId, BlockFacts> = flow.blocks.iter().map(|_| BlockFacts::default()).collect();
+    loops.by_start.values().map(|it| it.tail).chain([exit]).for_each(|block| blocks[block].ends_region = true);
     let mut dominators = Tree::new(Flow::ENTRY, flow.blocks.len());
     for block in flow.reachable() {
-        if let Some(dominator) = places[block].dominator {
+        if let Some(dominator) = blocks[block].dominator {
             dominators.attach(block, dominator);
-            if places[block].in_degree > 1 && !places[block].ends_region {
-                places[dominator].joins.push(block);
+            if blocks[block].in_degree > 1 && !blocks[block].ends_region {
+                blocks[dominator].joins.push(block);
             }
         }
         for &target in flow.blocks[block].exit.targets() {
-            let place = &mut places[target];
-            place.in_degree += 1;
-            place.dominator = Some(place.dominator.map_or(block, |other| dominators.common_ancestor(block, other)));
+            let facts = &mut blocks[target];
+            facts.in_degree += 1;
+            facts.dominator = Some(facts.dominator.map_or(block, |other| dominators.common_ancestor(block, other)));
         }
     }
     let numbers = flow.blocks.iter().map(|_| 0).collect();
-    let mut nester = Nester { flow, loops, places, numbers, next_number: 0, pending: 0, depth: 0 };
+    let mut nester = Nester { flow, loops, blocks, numbers, next_number: 0, pending: 0, depth: 0 };
     let steps = nester.nested(Flow::ENTRY)?;
     nester.numbers[exit] = nester.next_number;
     Ok(Structure { steps, numbers: nester.numbers })
 }
 
 #[derive(Default)]
-struct Place {
+struct BlockFacts {
     in_degree: u32,
     dominator: Option<BlockId>,
     /// The blocks with several ways in that this one immediately dominates, in topological order.
@@ -75,7 +75,7 @@ struct Place {
 struct Nester<'a> {
     flow: &'a Flow,
     loops: &'a Loops,
-    places: IndexVec<BlockId, Place>,
+    blocks: IndexVec<BlockId, BlockFacts>,
     numbers: IndexVec<BlockId, u32>,
     next_number: u32,
     /// The jumps so far to joins that have not been placed yet.
@@ -102,7 +102,7 @@ impl Nester<'_> {
 
     /// Follows an edge: gives its target if that stands right here.
     fn follow(&mut self, target: BlockId, steps: &mut Vec<Step>) -> Option<BlockId> {
-        if self.places[target].in_degree == 1 && !self.places[target].ends_region {
+        if self.blocks[target].in_degree == 1 && !self.blocks[target].ends_region {
             return Some(target);
         }
         self.pending += 1;
@@ -135,10 +135,10 @@ impl Nester<'_> {
                     arms.push(self.follow(target, &mut arm).map_or(Ok(arm), |first| self.nested(first))?);
                 }
                 steps.push(Step::Choose(block, arms));
-                let joins = std::mem::take(&mut self.places[block].joins);
+                let joins = std::mem::take(&mut self.blocks[block].joins);
                 let Some((&last, earlier)) = joins.split_last() else { return Ok(None) };
                 self.row(earlier, steps)?;
-                if self.pending - outer == self.places[last].in_degree {
+                if self.pending - outer == self.blocks[last].in_degree {
                     self.pending = outer;
                     return Ok(Some(last));
                 }
@@ -157,7 +157,7 @@ impl Nester<'_> {
             return self.row(second, steps);
         }
         for &join in joins {
-            self.pending -= self.places[join].in_degree;
+            self.pending -= self.blocks[join].in_degree;
             steps.push(Step::Guard(join, self.nested(join)?));
         }
         Ok(())

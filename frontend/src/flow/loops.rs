@@ -5,7 +5,7 @@ use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 use weir_graph::{Case, Cases, Diagnostic, Hint, Spelling, Ty};
 
-use super::restructure::PLACE;
+use super::restructure::predicate_type;
 use super::{BlockId, Exit, Flow, Variable};
 
 /// How deep loops may nest.
@@ -162,11 +162,11 @@ impl Restructurer<'_> {
         variable
     }
 
-    /// A block that goes on to one of `places`; with the predicate that says which, if there is a choice.
-    fn dispatch(&mut self, places: &Places) -> (BlockId, Option<Variable>) {
+    /// A block that goes on to one of `targets`; with the predicate that says which, if there is a choice.
+    fn dispatch(&mut self, targets: &Targets) -> (BlockId, Option<Variable>) {
         let block = self.flow.add_block();
         let hint = Hint::spelled(Spelling::Auxiliary);
-        let (exit, predicate) = match places.blocks[..] {
+        let (exit, predicate) = match targets.blocks[..] {
             [] => (Exit::Unreachable, None),
             [only] => (Exit::Jump(only), None),
             [first, second] => {
@@ -174,10 +174,11 @@ impl Restructurer<'_> {
                 (Exit::Branch { condition, targets: [first, second], hint }, Some(condition))
             }
             _ => {
-                let selector = self.predicate(PLACE);
-                let ranges = (1..places.blocks.len() as u32).map(|arm| Case { low: arm.into(), high: arm.into(), arm });
+                let selector = self.predicate(predicate_type(targets.blocks.len()));
+                let ranges =
+                    (1..targets.blocks.len() as u32).map(|arm| Case { low: arm.into(), high: arm.into(), arm });
                 let cases = Cases { ranges: ranges.collect(), default: 0 };
-                (Exit::Switch { selector, cases, targets: places.blocks.clone(), hint }, Some(selector))
+                (Exit::Switch { selector, cases, targets: targets.blocks.clone(), hint }, Some(selector))
             }
         };
         self.flow.blocks[block].exit = exit;
@@ -186,7 +187,7 @@ impl Restructurer<'_> {
 
     /// Restructures one component of the part `outer`, and gives the blocks of its body, the head first.
     fn restructure(&mut self, Component { mut members, entering }: Component, outer: u32) -> Vec<BlockId> {
-        let mut entries = Places::default();
+        let mut entries = Targets::default();
         let entering: Vec<(Edge, u32)> =
             entering.into_iter().map(|edge| (edge, entries.number(self.targets(edge.0)[edge.1]))).collect();
         let part = self.new_part(&members);
@@ -194,7 +195,7 @@ impl Restructurer<'_> {
         members.extend(leaving);
         self.flow.at = self.flow.blocks[entries.blocks[0]].at;
 
-        let mut exits = Places::default();
+        let mut exits = Targets::default();
         let edges = self.edges(&members);
         edges.iter().filter(|&&(_, to)| self.part_of(to) != part).for_each(|&(_, to)| _ = exits.number(to));
         let (head, which_entry) = self.dispatch(&entries);
@@ -262,12 +263,12 @@ impl Restructurer<'_> {
 
 /// Blocks, numbered in the order in which they are first met.
 #[derive(Default)]
-struct Places {
+struct Targets {
     blocks: Vec<BlockId>,
     numbers: FxHashMap<BlockId, u32>,
 }
 
-impl Places {
+impl Targets {
     fn number(&mut self, block: BlockId) -> u32 {
         *self.numbers.entry(block).or_insert_with(|| {
             self.blocks.push(block);

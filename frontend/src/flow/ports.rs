@@ -9,11 +9,11 @@ use weir_graph::{
 
 use super::branches::{Step, Structure};
 use super::loops::Loops;
-use super::restructure::PLACE;
+use super::restructure::predicate_type;
 use super::{BlockId, Exit, Flow, Instruction, Variable};
 
 pub(super) fn build(mut flow: Flow, loops: &Loops, structure: &Structure, result: Option<Variable>) -> Function {
-    let destination = flow.add_variable(PLACE);
+    let destination = flow.add_variable(predicate_type(flow.blocks.len()));
     let mut survey =
         Survey { flow: &flow, loops, lifetimes: Lifetimes::new(flow.variables.len()), choice_ends: Vec::new() };
     flow.parameters.iter().for_each(|&parameter| survey.lifetimes.write(parameter));
@@ -126,7 +126,7 @@ impl GraphBuilder<'_> {
     }
 
     fn number(&mut self, block: BlockId) -> NodeId {
-        self.function.constant(PLACE, self.structure.numbers[block].into())
+        self.function.constant(self.variables.ty(self.destination), self.structure.numbers[block].into())
     }
 
     /// `guard_follows` says whether the first thing after the region reads the destination.

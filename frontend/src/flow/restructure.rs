@@ -10,8 +10,10 @@ use weir_graph::{Diagnostic, Flags, Function, Op, Ty};
 
 use super::{BlockId, Exit, Flow, Variable, branches, loops, ports};
 
-/// The type of an auxiliary predicate that can name more than two places.
-pub(super) const PLACE: Ty = Ty::Int(32);
+/// The narrowest type for an auxiliary predicate that names one of so many things.
+pub(super) fn predicate_type(count: usize) -> Ty {
+    Ty::Int([8, 16].into_iter().find(|bits| count <= 1 << (bits - 1)).unwrap_or(32))
+}
 
 /// Builds the portable graph of a function. Fails only past the limits on nesting.
 pub fn restructure(mut flow: Flow) -> Result<Function, Diagnostic> {
@@ -46,18 +48,19 @@ impl Flow {
 /// Sends jumps past blocks that only jump on, and lists each target of a switch once. So `case 1: case 2:` is one arm.
 fn skip_empty_blocks(flow: &mut Flow) {
     let mut destination: index_vec::IndexVec<BlockId, Option<BlockId>> = flow.blocks.iter().map(|_| None).collect();
-    let mut path = Vec::new();
+    let (mut path, must_end) = (Vec::new(), |block: BlockId| flow.blocks[block].loop_must_end);
     for start in flow.blocks.indices() {
         let mut block = start;
         while destination[block].is_none() {
             // Until the path's end is known, a block stands for itself: that ends a ring of empty blocks.
             destination[block] = Some(block);
             path.push(block);
-            match &flow.blocks[block] {
-                super::Block { exit: Exit::Jump(next), instructions, loop_must_end: false, .. }
-                    if instructions.is_empty() =>
+            // The head of a loop that must end is never shared with a loop round it, which may not have to.
+            match flow.blocks[block].exit {
+                Exit::Jump(next)
+                    if flow.blocks[block].instructions.is_empty() && !must_end(block) && !must_end(next) =>
                 {
-                    block = *next
+                    block = next
                 }
                 _ => {}
             }

@@ -41,7 +41,8 @@ type Classes = u128;
 
 fn classes(alias: Alias) -> Classes {
     let Alias::Class { kind, member_offset } = alias else { return Classes::MAX };
-    // Each kind has a band of bits, among which members are spread by their offsets.
+    // Each kind has a band of `count` bits from `first` on, wider for the commoner kinds. Members are spread over it by
+    // their offsets in units of `size`; the counts are prime, so that members at a fixed stride do not collide.
     let (first, count, size) = match kind {
         AliasKind::Pointer => (0, 31, 2),
         AliasKind::Int(4) => (31, 37, 4),
@@ -74,6 +75,8 @@ impl Access {
             Op::Load(alias) => (Some(node.ty.bytes()).filter(|&size| size > 0), alias),
             Op::Store(alias) => (Some(function[node.operands[1]].ty.bytes()), alias),
             Op::Copy | Op::Fill => (function.constant_bits(node.operands[2]).map(|size| size as u64), Alias::Any),
+            // Other effects are taken to touch all that has escaped, so only a new kind of reader could be missed.
+            op if node.state_use() == StateUse::Reads => panic!("alias analysis does not know {op:?}"),
             _ => return None,
         };
         Some(Access::new(function, node.operands[0], size, alias))

@@ -4,8 +4,8 @@
 use fixedbitset::FixedBitSet;
 use smallvec::SmallVec;
 
-use super::Context;
 use super::alias::{Access, Aliasing, Object};
+use super::{Context, Pass};
 use crate::{Alias, Flags, Function, NodeId, Op, RegionId, StateUse};
 
 /// The bytes whose present contents no longer matter; only the latest few are remembered.
@@ -32,10 +32,11 @@ pub(super) fn remove_dead_stores(function: &mut Function, context: Context) -> b
 }
 
 fn read_by(function: &Function, id: NodeId) -> Option<Access> {
-    match function[id].op {
-        Op::Load(_) => Access::of(function, &function[id]),
-        Op::Copy => Some(Access::source_of(function, &function[id])),
-        _ => None,
+    let node = &function[id];
+    match node.op {
+        Op::Copy => Some(Access::source_of(function, node)),
+        Op::Store(_) | Op::Fill => None,
+        _ => Access::of(function, node),
     }
 }
 
@@ -77,7 +78,7 @@ impl Sweeper<'_> {
                 let unread = matches!(written.object, Object::Slot(slot) if !self.read.contains(slot.index()));
                 let dead =
                     (unread && self.aliasing.is_private(written.object)) || doomed.iter().any(|it| it.covers(&written));
-                if dead && self.context.gate.allows("dead_stores") {
+                if dead && self.context.gate.allows(Pass::DeadStores) {
                     self.changed = true;
                     return false;
                 }

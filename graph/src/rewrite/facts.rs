@@ -72,7 +72,8 @@ fn overlap<T: Ord + Copy>(a: (T, T), b: (T, T)) -> (T, T) {
     Some((a.0.max(b.0), a.1.min(b.1))).filter(|both| both.0 <= both.1).unwrap_or(a)
 }
 
-/// A set of the five ways in which two values can be ordered.
+/// A set of the five ways in which two values can be ordered. From the lowest bit on: equal; less in both readings; less
+/// only as signed; less only as unsigned; greater in both.
 type Orderings = u8;
 const EQUAL: Orderings = 1;
 const SIGNED_LESS: Orderings = 0b00110;
@@ -92,6 +93,7 @@ fn orderings(op: Op) -> Option<Orderings> {
     })
 }
 
+/// The same orderings with the two values exchanged, which reverses the four unequal ones.
 fn mirrored(set: Orderings) -> Orderings {
     set & EQUAL | (set & 0b11110).reverse_bits() >> 2
 }

@@ -11,7 +11,7 @@ use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::Context;
+use super::{Context, Pass};
 use crate::evaluate::evaluate;
 use crate::{Function, GammaId, GammaOutput, NodeId, Op, RegionId, StateUse, Ty};
 
@@ -118,7 +118,7 @@ impl Fuser<'_> {
         }
         let routes = self.routes(function, first, second)?;
         let (independent, dependent) = part_gap(function, first, &nodes[index + 1..], self.fused.contains_key(&outer))?;
-        if !self.context.gate.allows("fuse_gammas") {
+        if !self.context.gate.allows(Pass::FuseGammas) {
             return None;
         }
         *self.fused.entry(outer).or_default() += 1;

@@ -5,10 +5,13 @@
 
 use index_vec::IndexVec;
 
-use super::Context;
 use super::alias::{Access, Aliasing, Writes};
+use super::{Context, Pass};
 use crate::estimate::Frequencies;
 use crate::{Flags, Function, NodeId, Op, Readable, RegionId, StateUse, ThetaId};
+
+/// How many times less often a node must run at its new place, to be worth the register that it then holds.
+const LEAST_GAIN: f32 = 1.4;
 
 /// Says whether anything moved.
 pub(super) fn hoist_invariants(function: &mut Function, context: Context) -> bool {
@@ -94,14 +97,18 @@ impl Hoister<'_> {
         let mut all = Writes::default();
         for index in 0..function.subregions(id).len() {
             let arm = function.subregions(id)[index];
-            self.loops.last_mut().into_iter().for_each(|innermost| innermost.certain = false);
+            if let Some(innermost) = self.loops.last_mut() {
+                innermost.certain = false;
+            }
             let writes = self.region(function, arm);
             if function.ends_unreachable(arm) {
                 all.may_stop = true
             } else {
                 all.add(writes)
             }
-            self.loops.last_mut().into_iter().zip(before.0).for_each(|(it, before)| (it.writes, it.certain) = before);
+            if let Some((innermost, before)) = self.loops.last_mut().zip(before.0) {
+                (innermost.writes, innermost.certain) = before;
+            }
             self.readable = before.1.clone();
         }
         all
@@ -142,11 +149,11 @@ impl Hoister<'_> {
                 Some(_) => certain || enclosing.readable_before.allows(self.context.module, function, id),
                 None => certain || node.state_use() == StateUse::None,
             };
-            if legal && 1.4 * enclosing.frequency < best.1 {
+            if legal && LEAST_GAIN * enclosing.frequency < best.1 {
                 best = (level, enclosing.frequency);
             }
         }
-        if best.0 < self.loops.len() && self.context.gate.allows("hoist_invariants") {
+        if best.0 < self.loops.len() && self.context.gate.allows(Pass::HoistInvariants) {
             best.0
         } else {
             self.loops.len()

@@ -1,16 +1,12 @@
 //! Inlines calls, bottom-up over the call graph: a function is optimized before it is offered to its callers.
 
-use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
-use super::alias::{Access, Object, call_effects};
+use super::callee::size_of;
 use super::clone::Cloner;
-use super::{CallGraph, Context};
+use super::{Callee, Context, Pass};
 use crate::estimate::Frequencies;
-use crate::{
-    Builder, Effects, Flags, Function, GlobalId, Inlining, Linkage, Module, NodeId, Op, RegionId, Shape, SignatureId,
-    Slot, SlotId, StateUse,
-};
+use crate::{Builder, Function, GlobalId, Inlining, NodeId, Op, RegionId, Shape, SignatureId, Slot, SlotId, Ty};
 
 /// The largest function that is inlined because it has only one call.
 const ONLY_CALL_LIMIT: u32 = 1200;
@@ -20,106 +16,6 @@ const CALLER_LIMIT: u32 = 12_000;
 const HARD_LIMIT: u32 = 2_000_000;
 /// The most stack that inlining one call may add to a frame, in bytes.
 const FRAME_LIMIT: u64 = 512;
-
-/// A function that has been optimized, with what its callers want to know.
-pub struct Callee {
-    pub function: Function,
-    /// The most that it does, found from its body.
-    pub effects: Effects,
-    size: u32,
-    /// The bytes of its slots, and which of those have no marks of their own.
-    frame: u64,
-    unmarked: Vec<SlotId>,
-    /// For each parameter, how much of the size is likely to go if it is a constant.
-    savings: Vec<u32>,
-    inlinable: bool,
-    /// Whether it goes away once its one call is inlined.
-    called_once: bool,
-}
-
-fn size_of(function: &Function, id: NodeId) -> u32 {
-    let node = &function[id];
-    match node.op {
-        Op::SlotStart(_) | Op::SlotEnd(_) | Op::Result(_) | Op::Bitcast | Op::Trunc | Op::ZExt | Op::Unreachable => 0,
-        Op::PtrAdd => function.constant_bits(node.operands[1]).is_none().into(),
-        Op::Call(_) | Op::Copy | Op::Fill => 1 + node.operands.len() as u32,
-        Op::Gamma(gamma) => function[gamma].arms.len() as u32 - 1,
-        Op::Theta(_) => 3,
-        _ => 1,
-    }
-}
-
-impl Callee {
-    pub fn new(function: Function, context: Context, calls: &CallGraph) -> Callee {
-        let global = &context.module[function.global];
-        let callable = global.callable().expect("a body belongs to a function");
-        let exact =
-            context.is_exact(function.global) || (context.interposable && callable.inlining == Inlining::Always);
-        let wanted =
-            callable.inlining == Inlining::Always || (context.optimizing && callable.inlining != Inlining::Never);
-        let mut callee = Callee {
-            effects: if exact && global.linkage.is_defined_here() { Effects::Reads } else { Effects::Unknown },
-            size: 0,
-            frame: 0,
-            unmarked: Vec::new(),
-            savings: vec![0; function.parameters.len()],
-            inlinable: exact && wanted && !function.returns_twice,
-            called_once: global.linkage == Linkage::Internal && !global.used && calls.uses[function.global] == 1,
-            function: Function::new(function.global),
-        };
-        let mut slots = [(); 2].map(|()| FixedBitSet::with_capacity(function.slots.len()));
-        if !context.optimizing && !callee.inlinable {
-            return Callee { function, effects: Effects::Unknown, ..callee };
-        }
-        callee.size = callee.survey(&function, context.module, Function::BODY, &mut slots);
-        let [used, marked] = slots;
-        callee.frame = used.ones().map(|slot| function.slots[slot].shape.bytes().0).sum();
-        callee.unmarked = used.difference(&marked).map(SlotId::new).collect();
-        Callee { function, ..callee }
-    }
-
-    /// Gives a region's size. Notes the slots that are used, and those that are marked.
-    fn survey(&mut self, function: &Function, module: &Module, region: RegionId, slots: &mut [FixedBitSet; 2]) -> u32 {
-        let mut total = 0;
-        for &id in &function[region] {
-            let node = &function[id];
-            let inner: u32 =
-                function.subregions(id).iter().map(|&inner| self.survey(function, module, inner, slots)).sum();
-            total += inner + size_of(function, id);
-            function.for_each_use(id, |value| {
-                if let Op::Slot(slot) = function[value].op {
-                    slots[0].insert(slot.index());
-                }
-            });
-            let is_local = || Access::of(function, node).is_some_and(|it| matches!(it.object, Object::Slot(_)));
-            let harmless = match node.op {
-                _ if node.flags.contains(Flags::VOLATILE) => false,
-                Op::Theta(theta) => !function[theta].may_loop_forever,
-                Op::Call(_) => call_effects(module, function, node) != Effects::Unknown,
-                Op::Store(_) | Op::Copy | Op::Fill => is_local(),
-                Op::SlotStart(slot) | Op::SlotEnd(slot) => {
-                    slots[1].insert(slot.index());
-                    true
-                }
-                _ => node.state_use() != StateUse::Replaces,
-            };
-            if !harmless {
-                self.effects = Effects::Unknown;
-            }
-            self.inlinable &= !matches!(node.op, Op::Alloca(_) | Op::VaStart);
-            let (decisive, saving) = match node.op {
-                Op::Gamma(_) => (node.operands.first(), 2 + inner / 2),
-                Op::Call(_) => (node.operands.first(), 12),
-                Op::Copy | Op::Fill | Op::SDiv | Op::UDiv | Op::SRem | Op::URem => (node.operands.last(), 6),
-                _ => (None, 0),
-            };
-            if let Some(Op::Parameter(index)) = decisive.map(|&value| function[function.deciding_value(value)].op) {
-                self.savings[index as usize] += saving;
-            }
-        }
-        total
-    }
-}
 
 /// Inlines the calls in `function` that are worth it. `callee` gives the functions that are ready. Says if there were any.
 pub(super) fn inline_calls<'a>(
@@ -206,6 +102,7 @@ impl<'a> Inliner<'a, '_> {
             }
         });
         let growth = callee.size.saturating_sub(size_of(function, id) + saved.sum::<u32>().min(callee.size * 3 / 4));
+        // The target sets the scale; a call in a loop, or of a function declared `inline`, gets a multiple of it.
         let base = self.context.prices.inline_growth;
         let allowed = match (callable.inlining, frequency) {
             _ if callable.cold || frequency < 0.001 || self.size > CALLER_LIMIT => 0,
@@ -217,8 +114,11 @@ impl<'a> Inliner<'a, '_> {
         };
         let only_call =
             callee.called_once && callee.size <= ONLY_CALL_LIMIT && self.size <= CALLER_LIMIT && !callable.cold;
-        let pays = !function.returns_twice && callee.frame <= FRAME_LIMIT && (growth <= allowed || only_call);
-        (callable.inlining == Inlining::Always || (pays && self.context.gate.allows("inline")))
+        let pays = !function.returns_twice
+            && !callee.grows_stack
+            && callee.frame <= FRAME_LIMIT
+            && (growth <= allowed || only_call);
+        (callable.inlining == Inlining::Always || (pays && self.context.gate.allows(Pass::Inline)))
             .then_some((callee, callable.signature))
     }
 
@@ -253,7 +153,7 @@ impl<'a> Inliner<'a, '_> {
         let (types, layout, body) = (&self.context.module.types, self.context.layout, &callee.function);
         let mut cloner = Cloner::from(body, builder.function);
         let mut slots: Vec<SlotId> = callee.unmarked.iter().map(|&slot| cloner.slot(slot)).collect();
-        slots.iter().for_each(|&slot| _ = builder.node(Op::SlotStart(slot), crate::Ty::State, &[]));
+        slots.iter().for_each(|&slot| _ = builder.node(Op::SlotStart(slot), Ty::State, &[]));
         let hidden = usize::from(types.is_aggregate(types[signature].result));
         for (index, &parameter) in body.parameters.iter().enumerate() {
             let mut argument = builder.function[call].operands[1 + index];
@@ -268,13 +168,17 @@ impl<'a> Inliner<'a, '_> {
                     builder.function.leaf(Op::Slot(slot), layout.pointer()),
                     builder.function.constant(layout.offset(), layout.size(ty).into()),
                 );
-                builder.node(Op::SlotStart(slot), crate::Ty::State, &[]);
-                builder.node(Op::Copy, crate::Ty::State, &[copy, argument, size]);
+                builder.node(Op::SlotStart(slot), Ty::State, &[]);
+                builder.node(Op::Copy, Ty::State, &[copy, argument, size]);
                 slots.push(slot);
                 argument = copy;
             }
             cloner.substitute(parameter, argument);
         }
+        let saved = callee.grows_stack.then(|| {
+            let save = builder.node(Op::StackSave, Ty::State, &[]);
+            builder.node(Op::Result(0), layout.pointer(), &[save])
+        });
         // The caller's nodes follow, so a body that does not return cannot say so here.
         for &node in &body[Function::BODY] {
             if body[node].op == Op::Unreachable {
@@ -283,7 +187,10 @@ impl<'a> Inliner<'a, '_> {
                 builder.nodes.push(cloner.node(builder.function, node));
             }
         }
-        slots.iter().for_each(|&slot| _ = builder.node(Op::SlotEnd(slot), crate::Ty::State, &[]));
+        if let Some(saved) = saved {
+            builder.node(Op::StackRestore, Ty::State, &[saved]);
+        }
+        slots.iter().for_each(|&slot| _ = builder.node(Op::SlotEnd(slot), Ty::State, &[]));
         body.results.first().map(|&result| cloner.value(builder.function, result))
     }
 }

@@ -5,6 +5,7 @@
 
 mod alias;
 mod call_graph;
+mod callee;
 mod clone;
 mod constant_tests;
 mod dead_nodes;
@@ -12,6 +13,7 @@ mod dead_stores;
 mod divide;
 mod facts;
 mod fuse;
+mod gate;
 mod hoist;
 mod inline;
 mod pattern;
@@ -22,39 +24,14 @@ mod schedule;
 mod simplify;
 mod split;
 
-use std::sync::Mutex;
-
 pub use call_graph::CallGraph;
-pub use inline::Callee;
+pub use callee::Callee;
+pub use gate::{Gate, is_rule_name};
 pub use schedule::{clean, inline, optimize, split};
 pub use simplify::Phase;
 
 use crate::{Layout, Module};
-
-/// The names of the rewrites that are not lines of [`rules`].
-const PASSES: [&str; 16] = [
-    "fold",
-    "facts",
-    "number_values",
-    "forward_loads",
-    "fold_loads",
-    "small_copies",
-    "divide_by_constant",
-    "simplify_gammas",
-    "simplify_thetas",
-    "fuse_gammas",
-    "inline",
-    "split_aggregates",
-    "dead_stores",
-    "rotate_loops",
-    "merge_range_tests",
-    "hoist_invariants",
-];
-
-/// Whether `-fno-rule` knows this name.
-pub fn is_rule_name(name: &str) -> bool {
-    PASSES.contains(&name) || pattern::texts().any(|rule| rule.name == name)
-}
+use gate::Pass;
 
 /// All that a rewrite knows beyond its function.
 #[derive(Clone, Copy)]
@@ -81,44 +58,6 @@ pub struct Prices {
     pub rotated_test: u32,
     /// Whether a division by a constant is to become a multiplication.
     pub multiply_to_divide: bool,
-}
-
-/// Lets rewrites through: `-fno-rule` shuts it for some, and `-fopt-limit` for all after so many.
-#[derive(Debug, Default)]
-pub struct Gate {
-    disabled: Vec<String>,
-    limit: Option<Mutex<Limit>>,
-}
-
-#[derive(Debug)]
-struct Limit {
-    left: u64,
-    last: Option<&'static str>,
-}
-
-impl Gate {
-    pub fn new(disabled: Vec<String>, limit: Option<u64>) -> Gate {
-        Gate { disabled, limit: limit.map(|left| Mutex::new(Limit { left, last: None })) }
-    }
-
-    /// Asks to make one rewrite.
-    pub(crate) fn allows(&self, name: &'static str) -> bool {
-        if self.disabled.iter().any(|it| it == name) {
-            return false;
-        }
-        let Some(limit) = &self.limit else { return true };
-        let mut limit = limit.lock().expect("no rewrite panics while it asks");
-        limit.left.checked_sub(1).map(|left| *limit = Limit { left, last: Some(name) }).is_some()
-    }
-
-    /// Under a limit, where it stopped the rewrites.
-    pub fn report(&self) -> Option<String> {
-        Some(match *self.limit.as_ref()?.lock().ok()? {
-            Limit { left: 0, last: Some(name) } => format!("the last rewrite under -fopt-limit was {name}"),
-            Limit { left: 0, last: None } => "-fopt-limit let no rewrite through".into(),
-            Limit { left, .. } => format!("-fopt-limit was not reached, by {left} rewrites"),
-        })
-    }
 }
 
 impl Context<'_> {

@@ -3,16 +3,17 @@
 
 use smallvec::smallvec;
 
-use super::Context;
+use super::{Context, Pass};
 use crate::{Builder, Function, GammaId, NodeId, Op, Ty};
 
 pub(super) fn merge_range_tests(function: &mut Function, context: Context) {
     let mut changed = false;
     function.replace_nodes(|builder, id| {
-        let nest = (0..2)
-            .find_map(|arm| Nest::find(builder.function, id, arm))
-            .filter(|_| context.gate.allows("merge_range_tests"));
-        nest.inspect(|nest| nest.merge(builder, id)).inspect(|_| changed = true).is_some()
+        let nest = (0..2).find_map(|arm| Nest::find(builder.function, id, arm));
+        let Some(nest) = nest.filter(|_| context.gate.allows(Pass::MergeRangeTests)) else { return false };
+        nest.merge(builder, id);
+        changed = true;
+        true
     });
     if changed {
         function.thread_state();

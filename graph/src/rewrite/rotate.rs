@@ -6,8 +6,8 @@
 
 use smallvec::smallvec;
 
-use super::Context;
 use super::clone::Cloner;
+use super::{Context, Pass};
 use crate::{
     Flags, Function, Gamma, GammaId, GammaOutput, Hint, Node, NodeId, Op, RegionId, Spelling, StateUse, ThetaId,
     ThetaOutput, ThetaVariable, Ty,
@@ -17,11 +17,11 @@ pub(super) fn rotate_loops(function: &mut Function, context: Context) {
     let mut changed = false;
     function.replace_nodes(|builder, id| {
         let Op::Theta(theta) = builder.function[id].op else { return false };
-        let test = find_test(builder.function, theta, context.prices.rotated_test)
-            .filter(|_| context.gate.allows("rotate_loops"));
-        test.inspect(|test| test.rotate(builder.function, id, theta, builder.nodes))
-            .inspect(|_| changed = true)
-            .is_some()
+        let test = find_test(builder.function, theta, context.prices.rotated_test);
+        let Some(test) = test.filter(|_| context.gate.allows(Pass::RotateLoops)) else { return false };
+        test.rotate(builder.function, id, theta, builder.nodes);
+        changed = true;
+        true
     });
     if changed {
         function.thread_state();

@@ -7,7 +7,7 @@
 use index_vec::{IndexVec, define_index_type};
 use rustc_hash::FxHashMap;
 
-use super::Context;
+use super::{Context, Pass};
 use crate::variables::{ArmWrites, Lifetimes, Variables};
 use crate::{Builder, Flags, Function, NodeId, Op, RegionId, SlotId, Ty};
 
@@ -24,7 +24,7 @@ pub(super) fn split_aggregates(function: &mut Function, context: Context) -> boo
     let word = u64::from(context.prices.word_bits / 8);
     let mut survey = Survey::new(function, word);
     for usage in &mut survey.slots {
-        usage.splittable &= usage.accessed && context.gate.allows("split_aggregates");
+        usage.splittable &= usage.accessed && context.gate.allows(Pass::SplitAggregates);
     }
     if !survey.slots.iter().any(|usage| usage.splittable) {
         return false;

@@ -6,7 +6,6 @@ use index_vec::IndexVec;
 use smallvec::SmallVec;
 use weir_graph::{Function, GammaId, Location, NodeId, Op, RegionId, ThetaId, Ty};
 
-use super::UNKNOWN;
 use crate::{BlockId, Blocks, Edge, Exit};
 
 pub(super) fn emit(function: Function) -> Blocks {
@@ -18,8 +17,9 @@ pub(super) fn emit(function: Function) -> Blocks {
     blocks
 }
 
+/// Its probability is 0 until it is estimated, unless the source gave a hint.
 fn edge(target: BlockId, arguments: impl IntoIterator<Item = NodeId>) -> Edge {
-    Edge { target, arguments: arguments.into_iter().collect(), probability: UNKNOWN }
+    Edge { target, arguments: arguments.into_iter().collect(), probability: 0.0 }
 }
 
 impl Blocks {

@@ -5,7 +5,6 @@ use index_vec::IndexVec;
 use weir_graph::Module;
 use weir_graph::estimate::{COLD, LEAST, LOOP_EXIT, is_cold_call, probability_by_form};
 
-use super::UNKNOWN;
 use crate::{BlockId, Blocks, Exit};
 
 /// The most iterations that a loop is taken to make.
@@ -81,7 +80,8 @@ fn set_probabilities(module: &Module, blocks: &mut Blocks, parents: &IndexVec<Bl
         };
         let mut weights: Vec<f32> = edges.iter().map(|edge| weight(edge.target)).collect();
         if let Exit::Branch { condition, edges } = &block.exit {
-            if edges[1].probability != UNKNOWN {
+            let is_hinted = edges.iter().any(|edge| edge.probability > 0.0);
+            if is_hinted {
                 weights = vec![edges[0].probability.max(COLD), edges[1].probability.max(COLD)];
             } else if weights[0] == weights[1] {
                 let holds = probability_by_form(&blocks.function, *condition);

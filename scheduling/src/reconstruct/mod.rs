@@ -31,16 +31,6 @@ pub struct PredicateCounts {
     pub leftover: u32,
 }
 
-/// How many nodes may be copied to follow one predicate. Without a goal only auxiliary predicates are followed, so that
-/// the source's jumps come back as they were.
-fn budget(goal: Goal) -> Option<u32> {
-    match goal {
-        Goal::Nothing => None,
-        Goal::Cycles => Some(6),
-        Goal::Bytes => Some(1),
-    }
-}
-
 pub fn reconstruct(
     module: &Module,
     function: Function,
@@ -50,7 +40,7 @@ pub fn reconstruct(
     let mut blocks = diamonds::emit(function);
     let auxiliary = auxiliary_tests(&blocks);
     if method == Reconstruction::Predicative {
-        let copies = thread::thread(&mut blocks, budget(goal));
+        let copies = thread::thread(&mut blocks, goal);
         repair::restore_ssa(&mut blocks, copies);
     }
     tidy::tidy(&mut blocks, goal != Goal::Nothing);
@@ -71,9 +61,6 @@ fn selector(exit: &Exit) -> Option<NodeId> {
         Exit::Jump(_) | Exit::Return(_) | Exit::Unreachable => None,
     }
 }
-
-/// An edge's probability until [`frequencies`] estimates it, unless the source gave a hint.
-const UNKNOWN: f32 = -1.0;
 
 /// A block, and which of its edges.
 type EdgeId = (BlockId, usize);

@@ -23,6 +23,8 @@ pub(super) struct Body<'l, 'a> {
     pub(super) old: Option<Variable>,
     pub(super) refers_to_itself: bool,
     labels: FxHashMap<LabelId, BlockId>,
+    /// How many labels and cases have been lowered.
+    labels_met: u32,
     result: Type,
     /// Where an aggregate result goes.
     result_address: Option<Variable>,
@@ -50,6 +52,7 @@ pub(super) fn lower_function<'a>(
         labels: FxHashMap::default(),
         result,
         result_address: None,
+        labels_met: 0,
         dispatch: None,
     };
     body.flow.returns_twice = function.returns_twice;
@@ -114,6 +117,7 @@ impl Body<'_, '_> {
             Statement::Loop(repeated) => self.loop_statement(repeated)?,
             Statement::Switch(switch) => self.switch(switch)?,
             &Statement::Label(label) => {
+                self.labels_met += 1;
                 let block = self.block_of(label);
                 if block != self.flow.current() {
                     self.jump(block, block);
@@ -175,7 +179,7 @@ impl Body<'_, '_> {
         // C11 lets a loop be assumed to end unless its condition is a constant.
         let varies = condition
             .is_some_and(|condition| !matches!(self.unit.program.expressions[condition].form, Form::Constant(_)));
-        self.flow.blocks[head].loop_must_end = varies && self.unit.options.standard.year >= 2011;
+        let labels_before = self.labels_met;
         self.jump(head, head);
         if let Some(condition) = condition.filter(|_| test_first) {
             let inside = self.flow.add_block();
@@ -183,6 +187,9 @@ impl Body<'_, '_> {
             self.flow.switch_to(inside);
         }
         self.statement(body)?;
+        // With a label in it, the loop may be part of a cycle of gotos, of which C promises nothing.
+        let is_closed = self.labels_met == labels_before;
+        self.flow.blocks[head].loop_must_end = varies && is_closed && self.unit.options.standard.year >= 2011;
         self.rejoin(next);
         step.map(|step| self.discard(step)).transpose()?;
         match condition.filter(|_| !test_first) {

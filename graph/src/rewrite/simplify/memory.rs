@@ -2,6 +2,7 @@
 //! into loads and stores.
 
 use super::Simplifier;
+use crate::rewrite::Pass;
 use crate::rewrite::alias::{Access, Object};
 use crate::{Flags, Initializer, NodeId, Op, Ty};
 
@@ -18,7 +19,7 @@ impl Simplifier<'_> {
         }
         let known = self
             .still_there(address, &access)
-            .filter(|&value| self.can_reread(value, ty) && self.allows("forward_loads"));
+            .filter(|&value| self.can_reread(value, ty) && self.allows(Pass::ForwardLoads));
         let value = known.unwrap_or(id);
         self.contents.insert(address, (value, self.here.state));
         if value == id {
@@ -71,12 +72,12 @@ impl Simplifier<'_> {
         let end = Some(start + ty.bytes()).filter(|&end| end <= data.shape.bytes().0)?;
         let image = match &data.contents {
             Initializer::Image(image) => image,
-            _ => return self.allows("fold_loads").then(|| self.function.constant(ty, 0)),
+            _ => return self.allows(Pass::FoldLoads).then(|| self.function.constant(ty, 0)),
         };
         let pointer = self.context.layout.pointer();
         let next = image.addresses.partition_point(|address| address.offset + pointer.bytes() <= start);
         if let Some(address) = image.addresses.get(next).filter(|address| address.offset < end) {
-            if address.offset != start || ty != pointer || !self.allows("fold_loads") {
+            if address.offset != start || ty != pointer || !self.allows(Pass::FoldLoads) {
                 return None;
             }
             let target = self.function.leaf(Op::Global(address.target), pointer);
@@ -85,7 +86,7 @@ impl Simplifier<'_> {
         let bits = (start..end)
             .rev()
             .fold(0, |bits, at| bits << 8 | u128::from(image.bytes.get(at as usize).copied().unwrap_or(0)));
-        self.allows("fold_loads").then(|| self.function.constant(ty, bits))
+        self.allows(Pass::FoldLoads).then(|| self.function.constant(ty, bits))
     }
 
     pub(super) fn effect(&mut self, id: NodeId) {
@@ -103,7 +104,7 @@ impl Simplifier<'_> {
             // Allocated memory may change its type, so a store of another class may have been here since.
             let access = access.of_any_class();
             if (self.function.is_undef(value) || self.still_there(address, &access) == Some(value))
-                && self.allows("dead_stores")
+                && self.allows(Pass::DeadStores)
             {
                 return;
             }
@@ -123,7 +124,7 @@ impl Simplifier<'_> {
             .function
             .constant_bits(operands[2])
             .filter(|&size| size == 0 || (size.is_power_of_two() && size <= word));
-        let Some(size) = size.filter(|_| self.allows("small_copies")) else { return false };
+        let Some(size) = size.filter(|_| self.allows(Pass::SmallCopies)) else { return false };
         if size > 0 {
             let ty = Ty::Int(8 * size as u8);
             self.expand(|builder| {

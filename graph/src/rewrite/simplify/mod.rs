@@ -1,9 +1,9 @@
 //! One forward walk that folds constants, applies the rules, numbers values, forwards loads and carries the facts of
 //! the enclosing gammas. It leaves dead nodes behind.
 
-mod choices;
-mod loops;
+mod gammas;
 mod memory;
+mod thetas;
 
 use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 use super::alias::{Aliasing, Writes};
 use super::facts::{Facts, Scoped};
 use super::pattern::{Bindings, Expression, is_cast, rules_for};
-use super::{Context, divide};
+use super::{Context, Pass, divide};
 use crate::evaluate::evaluate;
 use crate::{Builder, Flags, Function, Location, Node, NodeId, Op, Operands, RegionId, StateUse, ThetaId, Ty};
 
@@ -23,7 +23,7 @@ pub enum Phase {
     Early,
     /// It is over: what is not constant now never will be.
     Late,
-    /// The graph is legal for the target, and gets no new kinds of operation.
+    /// The graph is legal for the target, and gets no operation that a target may lack.
     Legal,
 }
 
@@ -40,7 +40,13 @@ pub(super) fn simplify(function: &mut Function, context: Context, phase: Phase) 
         contents: Scoped::new(),
         facts: Facts::new(),
         joins: FxHashMap::default(),
-        here: Place { nodes: Vec::new(), state: Function::ENTRY, writes: Writes::default(), depth: 0, stopped: false },
+        here: Rebuilt {
+            nodes: Vec::new(),
+            state: Function::ENTRY,
+            writes: Writes::default(),
+            depth: 0,
+            stopped: false,
+        },
         at: Location::NONE,
         rewrites: 0,
         aliasing,
@@ -52,7 +58,7 @@ pub(super) fn simplify(function: &mut Function, context: Context, phase: Phase) 
     for index in 0..simplifier.function.results.len() {
         simplifier.function.results[index] = simplifier.result(simplifier.function.results[index]);
     }
-    let Place { nodes, state, .. } = simplifier.here;
+    let Rebuilt { nodes, state, .. } = simplifier.here;
     (function[Function::BODY], function.exit) = (nodes, state);
 }
 
@@ -74,7 +80,7 @@ impl Value {
 }
 
 /// The region that is being rebuilt.
-struct Place {
+struct Rebuilt {
     nodes: Vec<NodeId>,
     state: NodeId,
     writes: Writes,
@@ -101,7 +107,7 @@ struct Simplifier<'a> {
     facts: Facts,
     /// For a state port, the state before its gamma or theta and what may have been written since.
     joins: FxHashMap<NodeId, (NodeId, Writes)>,
-    here: Place,
+    here: Rebuilt,
     at: Location,
     /// How many rewrites are under way.
     rewrites: u32,
@@ -151,10 +157,10 @@ impl Simplifier<'_> {
     }
 
     /// Rebuilds a region within the present one. What `inside` learns is forgotten afterwards.
-    fn nested<T>(&mut self, region: RegionId, state: NodeId, inside: impl FnOnce(&mut Self) -> T) -> (T, Place) {
+    fn nested<T>(&mut self, region: RegionId, state: NodeId, inside: impl FnOnce(&mut Self) -> T) -> (T, Rebuilt) {
         let marks = (self.numbers.mark(), self.contents.mark(), self.facts.mark(), self.constants.len());
         let nodes = Vec::with_capacity(self.function[region].len());
-        let place = Place { nodes, state, writes: Writes::default(), depth: self.here.depth + 1, stopped: false };
+        let place = Rebuilt { nodes, state, writes: Writes::default(), depth: self.here.depth + 1, stopped: false };
         let outer = std::mem::replace(&mut self.here, place);
         let found = inside(self);
         let mut place = std::mem::replace(&mut self.here, outer);
@@ -196,8 +202,8 @@ impl Simplifier<'_> {
         self.value_mut(id).replacement = value;
     }
 
-    fn allows(&self, name: &'static str) -> bool {
-        self.context.gate.allows(name)
+    fn allows(&self, pass: Pass) -> bool {
+        self.context.gate.allows(pass)
     }
 
     /// The simplest value that an operation has here. Emits what is needed for that.
@@ -215,7 +221,7 @@ impl Simplifier<'_> {
         if operands.iter().all(|&operand| is_constant(operand)) && !operands.is_empty() {
             let bits: SmallVec<[u128; 3]> = operands.iter().filter_map(|&it| function.constant_bits(it)).collect();
             let folded = if op == Op::IsConstant { Some(1) } else { evaluate(op, ty, function[operands[0]].ty, &bits) };
-            if let Some(bits) = folded.filter(|_| op == Op::IsConstant || self.allows("fold")) {
+            if let Some(bits) = folded.filter(|_| op == Op::IsConstant || self.allows(Pass::Fold)) {
                 return self.function.constant(ty, bits);
             }
         }
@@ -233,13 +239,13 @@ impl Simplifier<'_> {
             computation.2[..2].sort_unstable();
         }
         if let Some(known) =
-            self.numbers.get(&computation).filter(|_| operands.len() <= 4 && self.allows("number_values"))
+            self.numbers.get(&computation).filter(|_| operands.len() <= 4 && self.allows(Pass::NumberValues))
         {
             self.function[known].flags &= flags;
             return known;
         }
         let bits = self.facts.bits_of(self.function, op, ty, &operands);
-        if bits == 0 && self.allows("facts") {
+        if bits == 0 && self.allows(Pass::Facts) {
             return self.function.constant(ty, 0);
         }
         let state = (op.state_use(flags) != StateUse::None).then_some(self.here.state);
@@ -260,7 +266,9 @@ impl Simplifier<'_> {
     fn by_rule(&mut self, op: Op, ty: Ty, flags: Flags, operands: &[NodeId]) -> Option<NodeId> {
         let (rule, bindings) = rules_for(op).iter().find_map(|rule| {
             let bindings = rule.matches(self.function, ty, flags, operands)?;
-            self.allows(rule.name).then_some((rule, bindings))
+            let is_legal =
+                self.phase != Phase::Legal || !matches!(rule.result, Expression::Apply { op: Op::RotateLeft, .. });
+            (is_legal && self.context.gate.allows_rule(rule.name)).then_some((rule, bindings))
         })?;
         Some(self.instantiate(&rule.result, &bindings, ty))
     }
@@ -296,11 +304,11 @@ impl Simplifier<'_> {
                 let outcome = facts
                     .decide(function, op, operands[0], operands[1])
                     .or_else(|| self.compare_addresses(op, operands));
-                return outcome.filter(|_| self.allows("facts")).map(|outcome| self.function.boolean(outcome));
+                return outcome.filter(|_| self.allows(Pass::Facts)).map(|outcome| self.function.boolean(outcome));
             }
             Op::And => {
                 let kept = function.constant_bits(operands[1])?;
-                return (facts.possible_bits(function, operands[0]) & !kept == 0 && self.allows("facts"))
+                return (facts.possible_bits(function, operands[0]) & !kept == 0 && self.allows(Pass::Facts))
                     .then_some(operands[0]);
             }
             Op::ZExt | Op::SExt if self.undoes_cut(op, ty, operands[0]) => {
@@ -312,7 +320,7 @@ impl Simplifier<'_> {
             Op::SRem => unsigned(Op::URem, 2),
             _ => None,
         };
-        match twin.filter(|_| self.allows("facts")) {
+        match twin.filter(|_| self.allows(Pass::Facts)) {
             Some(twin) => Some(self.compute(twin, ty, flags, Operands::from_slice(operands), None)),
             None => self.divide_by_constant(op, ty, flags, operands),
         }
@@ -330,7 +338,7 @@ impl Simplifier<'_> {
         } else {
             range.signed.0 >= !(most >> 1) && range.signed.1 <= most >> 1
         };
-        fits && self.allows("facts")
+        fits && self.allows(Pass::Facts)
     }
 
     /// The address of a slot or of a symbol that must exist is not null.
@@ -349,7 +357,7 @@ impl Simplifier<'_> {
             return None;
         }
         let divisor = self.function.constant_bits(operands[1])?;
-        if !divide::is_worthwhile(op, ty, flags, divisor, self.context.prices) || !self.allows("divide_by_constant") {
+        if !divide::is_worthwhile(op, ty, flags, divisor, self.context.prices) || !self.allows(Pass::DivideByConstant) {
             return None;
         }
         let word_bits = self.context.prices.word_bits;

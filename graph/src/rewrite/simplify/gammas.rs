@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Simplifier;
+use crate::rewrite::Pass;
 use crate::rewrite::alias::Writes;
 use crate::{ArmResults, Case, Function, GammaId, GammaOutput, NodeId, Op, RegionId, StateUse, Ty};
 
@@ -41,15 +42,15 @@ impl Simplifier<'_> {
             Some(cases) => cases.arm_for(value),
             None => u32::from(value != 0),
         });
-        if let Some(arm) = settled.filter(|_| self.allows("simplify_gammas")) {
+        if let Some(arm) = settled.filter(|_| self.allows(Pass::SimplifyGammas)) {
             let outputs = std::mem::take(&mut self.function[gamma].outputs);
-            return self.flatten(arms[arm as usize], arm, &outputs);
+            return self.keep_arm(arms[arm as usize], arm, &outputs);
         }
         let dead_end = arms
             .iter()
             .position(|&arm| self.function.ends_unreachable(arm))
             .filter(|_| self.function[gamma].cases.is_none());
-        match dead_end.filter(|_| self.allows("simplify_gammas")) {
+        match dead_end.filter(|_| self.allows(Pass::SimplifyGammas)) {
             None => self.rebuild(id, gamma),
             // The other arm is all that can follow, so it moves out, and its facts hold from here on.
             Some(dead_end) => {
@@ -60,13 +61,13 @@ impl Simplifier<'_> {
                     self.rebuild(id, gamma);
                 }
                 self.assume(selector, arm == 1);
-                self.flatten(arms[arm], arm as u32, &outputs);
+                self.keep_arm(arms[arm], arm as u32, &outputs);
             }
         }
     }
 
     /// Moves an arm into the present region.
-    fn flatten(&mut self, region: RegionId, arm: u32, outputs: &[GammaOutput]) {
+    fn keep_arm(&mut self, region: RegionId, arm: u32, outputs: &[GammaOutput]) {
         self.visit_all(region);
         for output in outputs {
             self.value_mut(output.port).replacement = self.replacement(output.result(arm));
@@ -120,7 +121,7 @@ impl Simplifier<'_> {
     }
 
     fn assume_within(&mut self, condition: NodeId, outcome: bool, depth: u32) {
-        if depth == 0 || !self.allows("facts") {
+        if depth == 0 || !self.allows(Pass::Facts) {
             return;
         }
         let constant = self.function.boolean(outcome);
@@ -155,7 +156,7 @@ impl Simplifier<'_> {
 
     fn assume_case(&mut self, selector: NodeId, (low, high): (i128, i128)) {
         let ty = self.function[selector].ty;
-        if ty.bits() > 64 || !self.allows("facts") {
+        if ty.bits() > 64 || !self.allows(Pass::Facts) {
             return;
         }
         self.facts.assume_between(self.function, selector, low as i64, high as i64);
@@ -215,7 +216,7 @@ impl Simplifier<'_> {
                 let key: (NodeId, ArmResults) = (output.default, output.results.clone());
                 Some(*seen.entry(key).or_insert(output.port)).filter(|&twin| twin != output.port)
             });
-            match plain.filter(|_| self.allows("simplify_gammas")) {
+            match plain.filter(|_| self.allows(Pass::SimplifyGammas)) {
                 Some(value) => self.value_mut(output.port).replacement = value,
                 None => self.define_output(output, returning),
             }

@@ -1,6 +1,7 @@
 //! Simplifies thetas: variables that never change, counters that only grow, loops that never repeat.
 
 use super::Simplifier;
+use crate::rewrite::Pass;
 use crate::{Flags, Function, NodeId, Op, RegionId, ThetaId, ThetaVariable, Ty};
 
 /// How many ports are looked through for the values that a variable takes next.
@@ -54,7 +55,7 @@ impl Simplifier<'_> {
     pub(super) fn theta(&mut self, id: NodeId, theta: ThetaId) {
         let body = self.function[theta].body;
         let once = self.function.constant_bits(self.operand(self.function[theta].repeat)) == Some(0)
-            && self.allows("simplify_thetas");
+            && self.allows(Pass::SimplifyThetas);
         let mut variables = std::mem::take(&mut self.function[theta].variables);
         let mut floors = Vec::new();
         variables.retain_mut(|variable| {
@@ -63,7 +64,7 @@ impl Simplifier<'_> {
             }
             variable.initial = self.replacement(variable.initial);
             let unchanged = |next: NodeId| next == variable.port || self.replacement(next) == variable.initial;
-            if once || (self.function.always_next(theta, variable, &unchanged) && self.allows("simplify_thetas")) {
+            if once || (self.function.always_next(theta, variable, &unchanged) && self.allows(Pass::SimplifyThetas)) {
                 self.value_mut(variable.port).replacement = variable.initial;
                 return false;
             }
@@ -134,7 +135,7 @@ impl Simplifier<'_> {
             } else {
                 *seen.entry(output.value).or_insert(output.port)
             };
-            if plain != output.port && self.function[output.port].ty != Ty::State && self.allows("simplify_thetas") {
+            if plain != output.port && self.function[output.port].ty != Ty::State && self.allows(Pass::SimplifyThetas) {
                 self.value_mut(output.port).replacement = plain;
                 return false;
             }

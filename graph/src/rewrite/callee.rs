@@ -1,0 +1,111 @@
+//! What the callers of a function want to know of it: its effects, its size, and what constant arguments would save.
+
+use fixedbitset::FixedBitSet;
+
+use super::alias::{Access, Object, call_effects};
+use super::{CallGraph, Context};
+use crate::{Effects, Flags, Function, Inlining, Linkage, Module, NodeId, Op, RegionId, SlotId, StateUse};
+
+/// A function that has been optimized, with what its callers want to know.
+pub struct Callee {
+    pub function: Function,
+    /// The most that it does, found from its body.
+    pub effects: Effects,
+    pub(super) size: u32,
+    /// The bytes of its slots, and which of those have no marks of their own.
+    pub(super) frame: u64,
+    pub(super) unmarked: Vec<SlotId>,
+    /// For each parameter, how much of the size is likely to go if it is a constant.
+    pub(super) savings: Vec<u32>,
+    pub(super) inlinable: bool,
+    pub(super) grows_stack: bool,
+    /// Whether it goes away once its one call is inlined.
+    pub(super) called_once: bool,
+}
+
+/// About how many instructions a node becomes, without its regions.
+pub(super) fn size_of(function: &Function, id: NodeId) -> u32 {
+    let node = &function[id];
+    match node.op {
+        Op::SlotStart(_) | Op::SlotEnd(_) | Op::Result(_) | Op::Bitcast | Op::Trunc | Op::ZExt | Op::Unreachable => 0,
+        Op::PtrAdd => function.constant_bits(node.operands[1]).is_none().into(),
+        Op::Call(_) | Op::Copy | Op::Fill => 1 + node.operands.len() as u32,
+        Op::Gamma(gamma) => function[gamma].arms.len() as u32 - 1,
+        Op::Theta(_) => 3,
+        _ => 1,
+    }
+}
+
+impl Callee {
+    pub fn new(function: Function, context: Context, calls: &CallGraph) -> Callee {
+        let global = &context.module[function.global];
+        let callable = global.callable().expect("a body belongs to a function");
+        let exact =
+            context.is_exact(function.global) || (context.interposable && callable.inlining == Inlining::Always);
+        let wanted =
+            callable.inlining == Inlining::Always || (context.optimizing && callable.inlining != Inlining::Never);
+        let mut callee = Callee {
+            effects: if exact && global.linkage.is_defined_here() { Effects::Reads } else { Effects::Unknown },
+            size: 0,
+            grows_stack: false,
+            frame: 0,
+            unmarked: Vec::new(),
+            savings: vec![0; function.parameters.len()],
+            inlinable: exact && wanted && !function.returns_twice,
+            called_once: global.linkage == Linkage::Internal && !global.used && calls.uses[function.global] == 1,
+            function: Function::new(function.global),
+        };
+        let mut slots = [(); 2].map(|()| FixedBitSet::with_capacity(function.slots.len()));
+        if !context.optimizing && !callee.inlinable {
+            return Callee { function, effects: Effects::Unknown, ..callee };
+        }
+        callee.size = callee.survey(&function, context.module, Function::BODY, &mut slots);
+        let [used, marked] = slots;
+        callee.frame = used.ones().map(|slot| function.slots[slot].shape.bytes().0).sum();
+        callee.unmarked = used.difference(&marked).map(SlotId::new).collect();
+        Callee { function, ..callee }
+    }
+
+    /// Gives a region's size. Notes the slots that are used, and those that are marked.
+    fn survey(&mut self, function: &Function, module: &Module, region: RegionId, slots: &mut [FixedBitSet; 2]) -> u32 {
+        let mut total = 0;
+        for &id in &function[region] {
+            let node = &function[id];
+            let inner: u32 =
+                function.subregions(id).iter().map(|&inner| self.survey(function, module, inner, slots)).sum();
+            total += inner + size_of(function, id);
+            function.for_each_use(id, |value| {
+                if let Op::Slot(slot) = function[value].op {
+                    slots[0].insert(slot.index());
+                }
+            });
+            let is_local = || Access::of(function, node).is_some_and(|it| matches!(it.object, Object::Slot(_)));
+            let harmless = match node.op {
+                _ if node.flags.contains(Flags::VOLATILE) => false,
+                Op::Theta(theta) => !function[theta].may_loop_forever,
+                Op::Call(_) => call_effects(module, function, node) != Effects::Unknown,
+                Op::Store(_) | Op::Copy | Op::Fill => is_local(),
+                Op::SlotStart(slot) | Op::SlotEnd(slot) => {
+                    slots[1].insert(slot.index());
+                    true
+                }
+                _ => node.state_use() != StateUse::Replaces,
+            };
+            if !harmless {
+                self.effects = Effects::Unknown;
+            }
+            self.inlinable &= node.op != Op::VaStart;
+            self.grows_stack |= matches!(node.op, Op::Alloca(_));
+            let (decisive, saving) = match node.op {
+                Op::Gamma(_) => (node.operands.first(), 2 + inner / 2),
+                Op::Call(_) => (node.operands.first(), 12),
+                Op::Copy | Op::Fill | Op::SDiv | Op::UDiv | Op::SRem | Op::URem => (node.operands.last(), 6),
+                _ => (None, 0),
+            };
+            if let Some(Op::Parameter(index)) = decisive.map(|&value| function[function.deciding_value(value)].op) {
+                self.savings[index as usize] += saving;
+            }
+        }
+        total
+    }
+}

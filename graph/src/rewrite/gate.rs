@@ -1,0 +1,78 @@
+//! The names of the rewrites, and the gate at which `-fno-rule` and `-fopt-limit` stop them.
+
+use std::sync::Mutex;
+
+macro_rules! passes {
+    ($($pass:ident $name:literal,)*) => {
+        /// The rewrites that are not lines of [`rules`](super::rules).
+        #[derive(Clone, Copy)]
+        pub(super) enum Pass { $($pass),* }
+        const PASS_NAMES: &[&str] = &[$($name),*];
+    };
+}
+
+passes! {
+    Fold "fold",
+    Facts "facts",
+    NumberValues "number_values",
+    ForwardLoads "forward_loads",
+    FoldLoads "fold_loads",
+    SmallCopies "small_copies",
+    DivideByConstant "divide_by_constant",
+    SimplifyGammas "simplify_gammas",
+    SimplifyThetas "simplify_thetas",
+    FuseGammas "fuse_gammas",
+    Inline "inline",
+    SplitAggregates "split_aggregates",
+    DeadStores "dead_stores",
+    RotateLoops "rotate_loops",
+    MergeRangeTests "merge_range_tests",
+    HoistInvariants "hoist_invariants",
+}
+
+/// Whether `-fno-rule` knows this name.
+pub fn is_rule_name(name: &str) -> bool {
+    PASS_NAMES.contains(&name) || super::pattern::texts().any(|rule| rule.name == name)
+}
+
+/// Lets rewrites through: `-fno-rule` shuts it for some, and `-fopt-limit` for all after so many.
+#[derive(Debug, Default)]
+pub struct Gate {
+    disabled: Vec<String>,
+    limit: Option<Mutex<Limit>>,
+}
+
+#[derive(Debug)]
+struct Limit {
+    left: u64,
+    last: Option<&'static str>,
+}
+
+impl Gate {
+    pub fn new(disabled: Vec<String>, limit: Option<u64>) -> Gate {
+        Gate { disabled, limit: limit.map(|left| Mutex::new(Limit { left, last: None })) }
+    }
+
+    /// Asks to make one rewrite of a pass.
+    pub(super) fn allows(&self, pass: Pass) -> bool {
+        self.allows_rule(PASS_NAMES[pass as usize])
+    }
+
+    pub(super) fn allows_rule(&self, name: &'static str) -> bool {
+        if self.disabled.iter().any(|it| it == name) {
+            return false;
+        }
+        let Some(limit) = &self.limit else { return true };
+        let mut limit = limit.lock().expect("no rewrite panics while it asks");
+        limit.left.checked_sub(1).map(|left| *limit = Limit { left, last: Some(name) }).is_some()
+    }
+
+    /// Under a limit, where it stopped the rewrites.
+    pub fn report(&self) -> Option<String> {
+        Some(match *self.limit.as_ref()?.lock().ok()? {
+            Limit { left: 0, last: Some(name) } => format!("the last rewrite under -fopt-limit was {name}"),
+            Limit { left: 0, last: None } => "-fopt-limit let no rewrite through".into(),
+            Limit { left, .. } => format!("-fopt-limit was not reached, by {left} rewrites"),
+        })
+    }
+}
