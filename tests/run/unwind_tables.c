@@ -1,4 +1,5 @@
 /* The unwinder gets through frames that are built late, that end in several returns, and that grow. */
+// Not for the interpreter, which has no backtrace.
 #include <execinfo.h>
 
 static void *addresses[32];
