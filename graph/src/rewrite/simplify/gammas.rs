@@ -201,7 +201,6 @@ impl Simplifier<'_> {
         self.at = self.function[id].at;
         let returning = stopped.iter().filter(|&&stopped| !stopped).count();
         let is_empty = arms.iter().all(|&arm| self.function[arm].is_empty());
-        let is_test = is_empty && outputs.iter().all(|output| self.function[output.port].ty == Ty::Bool);
         let mut seen = FxHashMap::default();
         outputs.retain_mut(|output| {
             output.results.retain(|&mut (arm, _)| !stopped[arm as usize]);
@@ -212,7 +211,7 @@ impl Simplifier<'_> {
                 self.result(output.default)
             };
             output.results.retain(|&mut (_, value)| value != output.default);
-            let plain = self.plain_output(output, selector, bounds.is_empty(), is_test).or_else(|| {
+            let plain = self.plain_output(output, selector, bounds.is_empty()).or_else(|| {
                 let key: (NodeId, ArmResults) = (output.default, output.results.clone());
                 Some(*seen.entry(key).or_insert(output.port)).filter(|&twin| twin != output.port)
             });
@@ -222,6 +221,9 @@ impl Simplifier<'_> {
             }
             self.replacement(output.port) == output.port
         });
+        if is_empty && bounds.is_empty() {
+            self.replace_outcomes(&mut outputs, selector);
+        }
         self.function[gamma].outputs = outputs;
         if is_empty && self.function[gamma].outputs.is_empty() {
             return;
@@ -245,32 +247,36 @@ impl Simplifier<'_> {
         self.define(output.port);
     }
 
-    /// A value from outside that an output always equals. `is_test` says that the gamma does nothing but give `Bool`s.
-    fn plain_output(&mut self, output: &GammaOutput, selector: NodeId, two_way: bool, is_test: bool) -> Option<NodeId> {
+    /// A value from outside that an output always equals.
+    fn plain_output(&self, output: &GammaOutput, selector: NodeId, two_way: bool) -> Option<NodeId> {
         let mut defined = output.values().filter(|&value| !self.function.is_undef(value));
         let first = defined.next().unwrap_or(output.default);
         if defined.all(|value| value == first) {
             return self.is_outside(first).then_some(first);
         }
-        drop(defined);
         let (if_false, if_true) = two_way.then(|| (output.result(0), output.result(1)))?;
         let test = &self.function[selector];
-        if test.op == Op::Eq
-            && test.operands[..] == [if_false, if_true]
-            && self.function.constant_bits(if_true).is_some()
-        {
-            return Some(if_false);
-        }
-        // Where the gamma stays, a port that holds the outcome saves testing the selector again.
-        if !is_test {
-            return None;
-        }
-        let outcome =
-            |value: NodeId, arm: u128| if value == selector { Some(arm) } else { self.function.constant_bits(value) };
-        match (outcome(if_false, 0)?, outcome(if_true, 1)?) {
-            (0, 1) => Some(selector),
-            (1, 0) => Some(self.build(Op::Not, Ty::Bool, &[selector])),
-            (same, _) => Some(self.function.boolean(same == 1)),
+        let is_compared = test.op == Op::Eq && test.operands[..] == [if_false, if_true];
+        (is_compared && self.function.constant_bits(if_true).is_some()).then_some(if_false)
+    }
+
+    /// Replaces the outputs of an empty two-way gamma by its selector, if each only tells its outcome. Where the gamma has
+    /// to stay, such a port is better kept: it saves testing the selector again.
+    fn replace_outcomes(&mut self, outputs: &mut Vec<GammaOutput>, selector: NodeId) {
+        let is_bool = |output: &GammaOutput| self.function[output.port].ty == Ty::Bool;
+        let outcome = |output: &GammaOutput, arm: u32| match output.result(arm) {
+            value if value == selector => Some(arm == 1),
+            value => self.function.constant_bits(value).filter(|_| is_bool(output)).map(|bits| bits == 1),
+        };
+        let outcomes: Option<SmallVec<[(bool, bool); 2]>> =
+            outputs.iter().map(|it| outcome(it, 0).zip(outcome(it, 1))).collect();
+        let Some(outcomes) = outcomes.filter(|it| !it.is_empty() && self.allows(Pass::SimplifyGammas)) else { return };
+        for (output, outcome) in outputs.drain(..).zip(outcomes) {
+            self.value_mut(output.port).replacement = match outcome {
+                (false, true) => selector,
+                (true, false) => self.build(Op::Not, Ty::Bool, &[selector]),
+                (same, _) => self.function.boolean(same),
+            };
         }
     }
 }
