@@ -145,6 +145,7 @@ const TABLE: &[(&str, Action<Options>)] = &[
     ("-fmath-errno", Flag(|it| it.c.no_math_errno = false)),
     ("-fno-math-errno", Flag(|it| it.c.no_math_errno = true)),
     ("-ffast-math", Flag(|it| it.c.no_math_errno = true)),
+    ("-fno-fast-math", Flag(|it| it.c.no_math_errno = false)),
     ("-ffreestanding", Flag(|it| it.c.freestanding = true)),
     ("-fhosted", Flag(|it| it.c.freestanding = false)),
     ("-fgnu89-inline", Flag(|it| it.c.gnu89_inline = true)),
@@ -186,27 +187,30 @@ const POLICIES: &[(&str, Choose)] =
 const RECONSTRUCTIONS: &[(&str, Reconstruction)] =
     &[("predicative", Reconstruction::Predicative), ("structured", Reconstruction::Structured)];
 
-/// Options that ask for diagnostics or debugging data, or only tune the code. A final `*` stands for any ending, and
-/// each `-f` option may also begin with `-fno-`.
+/// Options that ask for diagnostics or debugging data, tune the code, allow what weir does not do, or ask for what it
+/// does anyway. The opposite of one may change what a program means. A final `*` stands for any ending.
 const WITHOUT_EFFECT: &str = "-g -g0 -g1 -g2 -g3 -ggdb* -gdwarf* -gz* -pipe -pedantic -pedantic-errors -m64 -march=* \
     -mtune=* -msse -msse2 -mfpmath=sse -mno-sse3 -mno-avx* -mno-omit-leaf-frame-pointer -momit-leaf-frame-pointer \
-    --param=* -fdiagnostics-* -fmessage-length=* -fmax-errors=* -fshow-column -ftrack-macro-expansion* -finline* \
-    -funroll-* -fpeel-loops -ftree-* -fvectorize -fslp-vectorize -falign-* -fgcse* -fipa-* -fschedule-* -freorder-* \
-    -fcrossjumping -fexpensive-optimizations -fstrength-reduce -foptimize-sibling-calls -fmerge-constants -fdefer-pop \
-    -fjump-tables -fplt -flto* -ffat-lto-objects -fsemantic-interposition -fasynchronous-unwind-tables \
-    -funwind-tables -fident -fverbose-asm -fvar-tracking* -fdebug-prefix-map=* -frandom-seed=* -ffp-contract=* \
-    -fexcess-precision=* -ftrapping-math -fsigned-zeros -ffinite-math-only -funsafe-math-optimizations -fno-fast-math \
-    -fno-stack-protector -fno-stack-clash-protection -fno-stack-check -fcf-protection=none -fno-exceptions \
-    -fdollars-in-identifiers -fdelete-null-pointer-checks -fsigned-bitfields";
+    --param=* -fmessage-length=* -fmax-errors=* -ftrack-macro-expansion* -fdebug-prefix-map=* -frandom-seed=* \
+    -ffp-contract=* -fexcess-precision=* -fno-stack-protector -fno-stack-clash-protection -fno-stack-check \
+    -fcf-protection=none -fno-exceptions -fdollars-in-identifiers -fsigned-bitfields -fno-unsigned-bitfields \
+    -fdelete-null-pointer-checks";
+
+/// What may follow both `-f` and `-fno-`, since a correct program means the same either way.
+const WITHOUT_EFFECT_EITHER_WAY: &str = "diagnostics-* show-column inline* unroll-* peel-loops tree-* vectorize \
+    slp-vectorize align-* gcse* ipa-* schedule-* reorder-* crossjumping expensive-optimizations strength-reduce \
+    optimize-sibling-calls merge-constants defer-pop jump-tables plt lto* fat-lto-objects semantic-interposition \
+    asynchronous-unwind-tables unwind-tables ident verbose-asm var-tracking* trapping-math signed-zeros \
+    finite-math-only unsafe-math-optimizations";
 
 fn is_without_effect(word: &str) -> bool {
-    let positive = word.strip_prefix("-fno-").map(|rest| format!("-f{rest}"));
+    let is_in = |list: &str, word: &str| {
+        list.split_whitespace()
+            .any(|pattern| pattern.strip_suffix('*').map_or(word == pattern, |stem| word.starts_with(stem)))
+    };
     let is_warning = word.starts_with("-W") && !["-Wl,", "-Wa,", "-Wp,"].iter().any(|tool| word.starts_with(tool));
-    is_warning
-        || WITHOUT_EFFECT.split_whitespace().any(|pattern| {
-            let matches = |word: &str| pattern.strip_suffix('*').map_or(word == pattern, |stem| word.starts_with(stem));
-            matches(word) || positive.as_deref().is_some_and(matches)
-        })
+    let feature = word.strip_prefix("-fno-").or(word.strip_prefix("-f"));
+    is_warning || is_in(WITHOUT_EFFECT, word) || feature.is_some_and(|name| is_in(WITHOUT_EFFECT_EITHER_WAY, name))
 }
 
 fn standard(name: &str) -> Result<Standard, String> {

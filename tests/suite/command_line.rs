@@ -56,6 +56,15 @@ fn wrong_calls_have_the_status_2() {
 }
 
 #[test]
+fn no_option_that_changes_meaning_is_ignored() {
+    let folder = project();
+    succeed(&folder, "@flags -fsigned-bitfields -fno-unroll-loops -fno-fast-math -fsyntax-only main.c");
+    for flag in ["-fno-signed-bitfields", "-funsigned-bitfields", "-fno-dollars-in-identifiers", "-fstack-protector"] {
+        assert_eq!(run(&folder, &format!("@flags {flag} -fsyntax-only main.c")).status.code(), Some(2), "{flag}");
+    }
+}
+
+#[test]
 fn a_failure_leaves_the_old_output_alone() {
     let folder = project();
     fs::write(folder.path().join("main.o"), "old").unwrap();
