@@ -119,6 +119,8 @@ pub(crate) fn emit(backend: &Backend, global: GlobalId, function: &Function, fra
     let tables = function.tables.iter().map(|table| table.entries.iter().map(|&it| emitter.offsets[it]).collect());
     let for_speed = backend.options.optimize && !backend.options.small;
     let least = if for_speed { backend.target.description().function_alignment } else { 1 };
+    let least =
+        backend.globals[global].callable().and_then(|it| it.align).map_or(least, |asked| least.max(asked.into()));
     Code {
         global,
         selected: Vec::new(),

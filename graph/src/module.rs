@@ -126,6 +126,8 @@ pub struct Callable {
     pub inlining: Inlining,
     /// Rarely called.
     pub cold: bool,
+    /// The least alignment of its code in bytes, if the source asks for one.
+    pub align: Option<u32>,
     pub effects: Effects,
 }
 

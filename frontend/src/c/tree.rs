@@ -260,6 +260,8 @@ bitflags::bitflags! {
         const DEFINES = 1 << 16;
         /// The alignment comes from `_Alignas`, which C allows in fewer places than the attribute.
         const ALIGNAS = 1 << 17;
+        /// Its alias is only a way to refer weakly to another symbol, and defines nothing.
+        const WEAK_REFERENCE = 1 << 18;
     }
 }
 

@@ -249,6 +249,12 @@ impl<'a> Scope<'a> {
                 inlining,
                 cold: lexer.eat("cold"),
                 effects: lexer.one_of(EFFECTS).unwrap_or_default(),
+                align: match lexer.keyed("align", Lexer::number::<u32>)? {
+                    Some(bytes) if !bytes.is_power_of_two() || bytes > 1 << 28 => {
+                        return lexer.reject("an alignment must be a power of two, at most 268435456");
+                    }
+                    align => align,
+                },
             })
         } else {
             lexer.expect("data")?;

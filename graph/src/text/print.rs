@@ -173,7 +173,8 @@ impl Printer<'_> {
             GlobalKind::Function(it) => {
                 let words =
                     [word_for(INLININGS, &it.inlining), it.cold.then_some("cold"), word_for(EFFECTS, &it.effects)];
-                format!("callable s{}{}", it.signature.index(), words.map(spaced).concat())
+                let align = spaced(it.align.map(|bytes| format!("align {bytes}")));
+                format!("callable s{}{}{align}", it.signature.index(), words.map(spaced).concat())
             }
             GlobalKind::Data(data) => {
                 format!("data {}{}", self.shape(data.shape), spaced(data.constant.then_some("constant")))

@@ -19,6 +19,7 @@ enum Meaning {
     Destructor,
     Section,
     Alias,
+    WeakReference,
     Visibility,
     Mode,
     Cleanup,
@@ -70,6 +71,7 @@ fn meaning(name: &str) -> Option<Meaning> {
         "constructor" => Meaning::Constructor,
         "destructor" => Meaning::Destructor,
         "alias" => Meaning::Alias,
+        "weakref" => Meaning::WeakReference,
         "section" => Meaning::Section,
         "visibility" => Meaning::Visibility,
         "mode" => Meaning::Mode,
@@ -120,8 +122,7 @@ fn meaning(name: &str) -> Option<Meaning> {
         | "maybe_unused"
         | "nodiscard"
         | "warn_if_not_aligned" => Meaning::Harmless,
-        "weakref"
-        | "ifunc"
+        "ifunc"
         | "symver"
         | "naked"
         | "interrupt"
@@ -154,7 +155,9 @@ impl Checker<'_> {
             Some(
                 Meaning::Aligned | Meaning::VectorSize | Meaning::Constructor | Meaning::Destructor | Meaning::Cleanup,
             ) => ArgumentSyntax::Expression,
-            Some(Meaning::Section | Meaning::Alias | Meaning::Visibility) => ArgumentSyntax::Text,
+            Some(Meaning::Section | Meaning::Alias | Meaning::WeakReference | Meaning::Visibility) => {
+                ArgumentSyntax::Text
+            }
             Some(Meaning::Mode) => ArgumentSyntax::Word,
             _ => ArgumentSyntax::Skipped,
         }
@@ -190,6 +193,12 @@ impl Checker<'_> {
             (Meaning::Destructor, _) => into.destructor = Some(self.table_section(".fini_array", argument)?),
             (Meaning::Section, Argument::Text(section)) => into.section = Some(section),
             (Meaning::Alias, Argument::Text(target)) => into.alias = Some(target),
+            (Meaning::WeakReference, _) => {
+                into.marks |= Marks::WEAK | Marks::WEAK_REFERENCE;
+                if let Argument::Text(target) = argument {
+                    into.alias = Some(target);
+                }
+            }
             (Meaning::Visibility, Argument::Text(word)) => into.visibility = Some(self.visibility(word, name.place)?),
             (Meaning::Mode, Argument::Word(mode)) => into.mode = Some(mode.name),
             (Meaning::Cleanup, Argument::Expression(function)) => into.cleanup = Some(function),

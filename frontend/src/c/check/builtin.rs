@@ -22,6 +22,7 @@ enum Builtin {
     /// The frame address or the return address.
     OfFrame(Op),
     ExtractReturnAddress,
+    AlignedAlloca,
     ConstantP,
     AssumeAligned,
     ObjectSize,
@@ -72,6 +73,7 @@ fn lookup(name: &str) -> Option<Builtin> {
         "frame_address" => Builtin::OfFrame(Op::FrameAddress),
         "return_address" => Builtin::OfFrame(Op::ReturnAddress),
         "extract_return_addr" => Builtin::ExtractReturnAddress,
+        "alloca_with_align" => Builtin::AlignedAlloca,
         "constant_p" => Builtin::ConstantP,
         "assume_aligned" => Builtin::AssumeAligned,
         "object_size" | "dynamic_object_size" => Builtin::ObjectSize,
@@ -188,6 +190,15 @@ impl Checker<'_> {
             }
             (Builtin::ExtractReturnAddress, &[address]) => {
                 self.assignable(address, self.types.void_pointer, "an argument")?
+            }
+            (Builtin::AlignedAlloca, &[size, bits]) => {
+                let bytes = match u32::try_from(self.integer_answer(bits, "an alignment")?) {
+                    Ok(bits @ 8..) if bits.is_power_of_two() => bits / 8,
+                    _ => fail!(place, "this alignment counts bits, and must be a power of two from 8 up"),
+                };
+                let size = self.assignable(size, self.types.size, "an argument")?;
+                self.body.calls_alloca = true;
+                self.operation(Op::Alloca(bytes), &[size], self.types.void_pointer, place)
             }
             (Builtin::ConstantP, &[operand]) => self.constant_p(operand, place)?,
             (Builtin::AssumeAligned, &[pointer, _] | &[pointer, _, _]) => {

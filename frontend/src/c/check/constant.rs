@@ -40,9 +40,10 @@ impl Checker<'_> {
     /// Whether a condition holds, if that is a constant and the same on every target.
     pub(super) fn settled_truth(&mut self, value: ExpressionId) -> Option<bool> {
         let Some(term) = self.constant(value) else {
-            // The address of a symbol that is not weak is never null.
-            let (Some(symbol), None) = self.wants_constant.then(|| self.static_address(value))?? else { return None };
-            return (!self.program.symbols[symbol].attributes.marks.contains(Marks::WEAK)).then_some(true);
+            // An address within a symbol that is not weak is never null.
+            let (Some(symbol), offset) = self.wants_constant.then(|| self.static_address(value))?? else { return None };
+            let is_within = offset.is_none() || self.types.pointee(self.type_of(value)).is_some();
+            return (is_within && !self.program.symbols[symbol].attributes.marks.contains(Marks::WEAK)).then_some(true);
         };
         let truth = self.truth(term);
         if self.wants_constant {
@@ -159,12 +160,19 @@ impl Checker<'_> {
                 Some(self.advance(base, bytes))
             }
             Form::Load(object) if self.type_of(object).has(Type::CONST) && self.body.in_initializer => {
-                let Form::Symbol(symbol) = *self.form(object) else { return None };
-                let Definition::Object(Initializer::Address(target, offset)) = self.program.symbols[symbol].definition
+                let mut path = Vec::new();
+                let symbol = self.path_to(object, &mut path)?;
+                let symbol = &self.program.symbols[symbol];
+                let (Definition::Object(whole), Type::CONST) =
+                    (&symbol.definition, symbol.ty.qualifiers & !Type::RESTRICT)
                 else {
                     return None;
                 };
-                Some((Some(target), offset))
+                let part = path.iter().try_fold(whole, |part, index| match part {
+                    Initializer::Parts(parts) => parts.get(index),
+                    _ => None,
+                });
+                if let Initializer::Address(target, offset) = *part? { Some((Some(target), offset)) } else { None }
             }
             _ => None,
         }
@@ -184,6 +192,30 @@ impl Checker<'_> {
         let (zero, term) = (self.types.int_term(ty, 0), self.types.plain_term(ty));
         self.fold(Term::Binary(Op::Sub, term, a.unwrap_or(zero), b.unwrap_or(zero)), ty, place)
             .filter(|_| first == second)
+    }
+
+    /// Where a constant is needed: two constants that compare as two pointers do, if both lie in one static object, or
+    /// one lies in a static object and the other is null.
+    pub(super) fn static_ranks(
+        &mut self,
+        left: ExpressionId,
+        right: ExpressionId,
+        place: Place,
+    ) -> Option<(ExpressionId, ExpressionId)> {
+        if !self.wants_constant || (self.constant(left).is_some() && self.constant(right).is_some()) {
+            return None;
+        }
+        let ty = self.types.ptrdiff;
+        let mut above_null = |address, null| {
+            self.constant(null).is_some_and(|term| self.types.peek(term) == 0)
+                && self.settled_truth(address) == Some(true)
+        };
+        let distance = match (above_null(left, right), above_null(right, left)) {
+            (true, _) => self.integer(ty, 1, place),
+            (_, true) => self.integer(ty, -1, place),
+            _ => self.static_distance(left, right, place)?,
+        };
+        Some((distance, self.integer(ty, 0, place)))
     }
 
     /// Turns an initializer into one for a static object, or says which part is not constant.

@@ -88,7 +88,7 @@ impl Checker<'_> {
             Form::Member(_, tag, index) => self.types.tags[tag].members[index as usize].width,
             Form::Load(inner) | Form::Assign(inner, _) | Form::Update { target: inner, .. } => self.bit_width(inner),
             Form::Comma(_, inner) | Form::Shared(inner) => self.bit_width(inner),
-            _ => None,
+            _ => self.narrowed.get(&expression).copied(),
         }
     }
 

@@ -306,6 +306,14 @@ impl Checker<'_> {
     pub(super) fn resolve_aliases(&mut self) -> Result<()> {
         const MAX_CHAIN: usize = 100;
         let symbols = &mut self.program.symbols;
+        for symbol in symbols.iter_mut().filter(|it| it.attributes.marks.contains(Marks::WEAK_REFERENCE)) {
+            let is_bare = matches!(symbol.definition, Definition::None | Definition::Tentative);
+            let Some(target) = symbol.attributes.alias.take().filter(|_| is_bare && symbol.scope == SymbolScope::File)
+            else {
+                fail!(symbol.place, "a 'weakref' must be static, name a symbol, and have no definition");
+            };
+            (symbol.attributes.assembly_name, symbol.definition) = (Some(target), Definition::None);
+        }
         let aliases: Vec<SymbolId> = symbols.indices().filter(|&id| symbols[id].attributes.alias.is_some()).collect();
         if aliases.is_empty() {
             return Ok(());

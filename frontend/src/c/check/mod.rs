@@ -18,6 +18,7 @@ mod operator;
 mod overflow;
 mod record;
 mod statement;
+mod wide_field;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use weir_graph::{IntName, TermId, Visibility};
@@ -127,6 +128,8 @@ pub(crate) struct Checker<'a> {
     strings: FxHashMap<(Type, Vec<i64>), SymbolId>,
     /// The constants that numbers have come to, by spelling.
     numbers: FxHashMap<Name, (TermId, Type)>,
+    /// The results of arithmetic in the width of a wide bit-field, with that width.
+    narrowed: FxHashMap<ExpressionId, u8>,
     /// Of the function being defined.
     body: statement::Body,
 }
@@ -155,6 +158,7 @@ impl<'a> Checker<'a> {
             inline_bodies: FxHashSet::default(),
             strings: FxHashMap::default(),
             numbers: FxHashMap::default(),
+            narrowed: FxHashMap::default(),
             body: statement::Body::default(),
         };
         for &(name, place) in &target_uses.measures {

@@ -69,8 +69,9 @@ impl Checker<'_> {
                 self.describe(ty)
             ),
         };
-        let value = self.promote(value);
-        Ok(self.apply_unary(op, value, self.type_of(value), place))
+        let (precision, value) = (self.common_precision(value, None), self.promote(value));
+        let result = self.apply_unary(op, value, self.type_of(value), place);
+        Ok(self.cut(result, precision))
     }
 
     pub(super) fn not(&mut self, value: ExpressionId, place: Place) -> ExpressionId {
@@ -114,11 +115,13 @@ impl Checker<'_> {
             _ => unreachable!("the parser passes only binary operators"),
         };
         let (left, right) = (self.value(left)?, self.value(right)?);
+        let precision = self.common_precision(left, (!matches!(op, Op::Shl | Op::Shr)).then_some(right));
         let (a, b, types) = (self.type_of(left), self.type_of(right), &self.types);
         let integers = types.is_integer(a) && types.is_integer(b);
         let takes_floats = op.is_comparison() || matches!(op, Op::Add | Op::Sub | Op::Mul | Op::Div);
         let (left, right) = match (op, types.pointee(a), types.pointee(b)) {
             (Op::Shl | Op::Shr, ..) if integers => (self.promote(left), self.promote(right)),
+            _ if integers && precision.is_some() => (self.cut(left, precision), self.cut(right, precision)),
             _ if integers || (takes_floats && types.is_arithmetic(a) && types.is_arithmetic(b)) => {
                 self.balance(left, right)
             }
@@ -129,12 +132,16 @@ impl Checker<'_> {
             (Op::Sub, Some(x), Some(y)) if self.compatible(x.unqualified(), y.unqualified()) => {
                 return self.difference(left, right, x, place);
             }
-            (_, Some(_), Some(_)) if op.is_comparison() => (left, right),
+            (_, Some(_), Some(_)) if op.is_comparison() => {
+                self.static_ranks(left, right, place).unwrap_or((left, right))
+            }
             (_, Some(_), None) if op.is_comparison() && self.types.is_integer(b) => {
-                (left, self.compared_integer(right, a))
+                let right = self.compared_integer(right, a);
+                self.static_ranks(left, right, place).unwrap_or((left, right))
             }
             (_, None, Some(_)) if op.is_comparison() && self.types.is_integer(a) => {
-                (self.compared_integer(left, b), right)
+                let left = self.compared_integer(left, b);
+                self.static_ranks(left, right, place).unwrap_or((left, right))
             }
             _ => {
                 let operator = operator.punctuator().unwrap_or_default();
@@ -143,7 +150,7 @@ impl Checker<'_> {
         };
         let result = self.apply(op, left, right, place);
         if !matches!(operator, Operator::Greater | Operator::GreaterEqual) {
-            return Ok(result);
+            return Ok(self.cut(result, precision.filter(|_| integers && !op.is_comparison())));
         }
         if self.constant(result).is_some() {
             return Ok(self.apply(op, right, left, place));
@@ -341,6 +348,9 @@ impl Checker<'_> {
         let operand = self.share(operand);
         let (old, promoted) = (self.node(Form::Old, ty, place), self.promoted_type(ty, self.bit_width(target)));
         let old = if self.bit_width(target).is_some() { self.convert(old, promoted) } else { old };
+        if let Some(precision) = self.common_precision(target, None) {
+            self.narrowed.insert(old, precision.width);
+        }
         let value = self.binary(operator, old, operand, place)?;
         let value = self.assignable(value, ty, "assignment")?;
         Ok(self.node(Form::Update { target, operand, value, postfix }, ty, place))

@@ -269,6 +269,7 @@ impl Lowering<'_> {
                 .map_or(Inlining::Allowed, |found| found.1),
             cold: marks.contains(Marks::COLD),
             effects,
+            align: symbol.attributes.align.map(|bytes| self.types.answer(bytes, symbol.place) as u32),
         })
     }
 
