@@ -120,8 +120,12 @@ impl Simplifier<'_> {
         self.values.get(value).and_then(|it| it.constant).unwrap_or(value)
     }
 
-    fn replacement(&self, value: NodeId) -> NodeId {
-        self.values.get(value).map_or(value, |it| it.replacement)
+    /// An output that was merged with its twin follows it, if that is then replaced too.
+    fn replacement(&self, mut value: NodeId) -> NodeId {
+        while let Some(next) = self.values.get(value).map(|it| it.replacement).filter(|&next| next != value) {
+            value = next;
+        }
+        value
     }
 
     /// What a region gives for a value at its end. A number is not traded for a constant that it equals only here,
