@@ -14,7 +14,9 @@ use super::moves::{self, Move, Place, Sequencer};
 use super::slots::Slots;
 use super::spill::{ActionKind, Plan};
 use super::wishes::{Goal, Wish, Wishes};
-use crate::machine::{BlockId, Flow, Function, Instruction, Machine, Register, RegisterFile, Units, Value, set_bits};
+use crate::machine::{
+    Base, BlockId, ENTRY, Flow, Function, Instruction, Kind, Machine, Register, RegisterFile, Units, Value, set_bits,
+};
 
 // What a choice of register gains or loses, in moves for each run of the block.
 const GOAL: f32 = 1.1;
@@ -24,6 +26,11 @@ const WANTED_BY_ANOTHER: f32 = 0.45;
 const FIRST_USE_OF_PRESERVED: f32 = 0.5;
 const WASTED_PRESERVED: f32 = 0.03;
 const HELD_AT_LOOP_HEAD: f32 = 0.04;
+
+/// The chance of living through a call at which a value moves to a preserved register ahead of time: where the frame is
+/// needed anyway, and where the move might be the only reason for one.
+const LIKELY_CROSSING: f32 = 0.6;
+const CERTAIN_CROSSING: f32 = 0.98;
 
 /// How many later stays are asked whether they want a register.
 const LOOKAHEAD: usize = 12;
@@ -53,6 +60,7 @@ pub(super) fn colour(function: &mut Function, inputs: Inputs, wishes: &Wishes) -
         entry_units: index_vec![0; function.blocks.len()],
         exits: Vec::new(),
         exit_starts: vec![0],
+        is_framed: index_vec![false; function.blocks.len()],
         sequencer: Sequencer::new(registers),
         moves: Vec::new(),
         code: Vec::new(),
@@ -60,6 +68,7 @@ pub(super) fn colour(function: &mut Function, inputs: Inputs, wishes: &Wishes) -
         block: BlockId::new(0),
         first_use_cost: 0.0,
         loop_units: 0,
+        contested: [0.0; 64],
         function,
     };
     colourer.function.blocks.indices().for_each(|block| colourer.colour_block(block));
@@ -86,6 +95,8 @@ struct Colourer<'a> {
     /// The values in registers at the end of each block so far, and where the list of each block begins.
     exits: Vec<(Value, Register)>,
     exit_starts: Vec<usize>,
+    /// For each block so far, whether every path to its end needs the frame.
+    is_framed: IndexVec<BlockId, bool>,
     sequencer: Sequencer<'a>,
     moves: Vec<Move>,
     code: Vec<Instruction>,
@@ -95,6 +106,8 @@ struct Colourer<'a> {
     first_use_cost: f32,
     /// The units in use at the head of the current loop.
     loop_units: Units,
+    /// While a join is entered, the share of its runs on which each register holds a value that is yet to be placed.
+    contested: [f32; 64],
 }
 
 impl Colourer<'_> {
@@ -151,6 +164,13 @@ impl Colourer<'_> {
         let actions = self.inputs.plan.actions(block);
 
         self.enter();
+        let earlier = self.inputs.flow.predecessors(block).iter().filter(|&&source| source < block);
+        let last_call = instructions.iter().rposition(|instruction| instruction.kind == Kind::Call);
+        self.is_framed[block] = last_call.is_some()
+            || instructions.iter().any(|it| matches!(it.memory.base, Base::Slot(_)))
+            || self.occupied & self.registers.preserved != 0
+            || (block != ENTRY && earlier.copied().all(|source| self.is_framed[source]));
+        self.shelter();
         let mut actions = actions.iter().peekable();
         for (position, instruction) in instructions.drain(..).enumerate() {
             while let Some(action) = actions.next_if(|action| action.position == position as u32) {
@@ -162,12 +182,33 @@ impl Colourer<'_> {
                     ActionKind::Reload => self.reload(value),
                 }
             }
+            // Until the last call, a register that the next call frees may serve.
+            let shelters = Some(position) == last_call || (block, position) == (ENTRY, 0);
             self.colour_instruction(instruction);
+            if shelters {
+                self.shelter();
+            }
         }
         instructions.reserve_exact(self.code.len());
         instructions.append(&mut self.code);
         self.function.blocks[block].instructions = instructions;
         self.leave();
+    }
+
+    /// Moves the values that are likely to live through a call to preserved registers now, and not on each path to one.
+    fn shelter(&mut self) {
+        let likely = if self.is_framed[self.block] { LIKELY_CROSSING } else { CERTAIN_CROSSING };
+        for index in set_bits(self.held) {
+            let (value, wish) = self.holders[index];
+            if wish.crossing >= likely
+                && self.registers.units[index] & self.registers.preserved == 0
+                && let Some(register) = self.choose(value, &wish, self.occupied | !self.registers.preserved, &[])
+            {
+                self.copy(value, self.place(value), Place::Register(register));
+                self.release(value);
+                self.assign(value, register, wish);
+            }
+        }
     }
 
     fn reload(&mut self, value: Value) {
@@ -212,7 +253,7 @@ impl Colourer<'_> {
             }
             let if_in = |set: Units, cost: f32| if units & set != 0 { cost } else { 0.0 };
             let mut score = -if_in(wish.avoid, IN_THE_WAY) - if_in(!self.registers.preserved, CROSSING * wish.crossing);
-            score -= if_in(self.registers.preserved, WASTED_PRESERVED);
+            score -= if_in(self.registers.preserved, WASTED_PRESERVED) + self.contested[register.index()];
             score -= if_in(self.registers.preserved & !self.written, self.first_use_cost);
             if register == goal {
                 score += GOAL * wish.weight.max(0.1);

@@ -10,6 +10,7 @@ mod colour;
 mod liveness;
 mod moves;
 mod pressure;
+mod repeats;
 mod slots;
 mod spill;
 #[cfg(test)]
@@ -33,6 +34,7 @@ pub(crate) fn allocate(function: &mut Function, machine: &dyn Machine, verify: b
     let demands = verify.then(|| check::demands(function));
     let inputs = colour::Inputs { machine, flow: &flow, liveness: &liveness, plan: &plan, slots: &slots };
     let written = colour::colour(function, inputs, &wishes);
+    repeats::drop_repeats(function, machine.registers(), &liveness);
     if let Some(demands) = demands
         && let Err(fault) = check::check(function, machine.registers(), &liveness, &demands)
     {

@@ -14,10 +14,14 @@ use super::arrival::Forecast;
 use super::liveness::{DEAD, DECAY, LIVE_OUT, Liveness};
 use super::pressure::Pressure;
 use crate::machine::{
-    BlockId, Class, Flow, Function, Instruction, Kind, Machine, Operand, RegisterFile, Role, Units, Value,
+    Block, BlockId, Class, Flow, Function, Instruction, Kind, Machine, Operand, RegisterFile, Role, Units, Value,
 };
 
 const ROUNDS: usize = 3;
+/// Below so many calls for each call of the function, no value stays in a register across one. Each also counts a
+/// little for the size of its stores and reloads.
+const RARE_CALLS: f32 = 0.35;
+const RARE_CALL_SIZE_COST: f32 = 0.05;
 const MAX_SEARCHED_PARAMETERS: usize = 64;
 /// What a store costs by being there, in runs for each call of the function.
 const STORE_SIZE_COST: f32 = 0.03;
@@ -93,6 +97,7 @@ pub(super) fn plan(function: &mut Function, machine: &dyn Machine, flow: &Flow, 
         liveness,
         capacity: Pressure::of_units(registers, !function.reserved),
         class_pressure: classes.collect(),
+        calls_are_rare: calls_are_rare(function),
         states: index_vec![State { residence: Residence::Memory, next_use: DEAD, lost_at: DEAD }; function.values.len()],
         leaving: index_vec![0.0; function.values.len()],
         has_leaving: false,
@@ -123,6 +128,12 @@ pub(super) fn plan(function: &mut Function, machine: &dyn Machine, flow: &Flow, 
     spiller.plan
 }
 
+/// Whether storing values round each call is cheaper than saving preserved registers for them on entry.
+fn calls_are_rare(function: &Function) -> bool {
+    let calls = |block: &Block| block.instructions.iter().filter(|it| it.kind == Kind::Call).count() as f32;
+    function.blocks.iter().map(|block| calls(block) * (block.frequency + RARE_CALL_SIZE_COST)).sum::<f32>() < RARE_CALLS
+}
+
 #[derive(Clone, Copy)]
 struct State {
     residence: Residence,
@@ -139,6 +150,7 @@ struct Spiller<'a> {
     liveness: &'a Liveness,
     capacity: Pressure,
     class_pressure: Vec<Pressure>,
+    calls_are_rare: bool,
     states: IndexVec<Value, State>,
     /// The urgency of each value at the end of the current block, if `has_leaving`.
     leaving: IndexVec<Value, f32>,
@@ -329,7 +341,10 @@ impl Spiller<'_> {
             let alone = instruction.uses().filter(|other| other.value == operand.value).count() == 1;
             let in_memory = self.function.recipe(operand.value).is_none_or(|recipe| recipe.is_load);
             let folds = may_fold && operand.role == Role::FoldableUse && in_memory;
-            if alone && (folds || (tied && index == 1)) && !self.is_worth_holding(operand.value, length) {
+            let may_commute =
+                || instruction.commutes && instruction.operands[2].last && !instruction.operands[2].absent;
+            let is_copied = tied && index == 1 && !may_commute();
+            if alone && (folds || is_copied) && !self.is_worth_holding(operand.value, length) {
                 instruction.operands[index].absent = true;
                 may_fold &= tied && index == 1;
             } else {
@@ -382,6 +397,9 @@ impl Spiller<'_> {
                     early += self.weight(operand.value);
                 }
             }
+        }
+        if instruction.kind == Kind::Call && self.calls_are_rare && instruction.uses().all(Operand::has_register) {
+            fixed_after |= self.registers.preserved;
         }
         let usable = !self.function.reserved;
         let through_limit = self.capacity - Pressure::of_units(self.registers, fixed_after & usable) - defs;

@@ -11,6 +11,9 @@ use crate::machine::{BlockId, Instruction, Kind, Register, set_bits};
 
 /// What a jump costs, in moves.
 const JUMP: f32 = 3.0;
+/// What keeping a value in the register that edges bring it in is worth: by their share of the runs, and in any case.
+const OFFERED: f32 = 1.3;
+const ANY_OFFER: f32 = 0.2;
 
 /// The registers in which the edges bring an entry, each with its share of the block's runs.
 type Offers = SmallVec<[(Register, f32); 2]>;
@@ -87,41 +90,42 @@ impl Colourer<'_> {
     fn enter_join(&mut self) {
         let (liveness, wishes) = (self.inputs.liveness, self.wishes);
         let mut offers = self.offers();
-        let is_head = self.inputs.flow.is_head(self.block);
         let best_offer = |offers: &Offers| offers.iter().map(|offer| offer.1).fold(0.0, f32::max);
         let claim = |(index, offers): &(usize, Offers)| wishes.entries[*index].crossing + best_offer(offers);
         offers.sort_by(|a, b| claim(b).total_cmp(&claim(a)));
         let entering = offers.iter().map(|(_, offers)| best_offer(offers)).fold(1e-3, f32::max);
-        for attempt in 0..2 {
-            offers.iter().for_each(|&(index, _)| self.entry_registers[index] = Register::NONE);
-            let mut offered =
-                offers.iter().flat_map(|(_, offers)| offers).fold(0, |all, it| all | self.registers.units(it.0));
-            let placed = offers.iter().all(|(index, offers)| {
-                let (value, wish) = (liveness.entries[*index].value, wishes.entries[*index]);
-                let mut bonuses = offers.clone();
-                bonuses.iter_mut().for_each(|bonus| bonus.1 = 1.3 * bonus.1 + 0.2);
-                // What a loop wants on its way out matters only as often as the loop is entered.
-                let goal = if wish.far == Goal::Entry(*index as u32) { wish.beyond } else { wish.far };
-                let asked = if is_head && !matches!(wish.near, Goal::Register(_)) {
-                    Wish { near: goal, far: goal, weight: entering, ..wish }
-                } else {
-                    wish
-                };
-                let others = offers.iter().fold(offered, |all, offer| all & !self.registers.units(offer.0));
-                self.loop_units = others | self.inputs.flow.head[self.block].map_or(0, |head| self.entry_units[head]);
-                let Some(register) = self.choose(value, &asked, self.occupied, &bonuses) else { return false };
-                offered = others;
-                self.assign(value, register, wish);
-                self.entry_registers[*index] = register;
-                true
-            });
-            if placed {
-                return;
-            }
-            assert!(attempt == 0, "the spiller left no room at a join");
+        if !self.place_entries(&offers, entering) {
             offers.iter().for_each(|&(index, _)| self.release(liveness.entries[index].value));
             offers.sort_by_key(|&(index, _)| self.difficulty(liveness.entries[index].value));
+            assert!(self.place_entries(&offers, entering), "the spiller left no room at a join");
         }
+    }
+
+    /// Gives each entry a register, in order. `entering` is the share of the runs that come by forward edges.
+    fn place_entries(&mut self, offers: &[(usize, Offers)], entering: f32) -> bool {
+        let is_head = self.inputs.flow.is_head(self.block);
+        for (index, offers) in offers {
+            self.entry_registers[*index] = Register::NONE;
+            offers.iter().for_each(|&(register, share)| self.contested[register.index()] += share);
+        }
+        let placed = offers.iter().all(|(index, offers)| {
+            let (value, wish) = (self.inputs.liveness.entries[*index].value, self.wishes.entries[*index]);
+            offers.iter().for_each(|&(register, share)| self.contested[register.index()] -= share);
+            let bonuses: Offers =
+                offers.iter().map(|&(register, share)| (register, OFFERED * share + ANY_OFFER)).collect();
+            // What a loop wants on its way out matters only as often as the loop is entered.
+            let goal = if wish.far == Goal::Entry(*index as u32) { wish.beyond } else { wish.far };
+            let asked = match wish.near {
+                Goal::None | Goal::Entry(_) if is_head => Wish { near: goal, far: goal, weight: entering, ..wish },
+                _ => wish,
+            };
+            let Some(register) = self.choose(value, &asked, self.occupied, &bonuses) else { return false };
+            self.assign(value, register, wish);
+            self.entry_registers[*index] = register;
+            true
+        });
+        self.contested.fill(0.0);
+        placed
     }
 
     pub(super) fn leave(&mut self) {

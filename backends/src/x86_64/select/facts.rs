@@ -2,7 +2,7 @@
 
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashMap;
-use weir_graph::{Function, NodeId, Op, Operands, StateUse, Ty};
+use weir_graph::{Function, Node, NodeId, Op, Operands, StateUse, Ty};
 use weir_scheduling::{BlockId, Blocks};
 
 use crate::x86_64::classify::CallShape;
@@ -29,8 +29,11 @@ pub(super) struct Facts {
 }
 
 /// For a node that shares its work with another, what both have in common and which of the two results it is.
-fn shared_work(op: Op) -> Option<(Op, usize)> {
+fn shared_work(node: &Node) -> Option<(Op, usize)> {
+    let op = node.op;
     match op {
+        Op::Mul if node.ty == Ty::Int(64) => Some((op, 0)),
+        Op::SMulHigh | Op::UMulHigh if node.ty == Ty::Int(64) => Some((Op::Mul, 1)),
         Op::SDiv | Op::UDiv => Some((op, 0)),
         Op::SRem => Some((Op::SDiv, 1)),
         Op::URem => Some((Op::UDiv, 1)),
@@ -65,7 +68,7 @@ impl Facts {
                 epoch += u32::from(graph[node].state_use() == StateUse::Replaces && !is_mark);
                 operands.iter().for_each(|&operand| facts.count_use(graph, operand));
                 facts.note(graph, node);
-                if let Some((work, index)) = shared_work(op) {
+                if let Some((work, index)) = shared_work(&graph[node]) {
                     match unpaired.remove(&(id, work, 1 - index, operands)) {
                         Some(first) => facts.partners.extend([(first, (node, true)), (node, (first, false))]),
                         None => _ = unpaired.insert((id, work, index, operands), node),
@@ -110,15 +113,19 @@ impl Facts {
         }
     }
 
-    /// The nodes for the two results of a division or routine; `None` if an earlier node computes this one.
+    /// The nodes for the two results of a division, product or routine; `None` if an earlier node computes this one.
     pub fn pair(&self, graph: &Function, node: NodeId) -> Option<[Option<NodeId>; 2]> {
-        let (_, index) = shared_work(graph[node].op)?;
+        let (_, index) = shared_work(&graph[node])?;
         let mut pair = match self.partners.get(&node) {
             Some((_, false)) => return None,
             partner => [partner.map(|&(partner, _)| partner); 2],
         };
         pair[index] = Some(node);
         Some(pair)
+    }
+
+    pub fn has_partner(&self, node: NodeId) -> bool {
+        self.partners.contains_key(&node)
     }
 
     /// The operand whose register already holds a node's value.
@@ -198,6 +205,7 @@ impl Facts {
             Op::LeadingZeros | Op::TrailingZeros => 7,
             Op::SExt | Op::Sub | Op::Neg | Op::Not | Op::AShr | Op::SDiv | Op::SRem => written,
             Op::RotateLeft | Op::ByteSwap if bits == 32 => 32,
+            Op::Bitcast if graph[node.operands[0]].ty.is_float() => bits,
             _ => 64,
         }
     }

@@ -78,6 +78,7 @@ impl Selector<'_> {
             }
             Op::Shl => self.shifted_field(left, right, result).unwrap_or_else(|| self.shift(op, left, right, result)),
             Op::LShr | Op::AShr | Op::RotateLeft => self.shift(op, left, right, result),
+            Op::SMulHigh | Op::UMulHigh if size == 8 => return self.select_whole_product(id, [None, Some(result)]),
             Op::SMulHigh | Op::UMulHigh => self.high_product(op == Op::SMulHigh, left, right, result),
             Op::TrailingZeros => self.wide_place(left).on(loose(Opcode::Tzcnt, size, result)),
             Op::LeadingZeros => {
@@ -231,14 +232,21 @@ impl Selector<'_> {
         }
     }
 
+    /// `results` are the lower and the upper word, and `upper` is the node for the second.
+    pub(super) fn select_whole_product(&mut self, upper: NodeId, results: [Option<Value>; 2]) {
+        let (left, right) = (self.graph[upper].operands[0], self.graph[upper].operands[1]);
+        let (left, right) = if self.constant(right).is_some() { (right, left) } else { (left, right) };
+        let [low, high] = results.map(|result| result.unwrap_or_else(|| self.fresh(GENERAL)));
+        let multiply = if self.graph[upper].op == Op::SMulHigh { Opcode::ImulWide } else { Opcode::MulWide }.sized(8);
+        let multiply = multiply.writes_in(low, RAX).writes_in(high, RDX).reads_in(self.value(left), RAX);
+        let multiply = self.place(right).on(multiply);
+        self.emit(multiply);
+    }
+
+    /// The upper half of a product of at most 64 bits.
     fn high_product(&mut self, signed: bool, left: NodeId, right: NodeId, result: Value) -> Instruction {
         let bits = self.ty(left).bits();
-        if bits == 64 {
-            let (left, right) = if self.constant(right).is_some() { (right, left) } else { (left, right) };
-            let (low, left) = (self.fresh(GENERAL), self.value(left));
-            let multiply = if signed { Opcode::ImulWide } else { Opcode::MulWide }.sized(8);
-            return self.place(right).on(multiply.writes_in(low, RAX).writes_in(result, RDX).reads_in(left, RAX));
-        }
+
         let factor = self.constant(right).map(|it| if signed { it } else { it & self.ty(right).mask() as i64 });
         let left = self.extended(left, signed, 8);
         let whole = match factor {

@@ -167,12 +167,16 @@ impl Selector<'_> {
             return self.select_effect(node);
         }
         let op = self.graph[node].op;
-        if let Op::SDiv | Op::UDiv | Op::SRem | Op::URem | Op::Routine { .. } = op {
+        let is_product = matches!(op, Op::Mul | Op::SMulHigh | Op::UMulHigh);
+        if matches!(op, Op::SDiv | Op::UDiv | Op::SRem | Op::URem | Op::Routine { .. })
+            || (is_product && self.facts.has_partner(node))
+        {
             let Some(pair) = self.facts.pair(self.graph, node) else { return };
             let results = pair.map(|member| member.and_then(|member| self.values[member]));
             return match op {
                 _ if results == [None; 2] => {}
                 Op::Routine { number, .. } => self.select_routine(node, number, results),
+                _ if is_product => self.select_whole_product(pair[1].expect("a product has its upper half"), results),
                 _ => self.select_division(node, results),
             };
         }
