@@ -3,7 +3,6 @@
 use std::fmt::Write;
 
 use weir_graph::{Diagnostic, Global, GlobalId, Linkage, Visibility};
-use weir_scheduling::ROUTINES;
 
 use crate::frame::Unwind;
 use crate::machine::Symbol;
@@ -28,7 +27,7 @@ impl<'a> Names<'a> {
     pub fn symbol(&self, symbol: Symbol) -> String {
         match symbol {
             Symbol::Global(global) => word(&self.backend.globals[global].name),
-            Symbol::Routine(number) => ROUTINES[usize::from(number)].into(),
+            Symbol::Routine(routine) => routine.to_string(),
             Symbol::Constant(number) => format!(".Lpool{}_{number}", self.function),
             Symbol::Table(number) => format!(".Ltable{}_{number}", self.function),
         }

@@ -8,7 +8,6 @@ use object::{
 };
 use rustc_hash::FxHashMap;
 use weir_graph::{Diagnostic, Global, GlobalId, Linkage, Location, Visibility};
-use weir_scheduling::ROUTINES;
 
 use crate::frame::Unwind;
 use crate::machine::Symbol;
@@ -209,7 +208,7 @@ impl Writer<'_> {
         for relocation in &code.encoding.relocations {
             let target = match relocation.symbol {
                 Symbol::Global(global) => self.global(global),
-                Symbol::Routine(number) => (self.routine(ROUTINES[usize::from(number)]), 0),
+                Symbol::Routine(routine) => (self.routine(&routine.to_string()), 0),
                 Symbol::Table(number) => self.within_section(tables[number as usize]),
                 Symbol::Constant(number) => {
                     let spot = self.constant(code.constants[number as usize]);

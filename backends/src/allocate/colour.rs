@@ -1,8 +1,8 @@
 //! Gives a register to each stay of a value, in reverse postorder, and writes the moves, spills and reloads.
 //!
 //! Each stay takes the free register that best meets its [wishes](super::wishes), as in Braun, Mallon and Hack (2010).
-//! A value moves only where it must: before an instruction that needs its register, or on an edge into a join. So a
-//! parameter stays where it arrived until the first call, and a path without calls touches no preserved register.
+//! A value moves only before an instruction that needs its register, on an edge into a join, or once a call is likely.
+//! So a parameter stays where it arrived on a path that returns early, which then touches no preserved register.
 
 mod edges;
 mod instructions;

@@ -3,6 +3,7 @@
 use index_vec::define_index_type;
 use smallvec::SmallVec;
 use weir_graph::GlobalId;
+use weir_scheduling::Routine;
 
 use super::{Register, Units};
 
@@ -102,8 +103,7 @@ impl Operand {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Symbol {
     Global(GlobalId),
-    /// An entry of [`ROUTINES`](weir_scheduling::ROUTINES).
-    Routine(u8),
+    Routine(Routine),
     /// One of the function's pooled constants.
     Constant(u32),
     /// One of the function's jump tables.

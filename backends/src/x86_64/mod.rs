@@ -43,7 +43,7 @@ static DESCRIPTION: Description = Description {
     ],
     include_folders: &["/usr/local/include", "/usr/include/x86_64-linux-gnu", "/usr/include"],
     costs: include_str!("costs.toml"),
-    legality: Legality { word_bits: 64, has_population_count: false },
+    legality: Legality { word_bits: 64, pointer_bits: 64, has_population_count: false },
     elf: object::Architecture::X86_64,
     pointer_relocation: object::elf::R_X86_64_64,
     distance_relocation: object::elf::R_X86_64_PC32,

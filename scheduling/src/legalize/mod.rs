@@ -4,51 +4,45 @@
 //! are split in halves. The simplifier then removes the halves that nothing needs.
 
 mod routines;
-mod split;
+mod wide;
 
-use weir_graph::{Builder, FloatFormat, Function, NodeId, Op, RegionId, Ty};
+use weir_graph::{Builder, Function, NodeId, Op, RegionId, Ty};
 
-pub use routines::{ROUTINES, routine_number};
+pub use routines::Routine;
 
 /// What a target's instruction selection takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Legality {
     /// The widest integer.
     pub word_bits: u8,
+    pub pointer_bits: u8,
     pub has_population_count: bool,
 }
 
 pub fn legalize(function: &mut Function, legality: &Legality) {
-    let word = u32::from(legality.word_bits);
-    let is_expanded = |function: &Function, node: NodeId| match function[node].op {
-        Op::PopCount => !legality.has_population_count && function[node].ty.bits() <= word,
-        _ => routines::is_soft_float(function, node),
-    };
-    let is_wide = |ty: Ty| matches!(ty, Ty::Int(bits) if bits > legality.word_bits);
-    let splits = function.nodes.iter().any(|node| is_wide(node.ty));
-    let expands =
-        splits || function.nodes.iter().any(|it| it.op == Op::PopCount || it.ty == Ty::Float(FloatFormat::Binary128));
-    let mut bits = 128;
-    while splits && bits > legality.word_bits {
-        split::split(function, bits);
+    let widest =
+        function.nodes.iter().filter_map(|node| if let Ty::Int(bits) = node.ty { Some(bits) } else { None }).max();
+    let mut bits = widest.unwrap_or(0);
+    let splits = bits > legality.word_bits;
+    while bits > legality.word_bits {
+        wide::split(function, bits, Ty::Ptr(legality.pointer_bits));
         bits /= 2;
     }
-    if expands {
-        expand_region(function, Function::BODY, &is_expanded);
+    if !legality.has_population_count && function.nodes.iter().any(|node| node.op == Op::PopCount) {
+        expand_population_counts(function, Function::BODY);
+    }
+    if splits {
         function.thread_state();
     }
 }
 
-fn expand_region(function: &mut Function, region: RegionId, is_expanded: &dyn Fn(&Function, NodeId) -> bool) {
+fn expand_population_counts(function: &mut Function, region: RegionId) {
     let mut nodes = Vec::new();
     for node in std::mem::take(&mut function[region]) {
-        function.subregions(node).to_vec().into_iter().for_each(|inner| expand_region(function, inner, is_expanded));
-        if is_expanded(function, node) {
-            let builder = &mut Builder { at: function[node].at, function, nodes: &mut nodes };
-            match builder.function[node].op {
-                Op::PopCount => count_population(builder, builder.function[node].operands[0]),
-                _ => routines::call_soft_float(builder, node),
-            };
+        function.subregions(node).to_vec().into_iter().for_each(|inner| expand_population_counts(function, inner));
+        if function[node].op == Op::PopCount {
+            let (at, value) = (function[node].at, function[node].operands[0]);
+            count_population(&mut Builder { at, function, nodes: &mut nodes }, value);
             let last = nodes.pop().expect("an expansion ends with its value");
             function[node] = function[last].clone();
         }

@@ -1,7 +1,7 @@
 //! Calls, returns and the entry of a function.
 
 use weir_graph::{NodeId, Op, Ty};
-use weir_scheduling::routine_number;
+use weir_scheduling::Routine;
 
 use super::address::Address;
 use super::memory::{stack_address, store};
@@ -37,8 +37,8 @@ fn outgoing(offset: u64) -> Address {
 }
 
 impl Selector<'_> {
-    pub(super) fn call_library(&mut self, name: &str, arguments: [Value; 3]) {
-        let call = direct_call(Symbol::Routine(routine_number(name)));
+    pub(super) fn call_library(&mut self, routine: Routine, arguments: [Value; 3]) {
+        let call = direct_call(Symbol::Routine(routine));
         let pairs = arguments.into_iter().zip(INTEGER_ARGUMENTS);
         self.emit(pairs.fold(call, |call, (value, register)| call.reads_in(value, register)));
     }
@@ -63,8 +63,10 @@ impl Selector<'_> {
 
     pub(super) fn select_routine(&mut self, node: NodeId, number: u8, results: [Option<Value>; 2]) {
         let banks = [Some(Bank::of(self.ty(node))); 2];
-        let (mut call, mut taken) =
-            (Self::with_results(direct_call(Symbol::Routine(number)), banks, results), Taken::default());
+        let (mut call, mut taken) = (
+            Self::with_results(direct_call(Symbol::Routine(Routine::numbered(number))), banks, results),
+            Taken::default(),
+        );
         for &operand in &self.graph[node].operands {
             match self.ty(operand) {
                 X87 => self.store_at(outgoing(0), operand),
@@ -93,7 +95,7 @@ impl Selector<'_> {
         }
         let to = self.compute(GENERAL, |it| stack_address(offset).writes(it));
         let arguments = [to, self.value(piece[2]), self.integer(size)];
-        self.call_library("memcpy", arguments);
+        self.call_library(Routine::Copy, arguments);
     }
 
     pub(super) fn select_call(&mut self, node: NodeId, is_tail: bool) {

@@ -1,6 +1,7 @@
 //! Loads, stores, copies and the other effects.
 
 use weir_graph::{Flags, NodeId, Op, Ty};
+use weir_scheduling::Routine;
 
 use super::address::Address;
 use super::integer::arithmetic_forms;
@@ -175,14 +176,14 @@ impl Selector<'_> {
             return self.copy_inline(to, from, size, may_overlap);
         }
         let arguments = [self.value(operands[0]), self.value(operands[1]), self.extended(operands[2], false, 8)];
-        self.call_library(if may_overlap { "memmove" } else { "memcpy" }, arguments);
+        self.call_library(if may_overlap { Routine::Move } else { Routine::Copy }, arguments);
     }
 
     fn select_fill(&mut self, node: NodeId) {
         let operands = &self.graph[node].operands;
         let Some(size) = self.inline_size(self.constant(operands[2]), false) else {
             let arguments = [self.value(operands[0]), self.value(operands[1]), self.extended(operands[2], false, 8)];
-            return self.call_library("memset", arguments);
+            return self.call_library(Routine::Fill, arguments);
         };
         let (to, ones) = (self.address(operands[0]), u64::MAX / 0xff);
         let pattern = self.constant(operands[1]).map(|byte| u64::from(byte as u8) * ones);

@@ -60,6 +60,14 @@ struct Selector<'a> {
 pub(super) fn select(backend: &Backend, blocks: &Blocks) -> Result<Function, Diagnostic> {
     let graph = &blocks.function;
     let callable = backend.globals[graph.global].callable().expect("a function's symbol is callable");
+    let is_quad = |node: &NodeId| graph[*node].ty == Ty::Float(FloatFormat::Binary128);
+    let mut nodes = blocks.blocks.iter().flat_map(|block| &block.nodes);
+    if let Some(&node) = nodes.find(|&node| is_quad(node) || graph[*node].operands.iter().any(is_quad)) {
+        return Err(Diagnostic {
+            at: graph[node].at,
+            message: "weir does not support 128-bit floating point on x86_64".into(),
+        });
+    }
     let facts = Facts::new(blocks);
     let has_frame_pointer = backend.options.frame_pointer || facts.has_dynamic_stack;
     let slots = graph.slots.iter().zip(life::local_lives(blocks)).map(|(slot, life)| {

@@ -8,7 +8,7 @@ use weir_graph::{
     ThetaOutput, ThetaVariable, Ty,
 };
 
-use super::routines::routine;
+use super::routines::Routine;
 
 /// The low half, then the high one.
 type Halves = [NodeId; 2];
@@ -16,15 +16,16 @@ type Halves = [NodeId; 2];
 struct Splitter {
     wide: Ty,
     half: Ty,
+    pointer: Ty,
     halves: FxHashMap<NodeId, Halves>,
     /// What stands for each narrower value that was made from wide ones.
     replacements: FxHashMap<NodeId, NodeId>,
 }
 
 /// Leaves the state edges to be threaded again.
-pub(super) fn split(function: &mut Function, bits: u8) {
+pub(super) fn split(function: &mut Function, bits: u8, pointer: Ty) {
     let (halves, replacements) = (FxHashMap::default(), FxHashMap::default());
-    let mut splitter = Splitter { wide: Ty::Int(bits), half: Ty::Int(bits / 2), halves, replacements };
+    let mut splitter = Splitter { wide: Ty::Int(bits), half: Ty::Int(bits / 2), pointer, halves, replacements };
     splitter.split_region(function, Function::BODY);
     function.map_all_uses(|mut value| {
         while let Some(&replacement) = splitter.replacements.get(&value) {
@@ -152,10 +153,11 @@ impl Splitter {
         let replacement = match node.op {
             Op::Store(_) => return self.store(builder, node.flags, node.operands[0], operands[0]),
             Op::Opaque => return,
+            Op::Routine { .. } => builder.node(node.op, node.ty, operands.as_flattened()),
             Op::Trunc => builder.resize(operands[0][0], node.ty, false),
             Op::IsConstant => builder.function.constant(node.ty, 0),
             Op::SignedToFloat | Op::UnsignedToFloat => {
-                builder.node(routine(node.op, self.wide, node.ty, 0), node.ty, &operands[0])
+                builder.node(Routine::call(node.op, self.wide, node.ty, 0), node.ty, &operands[0])
             }
             Op::Bitcast => {
                 let slot = self.new_slot(builder.function);
@@ -170,8 +172,7 @@ impl Splitter {
     fn new_slot(&self, function: &mut Function) -> NodeId {
         let shape = Shape::Bytes { size: self.wide.bytes(), align: self.wide.bytes() };
         let slot = function.slots.push(Slot { name: String::new(), shape });
-        let pointer = function.nodes.iter().map(|node| node.ty).find(|ty| matches!(ty, Ty::Ptr(_)));
-        function.leaf(Op::Slot(slot), pointer.unwrap_or(Ty::Ptr(self.half.bits() as u8)))
+        function.leaf(Op::Slot(slot), self.pointer)
     }
 
     fn store(&self, builder: &mut Builder, flags: Flags, address: NodeId, value: Halves) {
@@ -196,6 +197,10 @@ impl Splitter {
                 let effect = builder.node(Op::Opaque, Ty::State, &[value]);
                 builder.node(Op::Result(0), half, &[effect])
             }),
+            (Op::Routine { number, word, may_trap }, _) => {
+                let words = if operands.is_empty() { &node.operands } else { operands.as_flattened() };
+                [2 * word, 2 * word + 1].map(|word| builder.node(Op::Routine { number, word, may_trap }, half, words))
+            }
             (Op::Bitcast, &[value]) => value,
             (Op::Bitcast, _) => {
                 let slot = self.new_slot(builder.function);
@@ -208,10 +213,11 @@ impl Splitter {
                 [low, builder.shift(Op::AShr, low, half.bits() - 1)]
             }
             (Op::FloatToSigned | Op::FloatToUnsigned, _) => [0, 1].map(|word| {
-                builder.node(routine(node.op, builder.function[first].ty, self.wide, word), half, &[first])
+                builder.node(Routine::call(node.op, builder.function[first].ty, self.wide, word), half, &[first])
             }),
-            (Op::SDiv | Op::UDiv | Op::SRem | Op::URem, _) => [0, 1]
-                .map(|word| builder.node(routine(node.op, self.wide, self.wide, word), half, operands.as_flattened())),
+            (Op::SDiv | Op::UDiv | Op::SRem | Op::URem, _) => [0, 1].map(|word| {
+                builder.node(Routine::call(node.op, self.wide, self.wide, word), half, operands.as_flattened())
+            }),
             (Op::And | Op::Or | Op::Xor, &[a, b]) => [0, 1].map(|index| builder.binary(node.op, a[index], b[index])),
             (Op::Not, &[a]) => a.map(|value| builder.node(Op::Not, half, &[value])),
             (Op::ByteSwap, &[[low, high]]) => [high, low].map(|value| builder.node(Op::ByteSwap, half, &[value])),
