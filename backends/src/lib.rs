@@ -56,8 +56,8 @@ pub struct Backend<'a> {
 
 impl Backend<'_> {
     /// Rewrites a function's parameters, results, calls and `va_arg`s into the scalar pieces that the ABI passes.
-    pub fn lower_abi(&self, function: &mut Function) {
-        self.target.architecture().lower_abi(self, function);
+    pub fn lower_abi(&self, function: &mut Function) -> Result<(), Diagnostic> {
+        self.target.architecture().lower_abi(self, function)
     }
 
     /// Compiles one function, which has been through [`lower_abi`](Self::lower_abi) and `legalize`.

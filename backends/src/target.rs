@@ -100,7 +100,7 @@ pub(crate) trait Architecture: Machine {
 
     fn data_model(&self) -> DataModel;
 
-    fn lower_abi(&self, backend: &Backend, function: &mut weir_graph::Function);
+    fn lower_abi(&self, backend: &Backend, function: &mut weir_graph::Function) -> Result<(), Diagnostic>;
 
     fn select(&self, backend: &Backend, blocks: &Blocks) -> Result<Function, Diagnostic>;
 

@@ -1,5 +1,9 @@
 //! The `weir-cc` program: `weir cc` under a name that can stand in `make CC=`.
 
+/// The graph is many small allocations, which this keeps close together.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> std::process::ExitCode {
     weir::commands::main(weir::commands::cc::run)
 }

@@ -96,10 +96,12 @@ impl Pipeline<'_> {
             |stage: Stage, run: &mut dyn FnMut(&mut Function)| tracker.run(stage, module, &mut function, run);
 
         stage(Stage::Optimized, &mut |function| rewrite::optimize(function, context))?;
+        let mut lowered = Ok(());
         stage(Stage::Lowered, &mut |function| {
-            backend.lower_abi(function);
+            lowered = backend.lower_abi(function);
             rewrite::split(function, context, Phase::Late);
         })?;
+        lowered?;
         stage(Stage::Legalized, &mut |function| {
             let before = function.nodes.len();
             legalize(function, &options.target.legality());

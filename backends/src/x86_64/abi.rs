@@ -5,8 +5,8 @@
 
 use smallvec::{SmallVec, smallvec};
 use weir_graph::{
-    Alias, Builder, Flags, Function, Gamma, GammaOutput, Hint, Node, NodeId, Op, Operands, RegionId, Shape, Signature,
-    Slot, Spelling, Ty, TypeId,
+    Alias, Builder, Diagnostic, Flags, Function, Gamma, GammaOutput, Hint, Node, NodeId, Op, Operands, RegionId, Shape,
+    Signature, Slot, Spelling, Ty, TypeId,
 };
 
 use super::classify::{
@@ -16,6 +16,20 @@ use super::registers::{INTEGER_ARGUMENTS, SSE_ARGUMENTS};
 use crate::Backend;
 
 const WIDE: Ty = Ty::Int(128);
+
+/// Refuses a record for `...` that is more aligned than the stack: `va_arg` would look for it at the wrong address.
+pub(super) fn check_arguments(backend: &Backend, function: &Function) -> Result<(), Diagnostic> {
+    for node in function.nodes.iter() {
+        let Op::Call(signature) = node.op else { continue };
+        let Signature { parameters, variadic, .. } = &backend.types[signature];
+        let mut unnamed = parameters.iter().skip(variadic.map_or(usize::MAX, |named| named as usize));
+        if unnamed.any(|&ty| stack_alignment(backend, ty) > 16) {
+            let message = "weir cannot pass a record that is aligned to more than 16 bytes for '...'".into();
+            return Err(Diagnostic { at: node.at, message });
+        }
+    }
+    Ok(())
+}
 
 /// The offsets of the members of a `va_list`.
 pub(super) mod va_list {

@@ -77,8 +77,8 @@ impl Architecture for X86_64 {
         DataModel { name: DESCRIPTION.name.into(), ..DataModel::lp64() }
     }
 
-    fn lower_abi(&self, backend: &Backend, function: &mut weir_graph::Function) {
-        abi::lower(backend, function);
+    fn lower_abi(&self, backend: &Backend, function: &mut weir_graph::Function) -> Result<(), Diagnostic> {
+        abi::check_arguments(backend, function).map(|()| abi::lower(backend, function))
     }
 
     fn select(&self, backend: &Backend, blocks: &Blocks) -> Result<Function, Diagnostic> {

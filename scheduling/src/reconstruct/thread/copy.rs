@@ -12,7 +12,8 @@ impl Threader<'_> {
     /// edge that passes a long row of guards does not leave a block behind for each.
     pub(super) fn extend_copy(&mut self, id: BlockId, group: &Group, constants: &Known) -> Option<BlockId> {
         let (&[(source, _)], Some(taken)) = (&group.edges[..], group.taken) else { return None };
-        let trail = self.trails.get_mut(&source).filter(|_| !self.heads.contains(id.index()))?;
+        let number = self.copy_number(source).filter(|_| !self.heads.contains(id.index()))?;
+        let trail = &mut self.trails[number];
         let Blocks { function, blocks } = &mut *self.blocks;
         let (Exit::Jump(edge), block) = (&blocks[source].exit, &blocks[id]) else { return None };
         let escapes = |value: NodeId| self.last_use.get(value).is_some_and(Option::is_some);
@@ -65,7 +66,7 @@ impl Threader<'_> {
         exit.map_uses(|value| renamed.get(&value).copied().unwrap_or(value));
         blocks.blocks[copy].exit = exit;
         group.edges.iter().for_each(|&edge| blocks.edge_mut(edge).target = copy);
-        self.trails.insert(copy, group.trail);
+        self.trails.push(group.trail);
         copy
     }
 }

@@ -43,7 +43,7 @@ pub(super) fn thread(blocks: &mut Blocks, goal: Goal) -> Vec<Copy> {
         last_use: last_uses_elsewhere(blocks, &reachable),
         predicates: find_predicates(blocks, &reachable, &incoming, &heads, goal != Goal::Nothing),
         waiting: incoming,
-        trails: FxHashMap::default(),
+        trails: Vec::new(),
         copies: Vec::new(),
         goal,
         heads,
@@ -84,7 +84,8 @@ struct Threader<'a> {
     predicates: FixedBitSet,
     /// The edges into each original block that have not been looked at.
     waiting: IndexVec<BlockId, SmallVec<[EdgeId; 2]>>,
-    trails: FxHashMap<BlockId, Trail>,
+    /// One for each copy; copies are numbered after the original blocks.
+    trails: Vec<Trail>,
     copies: Vec<Copy>,
 }
 
@@ -122,11 +123,13 @@ impl Threader<'_> {
         let (block, mut groups) = (&self.blocks.blocks[id], Vec::<Group>::new());
         let is_predicate = |&index: &usize| self.predicates.contains(block.parameters[index].index());
         let deciding: SmallVec<[usize; 2]> = (0..block.parameters.len()).filter(is_predicate).collect();
-        let informed = !deciding.is_empty() || edges.iter().any(|edge| self.trails.contains_key(&edge.0));
+        let informed = !deciding.is_empty() || edges.iter().any(|edge| self.copy_number(edge.0).is_some());
         if !informed || block.exit.edges().is_empty() || block.nodes.len() > LONGEST_BLOCK {
             return groups;
         }
         let mut by_knowledge: FxHashMap<Known, usize> = FxHashMap::default();
+        by_knowledge.reserve(edges.len());
+        groups.reserve(edges.len());
         for &edge in edges {
             let trail = self.trail(edge, id, &deciding);
             if let Some(&index) = by_knowledge.get(&trail.known) {
@@ -154,6 +157,10 @@ impl Threader<'_> {
         }
     }
 
+    fn copy_number(&self, block: BlockId) -> Option<usize> {
+        block.index().checked_sub(self.waiting.len())
+    }
+
     fn cost_of_copy(&self, node: NodeId) -> u32 {
         match self.blocks.function[node].op {
             Op::SlotEnd(_) | Op::Result(_) | Op::Trunc | Op::Bitcast => 0,
@@ -165,7 +172,7 @@ impl Threader<'_> {
     /// What is known on an edge into `id`, of that block's `deciding` parameters and of values that it or later ones use.
     fn trail(&self, edge: EdgeId, id: BlockId, deciding: &[usize]) -> Trail {
         let nothing = Trail::default();
-        let before = self.trails.get(&edge.0).unwrap_or(&nothing);
+        let before = self.copy_number(edge.0).map_or(&nothing, |number| &self.trails[number]);
         let is_head = self.heads.contains(id.index());
         let parameters = &self.blocks.blocks[id].parameters;
         let mut known = before.known.clone();
