@@ -70,6 +70,13 @@ pub struct Gamma {
     pub hint: Hint,
 }
 
+impl Gamma {
+    /// What a value after the gamma is when that took this arm: the arm's result for one of its ports, or else itself.
+    pub(crate) fn through(&self, arm: u32, value: NodeId) -> NodeId {
+        self.outputs.iter().find(|output| output.port == value).map_or(value, |output| output.result(arm))
+    }
+}
+
 /// Which arm each value of an integer selector takes.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Cases {
@@ -236,6 +243,8 @@ impl Function {
     pub const BODY: RegionId = RegionId::from_raw_unchecked(0);
     /// The state on entry.
     pub const ENTRY: NodeId = NodeId::from_raw_unchecked(0);
+    /// How deep regions may nest, as they do once for each early return. Whatever makes a graph refuses more.
+    pub const DEPTH_LIMIT: u32 = 250_000;
 
     /// A function that does nothing.
     pub fn new(global: GlobalId) -> Function {

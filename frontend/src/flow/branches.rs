@@ -6,14 +6,11 @@
 //! passes a logarithmic number of guards.
 
 use index_vec::IndexVec;
-use weir_graph::Diagnostic;
 use weir_graph::tree::Tree;
+use weir_graph::{Diagnostic, Function};
 
 use super::loops::Loops;
 use super::{BlockId, Exit, Flow};
-
-/// How deep choices may nest, as they do once for each early return.
-const DEPTH_LIMIT: u32 = 250_000;
 
 /// The longest row whose joins each get just a guard of their own.
 const SHORT_ROW: usize = 4;
@@ -86,8 +83,8 @@ struct Nester<'a> {
 impl Nester<'_> {
     /// A region that begins with `block`.
     fn nested(&mut self, block: BlockId) -> Result<Vec<Step>, Diagnostic> {
-        if self.depth == DEPTH_LIMIT {
-            let message = format!("conditions nest more than {DEPTH_LIMIT} deep");
+        if self.depth == Function::DEPTH_LIMIT {
+            let message = format!("conditions nest more than {} deep", Function::DEPTH_LIMIT);
             return Err(Diagnostic { at: self.flow.blocks[block].at, message });
         }
         self.depth += 1;

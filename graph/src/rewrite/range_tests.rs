@@ -77,16 +77,12 @@ impl Nest {
         let (low, high) = if outer.is_lower { (outer.limit, inner.limit) } else { (inner.limit, outer.limit) };
         let nest = Nest { outer, inner, low, high };
         let mut outputs = function[outer.gamma].outputs.iter().filter(|it| function[it.port].ty != Ty::State);
-        let fails_alike = outputs.all(|it| it.result(1 - arm) == nest.through(function, it.result(arm), 1 - inner.arm));
+        let fails_alike =
+            outputs.all(|it| it.result(1 - arm) == function[inner.gamma].through(1 - inner.arm, it.result(arm)));
         let is_range = function[nested].operands[0] == test
             && (inner.value, inner.signed) == (outer.value, outer.signed)
             && low <= high;
         (is_range && fails_alike).then_some(nest)
-    }
-
-    /// What a value after the inner gamma is when that took this arm.
-    fn through(&self, function: &Function, value: NodeId, arm: u32) -> NodeId {
-        function[self.inner.gamma].outputs.iter().find(|it| it.port == value).map_or(value, |it| it.result(arm))
     }
 
     fn merge(&self, builder: &mut Builder, node: NodeId) {
@@ -94,7 +90,7 @@ impl Nest {
         let (passed, failed) = (outer.arm, 1 - outer.arm);
         let mut gamma = function[outer.gamma].clone();
         for output in &mut gamma.outputs {
-            let within = self.through(function, output.result(passed), inner.arm);
+            let within = function[inner.gamma].through(inner.arm, output.result(passed));
             (output.default, output.results) = (output.result(failed), smallvec![(1, within)]);
         }
         // The inner test goes outside, in case the arm uses its value.

@@ -60,11 +60,6 @@ fn find_test(function: &Function, theta: ThetaId, limit: u32) -> Option<Test> {
 }
 
 impl Test {
-    /// What a value at the end of the old body is when the test took this arm.
-    fn through(&self, function: &Function, arm: u32, value: NodeId) -> NodeId {
-        function[self.gamma].outputs.iter().find(|it| it.port == value).map_or(value, |it| it.result(arm))
-    }
-
     /// Adds to `nodes` a copy of the head and of the test, whose staying arm is `stay`. The test gets an output for
     /// each of `outputs`, defined where it leaves.
     fn copy(
@@ -81,7 +76,7 @@ impl Test {
         let mut gamma = Gamma { arms: smallvec![stay, stay], hint: function[self.gamma].hint, ..Gamma::default() };
         gamma.arms[self.leave as usize] = function.regions.push(leaving);
         for output in outputs {
-            let value = cloner.value(function, self.through(function, self.leave, output.value));
+            let value = cloner.value(function, function[self.gamma].through(self.leave, output.value));
             gamma.outputs.push(GammaOutput {
                 port: output.port,
                 default: function.undef(function[value].ty),
@@ -102,7 +97,7 @@ impl Test {
 
         let (mut first, mut again) = (Cloner::within(), Cloner::within());
         for variable in &mut old.variables {
-            variable.next = self.through(function, stay, variable.next);
+            variable.next = function[self.gamma].through(stay, variable.next);
             first.substitute(variable.port, variable.initial);
             again.substitute(variable.port, variable.next);
         }
@@ -131,7 +126,7 @@ impl Test {
 
         let mut new = crate::Theta { repeat: output(function, no, stays, stays), outputs: Vec::new(), ..old.clone() };
         for (index, (outer, inner)) in old.outputs.iter().zip(&inner).enumerate() {
-            let value = output(function, self.through(function, stay, outer.value), inner.port, outer.port);
+            let value = output(function, function[self.gamma].through(stay, outer.value), inner.port, outer.port);
             let port = twin(function, outer.port);
             new.outputs.push(ThetaOutput { port, value });
             function[guard].outputs[index].set_result(stay, port);
@@ -155,7 +150,7 @@ impl Test {
         }
         let staying = function[self.gamma].arms[stay as usize];
         body.append(&mut function[staying]);
-        let (end, selector) = (function.gammas.push(end), self.through(function, stay, old.repeat));
+        let (end, selector) = (function.gammas.push(end), function[self.gamma].through(stay, old.repeat));
         body.push(function.add(Node::new(Op::Gamma(end), Ty::Unit, &[selector], at)));
         function[new.body] = body;
         function[theta] = new;

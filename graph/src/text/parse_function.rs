@@ -10,9 +10,6 @@ use crate::{
     RegionId, Slot, SlotId, Theta, ThetaOutput, ThetaVariable, Ty, verify,
 };
 
-/// How deep regions may nest.
-const DEPTH_LIMIT: u32 = 250_000;
-
 pub(super) fn parse<'a>(scope: &mut Scope<'a>, lexer: &mut Lexer<'a>, global: GlobalId) -> Parsed<Function> {
     let start = lexer.last;
     // Room is kept for the numbered values, so that they get their numbers back.
@@ -159,8 +156,8 @@ impl<'a> Body<'_, 'a> {
     }
 
     fn region(&mut self, lexer: &mut Lexer<'a>, region: RegionId) -> Parsed<()> {
-        if self.depth == DEPTH_LIMIT {
-            return lexer.reject(format!("regions nest more than {DEPTH_LIMIT} deep"));
+        if self.depth == Function::DEPTH_LIMIT {
+            return lexer.reject(format!("regions nest more than {} deep", Function::DEPTH_LIMIT));
         }
         self.depth += 1;
         loop {
