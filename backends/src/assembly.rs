@@ -27,8 +27,9 @@ impl<'a> Names<'a> {
     pub fn symbol(&self, symbol: Symbol) -> String {
         match symbol {
             Symbol::Global(global) => word(&self.backend.globals[global].name),
-            Symbol::Routine(routine) => routine.to_string(),
+            Symbol::Routine(routine) => self.backend.target.routine_name(routine),
             Symbol::Constant(number) => format!(".Lpool{}_{number}", self.function),
+            Symbol::Own => word(&self.backend.globals[self.function].name),
             Symbol::Table(number) => format!(".Ltable{}_{number}", self.function),
         }
     }
@@ -81,7 +82,9 @@ pub(crate) fn write(backend: &Backend, file_name: &str, functions: &[Code]) -> R
     writer.directive(format_args!(".file {}", quoted(file_name.as_bytes())));
     let wanted = backend.wanted_globals(functions);
     functions.iter().for_each(|code| writer.function(code));
-    backend.objects(&wanted)?.iter().for_each(|object| writer.object(object));
+    let objects = backend.objects(&wanted)?;
+    objects.iter().for_each(|object| writer.object(object));
+    backend.start_up_symbols(&objects).iter().for_each(|name| writer.directive(format_args!(".globl {name}")));
     for (id, global) in backend.globals.iter_enumerated() {
         if let Some(target) = global.alias_of {
             let name = word(&global.name);
@@ -94,7 +97,9 @@ pub(crate) fn write(backend: &Backend, file_name: &str, functions: &[Code]) -> R
             writer.declare(global);
         }
     }
-    writer.directive(format_args!(".section .note.GNU-stack,\"\",%progbits"));
+    if backend.target.description().system.is_some() {
+        writer.directive(format_args!(".section .note.GNU-stack,\"\",%progbits"));
+    }
     Ok(writer.text)
 }
 
@@ -121,6 +126,14 @@ impl Writer<'_> {
         _ = writeln!(self.text, "{label}:");
     }
 
+    fn pointer(&mut self, address: String, is_code: bool) {
+        let bytes = self.pointer_bytes;
+        match self.backend.target.description().code_pointer.filter(|_| is_code) {
+            Some((_, operator)) => self.directive(format_args!(".word {operator}({address})")),
+            None => self.directive(format_args!(".{bytes}byte {address}")),
+        }
+    }
+
     fn declare(&mut self, global: &Global) {
         let name = word(&global.name);
         match global.linkage {
@@ -142,11 +155,14 @@ impl Writer<'_> {
         self.declare(global);
         self.directive(format_args!(".type {name}, %function"));
         self.begin(self.backend.section_of(code.global, Contents::Code), code.alignment, &name);
-        _ = write!(self.text, "\t.cfi_startproc\n{}\t.cfi_endproc\n", code.text);
+        match self.backend.target.description().system {
+            Some(_) => _ = write!(self.text, "\t.cfi_startproc\n{}\t.cfi_endproc\n", code.text),
+            None => self.text.push_str(&code.text),
+        }
         self.directive(format_args!(".size {name}, .-{name}"));
         for (number, entries) in (0..).zip(&code.tables) {
             self.begin(self.backend.table_section(code.global), pointer, &names.symbol(Symbol::Table(number)));
-            entries.iter().for_each(|&entry| self.directive(format_args!(".{pointer}byte {}", names.label(entry))));
+            entries.iter().for_each(|&entry| self.pointer(names.label(entry), true));
         }
         for (number, &(bits, size)) in (0..).zip(&code.constants) {
             self.begin(Section::standard(Contents::Constant), size.into(), &names.symbol(Symbol::Constant(number)));
@@ -173,7 +189,10 @@ impl Writer<'_> {
         for address in addresses {
             self.bytes(bytes, done, address.offset);
             let target = word(&self.backend.globals[address.target].name);
-            self.directive(format_args!(".{pointer}byte {target}{:+}", address.addend));
+            self.pointer(
+                format!("{target}{:+}", address.addend),
+                self.backend.globals[address.target].data().is_none(),
+            );
             done = address.offset + pointer;
         }
         self.bytes(bytes, done, object.size);

@@ -4,7 +4,8 @@ use gimli::write::{self as dwarf, CallFrameInstruction, RelocateWriter};
 use index_vec::IndexVec;
 use object::write::{self, SectionId, SymbolId, SymbolSection};
 use object::{
-    BinaryFormat, Endianness, RelocationFlags, SectionFlags, SectionKind, SymbolFlags, SymbolKind, SymbolScope, elf,
+    BinaryFormat, Endianness, FileFlags, RelocationFlags, SectionFlags, SectionKind, SymbolFlags, SymbolKind,
+    SymbolScope, elf,
 };
 use rustc_hash::FxHashMap;
 use weir_graph::{Diagnostic, Global, GlobalId, Linkage, Location, Visibility};
@@ -12,6 +13,7 @@ use weir_graph::{Diagnostic, Global, GlobalId, Linkage, Location, Visibility};
 use crate::frame::Unwind;
 use crate::machine::Symbol;
 use crate::sections::{Contents, Object, Section};
+use crate::target::System;
 use crate::{Backend, Code};
 
 /// A section and an offset in it.
@@ -51,8 +53,14 @@ pub(crate) fn write(backend: &Backend, file_name: &str, functions: &[Code]) -> R
     }
     functions.iter().for_each(|code| writer.relocate_function(code));
     objects.iter().for_each(|object| writer.relocate_object(object));
-    writer.write_unwind_table(functions);
-    writer.file.add_section(Vec::new(), b".note.GNU-stack".into(), SectionKind::Other);
+    backend.start_up_symbols(&objects).iter().for_each(|name| _ = writer.routine(name));
+    let (description, e_flags) =
+        (backend.target.description(), backend.target.architecture().elf_flags(backend.target));
+    writer.file.flags = FileFlags::Elf { os_abi: description.elf_abi, abi_version: 0, e_flags };
+    if let Some(system) = &description.system {
+        writer.write_unwind_table(system, functions);
+        writer.file.add_section(Vec::new(), b".note.GNU-stack".into(), SectionKind::Other);
+    }
     let failure = |error| Diagnostic { at: Location::NONE, message: format!("cannot make the object file: {error}") };
     writer.file.write().map_err(failure)
 }
@@ -191,11 +199,16 @@ impl Writer<'_> {
         self.file.add_relocation(section, relocation).expect("ELF takes any relocation by number");
     }
 
+    fn pointer_relocation(&self, is_code: bool) -> u32 {
+        let description = self.backend.target.description();
+        description.code_pointer.filter(|_| is_code).map_or(description.pointer_relocation, |it| it.0)
+    }
+
     fn jump_table(&mut self, code: &Code, entries: &[u32]) -> Spot {
         let room = vec![0; entries.len() * self.pointer_bytes as usize];
         let table = self.append(self.backend.table_section(code.global), &room, self.pointer_bytes);
         let function = self.within_section(self.spots[code.global].expect("the function is defined"));
-        let kind = self.backend.target.description().pointer_relocation;
+        let kind = self.pointer_relocation(true);
         for (index, &entry) in (0..).zip(entries) {
             self.relocate((table.0, table.1 + index * self.pointer_bytes), kind, function, entry.into());
         }
@@ -208,7 +221,8 @@ impl Writer<'_> {
         for relocation in &code.encoding.relocations {
             let target = match relocation.symbol {
                 Symbol::Global(global) => self.global(global),
-                Symbol::Routine(routine) => (self.routine(&routine.to_string()), 0),
+                Symbol::Routine(routine) => (self.routine(&self.backend.target.routine_name(routine)), 0),
+                Symbol::Own => self.within_section((section, start)),
                 Symbol::Table(number) => self.within_section(tables[number as usize]),
                 Symbol::Constant(number) => {
                     let spot = self.constant(code.constants[number as usize]);
@@ -222,21 +236,24 @@ impl Writer<'_> {
     fn relocate_object(&mut self, object: &Object) {
         let (Some(image), Some((section, start))) = (object.image, self.spots[object.global]) else { return };
         for address in &image.addresses {
-            let (target, kind) = (self.global(address.target), self.backend.target.description().pointer_relocation);
+            let (target, kind) = (
+                self.global(address.target),
+                self.pointer_relocation(self.backend.globals[address.target].data().is_none()),
+            );
             self.relocate((section, start + address.offset), kind, target, address.addend);
         }
     }
 
-    fn write_unwind_table(&mut self, functions: &[Code]) {
+    fn write_unwind_table(&mut self, system: &System, functions: &[Code]) {
         if functions.is_empty() {
             return;
         }
-        let (description, address_size) = (self.backend.target.description(), self.pointer_bytes as u8);
+        let address_size = self.pointer_bytes as u8;
         let encoding = gimli::Encoding { address_size, format: gimli::Format::Dwarf32, version: 1 };
-        let return_address = gimli::Register(description.return_address);
+        let return_address = gimli::Register(system.return_address);
         let mut common = dwarf::CommonInformationEntry::new(encoding, 1, -(address_size as i8), return_address);
         common.fde_address_encoding = gimli::DW_EH_PE_pcrel | gimli::DW_EH_PE_sdata4;
-        description.initial_rules.iter().for_each(|&rule| common.add_instruction(frame_instruction(rule)));
+        system.initial_rules.iter().for_each(|&rule| common.add_instruction(frame_instruction(rule)));
         let mut table = dwarf::FrameTable::default();
         let common = table.add_cie(common);
         for code in functions {
@@ -253,7 +270,7 @@ impl Writer<'_> {
         for relocation in relocations {
             let dwarf::RelocationTarget::Symbol(global) = relocation.target else { continue };
             let function = self.within_section(self.spots[GlobalId::new(global)].expect("the function is defined"));
-            self.relocate((section, start + relocation.offset as u64), description.distance_relocation, function, 0);
+            self.relocate((section, start + relocation.offset as u64), system.distance_relocation, function, 0);
         }
     }
 }

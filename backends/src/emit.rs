@@ -14,12 +14,10 @@ use crate::frame::{Frame, Unwind};
 use crate::layout::Placed;
 use crate::machine::{BlockId, Framing, Function, Instruction, Kind, Symbol};
 use crate::target::Architecture;
-use crate::{Backend, ListedBlock};
+use crate::{Backend, ListedBlock, Target};
 
 /// After this many rounds of relaxation, every jump takes its longest form.
 const MAX_ROUNDS: usize = 12;
-/// The top of a loop is aligned to this, unless that takes more padding than the second.
-const LOOP_ALIGNMENT: (u32, u32) = (16, 15);
 
 /// One compiled function.
 #[derive(Clone, Debug)]
@@ -28,6 +26,8 @@ pub struct Code {
     /// The machine code before and after register allocation, if the options ask for listings.
     pub selected: Vec<ListedBlock>,
     pub allocated: Vec<ListedBlock>,
+    /// The bytes of stack that it takes with its return address, and whether it may take more at run time.
+    pub stack: (u32, bool),
     pub(crate) encoding: Encoding,
     pub(crate) alignment: u64,
     /// Each rule holds from its offset on.
@@ -93,6 +93,7 @@ enum Item<'a> {
 }
 
 struct Emitter<'a> {
+    target: Target,
     architecture: &'a dyn Architecture,
     function: &'a Function,
     frame: &'a Frame,
@@ -104,6 +105,7 @@ struct Emitter<'a> {
 
 pub(crate) fn emit(backend: &Backend, global: GlobalId, function: &Function, frame: &Frame, order: &[Placed]) -> Code {
     let mut emitter = Emitter {
+        target: backend.target,
         architecture: backend.target.architecture(),
         function,
         frame,
@@ -118,13 +120,15 @@ pub(crate) fn emit(backend: &Backend, global: GlobalId, function: &Function, fra
     let (encoding, unwind) = emitter.join();
     let tables = function.tables.iter().map(|table| table.entries.iter().map(|&it| emitter.offsets[it]).collect());
     let for_speed = backend.options.optimize && !backend.options.small;
-    let least = if for_speed { backend.target.description().function_alignment } else { 1 };
+    let description = backend.target.description();
+    let least = if for_speed { description.fast_code_alignment } else { description.code_alignment };
     let least =
         backend.globals[global].callable().and_then(|it| it.align).map_or(least, |asked| least.max(asked.into()));
     Code {
         global,
         selected: Vec::new(),
         allocated: Vec::new(),
+        stack: (frame.size + function.pushed as u32, function.has_dynamic_stack),
         encoding,
         alignment: emitter.pieces.iter().map(|piece| piece.alignment.0.into()).fold(least, u64::max),
         unwind,
@@ -184,16 +188,17 @@ impl<'a> Emitter<'a> {
             _ => {}
         }
         jumps.retain(|&mut (jump, target, _)| !matches!(jump, Jump::Always) || Some(target) != next);
-        jumps.iter_mut().for_each(|(jump, _, size)| *size = self.architecture.jump_size(*jump, 0));
+        jumps.iter_mut().for_each(|(jump, _, size)| *size = self.architecture.jump_size(self.target, *jump, 0));
         let (bytes, relocations) = (start..bodies.bytes.len(), first_relocation..bodies.relocations.len());
         self.pieces.push(Piece { bytes, relocations, unwind, jumps, alignment: (1, 0) });
         self.bodies = bodies;
     }
 
     fn choose_alignments(&mut self) {
+        let alignment = self.target.description().fast_code_alignment as u32;
         for (piece, placed) in self.pieces.iter_mut().zip(self.order) {
-            if placed.loop_end.is_some() {
-                piece.alignment = LOOP_ALIGNMENT;
+            if placed.loop_end.is_some() && alignment > self.target.description().code_alignment as u32 {
+                piece.alignment = (alignment, alignment - 1);
             }
         }
     }
@@ -218,7 +223,7 @@ impl<'a> Emitter<'a> {
                     let distance =
                         if round < MAX_ROUNDS { i64::from(self.offsets[*target]) - offset } else { i32::MAX.into() };
                     offset += i64::from(*size);
-                    let needed = self.architecture.jump_size(*jump, distance);
+                    let needed = self.architecture.jump_size(self.target, *jump, distance);
                     has_grown |= needed > *size;
                     *size = needed.max(*size);
                 }
@@ -239,8 +244,7 @@ impl<'a> Emitter<'a> {
             encoding.relocations.extend(self.bodies.relocations[piece.relocations.clone()].iter().map(moved));
             unwind.extend(piece.unwind.iter().map(|&(offset, rule)| (start + offset, rule)));
             for &(jump, target, size) in &piece.jumps {
-                let distance = i64::from(self.offsets[target]) - encoding.bytes.len() as i64;
-                self.architecture.encode_jump(jump, distance, size, &mut encoding.bytes);
+                self.architecture.encode_jump(jump, self.offsets[target], size, &mut encoding);
             }
         }
         (encoding, unwind)
@@ -266,8 +270,12 @@ impl<'a> Emitter<'a> {
                     Item::Rule(rule) => writeln!(text, "\t{}", assembly::unwind_directive(rule)),
                 }
             });
-            for &(jump, target, _) in &piece.jumps {
-                _ = writeln!(text, "\t{}", self.architecture.print_jump(jump, &names.label(self.offsets[target])));
+            for &(jump, target, size) in &piece.jumps {
+                _ = writeln!(
+                    text,
+                    "\t{}",
+                    self.architecture.print_jump(jump, size, &names.label(self.offsets[target]))
+                );
             }
         }
         text

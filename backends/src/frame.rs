@@ -5,11 +5,11 @@
 
 use index_vec::{IndexVec, index_vec};
 
+use crate::Backend;
 use crate::life::Life;
 use crate::machine::{
     Base, BlockId, ENTRY, Framing, Function, Instruction, Kind, Register, RegisterFile, Slot, Units, set_bits,
 };
-use crate::target::Architecture;
 
 /// The largest frame, so that every offset fits 32 bits.
 const MAX_FRAME: u64 = 1 << 30;
@@ -44,11 +44,14 @@ pub(crate) struct Needs {
     pub has_dynamic_stack: bool,
 }
 
+#[derive(Default)]
 pub(crate) struct Frame {
     /// This and the next two are a register and an offset from it.
     pub locals: (Register, i32),
     pub incoming: (Register, i32),
     pub outgoing: (Register, i32),
+    /// The bytes of stack that the function takes, with its return address.
+    pub size: u32,
     pub prologue: Vec<Instruction>,
     /// It stands before each `Leave`.
     pub epilogue: Vec<Instruction>,
@@ -59,27 +62,30 @@ pub(crate) struct Frame {
     pub outside: Vec<Unwind>,
 }
 
-pub(crate) fn build(
-    function: &mut Function,
-    architecture: &dyn Architecture,
-    written: Units,
-    shrink_wrap: bool,
-) -> Result<Frame, String> {
+pub(crate) fn build(backend: &Backend, function: &mut Function, written: Units) -> Result<Frame, String> {
+    let architecture = backend.target.architecture();
     let registers = architecture.registers();
     let (offsets, locals) = place_slots(function);
-    if locals.saturating_add(function.outgoing) > MAX_FRAME {
-        return Err(format!("the function's stack frame is larger than the limit of {MAX_FRAME} bytes"));
+    let limit = MAX_FRAME.min(backend.layout.pointer().mask() as u64 / 2 + 1);
+    if locals.saturating_add(function.outgoing) > limit {
+        return Err(format!("the function's stack frame is larger than the limit of {limit} bytes"));
     }
     let instructions = || function.blocks.iter().flat_map(|block| &block.instructions);
-    let frame = architecture.frame(&Needs {
-        saved: set_bits(written & registers.preserved).map(|unit| register_of_unit(registers, unit)).collect(),
-        locals: locals as u32,
-        outgoing: function.outgoing as u32,
-        has_calls: instructions().any(|instruction| instruction.kind == Kind::Call),
-        has_frame_pointer: function.has_frame_pointer,
-        has_dynamic_stack: function.has_dynamic_stack,
-    });
-    let may_wrap = shrink_wrap && !frame.prologue.is_empty() && !function.has_frame_pointer && !function.returns_twice;
+    let frame = architecture.frame(
+        backend,
+        &Needs {
+            saved: set_bits(written & registers.preserved).map(|unit| register_of_unit(registers, unit)).collect(),
+            locals: locals as u32,
+            outgoing: function.outgoing as u32,
+            has_calls: instructions().any(|instruction| instruction.kind == Kind::Call),
+            has_frame_pointer: function.has_frame_pointer,
+            has_dynamic_stack: function.has_dynamic_stack,
+        },
+    );
+    let may_wrap = backend.options.optimize
+        && !frame.prologue.is_empty()
+        && !function.has_frame_pointer
+        && !function.returns_twice;
     if !(may_wrap && wrap(function, registers)) {
         function.blocks.iter_mut().for_each(|block| block.framing = Framing::Inside);
         function.blocks[ENTRY].framing = Framing::Builds;

@@ -5,21 +5,25 @@
 
 mod allocate;
 mod assembly;
+mod avr;
 mod elf;
 mod emit;
 mod frame;
 mod layout;
 mod life;
 mod machine;
+mod msp430;
 mod sections;
 mod switch;
 mod target;
+mod words;
 mod x86_64;
 
 use index_vec::IndexVec;
 use weir_graph::{Diagnostic, Function, Global, GlobalId, Layout, Types};
 use weir_scheduling::Blocks;
 
+pub use avr::Core;
 pub use emit::Code;
 pub use machine::ListedBlock;
 pub use target::Target;
@@ -75,9 +79,9 @@ impl Backend<'_> {
         if options.optimize && !options.small {
             layout::copy_returns(&mut function);
         }
-        let frame = frame::build(&mut function, architecture, written, options.optimize)
+        let frame = frame::build(self, &mut function, written)
             .map_err(|message| Diagnostic { at: self.globals[global].at, message })?;
-        function.blocks.iter_mut().for_each(|block| architecture.finish(&mut block.instructions, options));
+        architecture.finish(self, &mut function);
         let order = layout::arrange(&mut function, options);
         Ok(Code { selected, allocated, ..emit::emit(self, global, &function, &frame, &order) })
     }

@@ -1,5 +1,7 @@
 //! Which symbols an object file has, and in which section each definition lies. The ELF and text writers share this.
 
+use std::collections::BTreeSet;
+
 use index_vec::{IndexVec, index_vec};
 use weir_graph::{Data, Diagnostic, GlobalId, Image, Initializer, Linkage, Visibility};
 
@@ -83,7 +85,7 @@ impl<'a> Backend<'a> {
             work.push(code.global);
             work.extend(code.encoding.relocations.iter().filter_map(|relocation| match relocation.symbol {
                 Symbol::Global(global) => Some(global),
-                Symbol::Routine(_) | Symbol::Constant(_) | Symbol::Table(_) => None,
+                Symbol::Routine(_) | Symbol::Constant(_) | Symbol::Table(_) | Symbol::Own => None,
             }));
         }
         let mut wanted = index_vec![false; self.globals.len()];
@@ -112,15 +114,22 @@ impl<'a> Backend<'a> {
 
     /// Where a function's jump tables lie: apart from the others', if the linker may drop the function.
     pub(crate) fn table_section(&self, function: GlobalId) -> Section {
-        let mut section = Section::standard(Contents::Relocated);
+        let description = self.target.description();
+        let contents = if description.system.is_some() { Contents::Relocated } else { Contents::Constant };
+        let mut section = Section { name: description.table_section.into(), contents };
         if self.options.function_sections {
             section.name = format!("{}.{}", section.name, self.globals[function].name);
         }
         section
     }
 
+    /// The symbols of the start-up code that these objects need.
+    pub(crate) fn start_up_symbols(&self, objects: &[Object]) -> BTreeSet<&'static str> {
+        objects.iter().filter_map(|object| self.target.architecture().start_up_symbol(&object.section.name)).collect()
+    }
+
     pub(crate) fn objects(&self, wanted: &IndexVec<GlobalId, bool>) -> Result<Vec<Object<'a>>, Diagnostic> {
-        let mut objects = Vec::new();
+        let (mut objects, has_loader) = (Vec::new(), self.target.description().system.is_some());
         for (id, global) in
             self.globals.iter_enumerated().filter(|(id, it)| wanted[*id] && it.linkage.is_defined_here())
         {
@@ -133,7 +142,7 @@ impl<'a> Backend<'a> {
                 align = align.max(large);
             }
             let contents = match (data.constant, image) {
-                (true, Some(image)) if !image.addresses.is_empty() => Contents::Relocated,
+                (true, Some(image)) if has_loader && !image.addresses.is_empty() => Contents::Relocated,
                 (true, _) => Contents::Constant,
                 (false, Some(_)) => Contents::Variable,
                 (false, None) => Contents::Zero,

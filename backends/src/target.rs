@@ -1,23 +1,32 @@
 //! The list of targets, and what each must supply.
 
 use weir_graph::{DataModel, Diagnostic};
-use weir_scheduling::{Blocks, Legality};
+use weir_scheduling::{Blocks, Legality, Routine};
 
 use crate::assembly::Names;
 use crate::emit::{Encoding, Jump};
 use crate::frame::{Frame, Needs, Unwind};
 use crate::machine::{Function, Instruction, Machine};
-use crate::{Backend, Options, x86_64};
+use crate::words::Helper;
+use crate::{Backend, avr, msp430, x86_64};
 
-const ARCHITECTURES: &[&dyn Architecture] = &[&x86_64::X86_64];
+const ARCHITECTURES: &[&dyn Architecture] = &[&x86_64::X86_64, &msp430::Msp430, &avr::Avr];
 
 /// A machine that weir compiles for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Target(usize);
+pub struct Target {
+    architecture: usize,
+    /// It matters on AVR alone.
+    pub(crate) core: avr::Core,
+}
 
 impl Target {
     pub fn all() -> impl Iterator<Item = Target> {
-        (0..ARCHITECTURES.len()).map(Target)
+        (0..ARCHITECTURES.len()).map(Target::numbered)
+    }
+
+    fn numbered(architecture: usize) -> Target {
+        Target { architecture, core: avr::Core::DEFAULT }
     }
 
     /// By its name, or by a triple that means the same.
@@ -27,7 +36,7 @@ impl Target {
 
     /// The machine that this program runs on, or the first target if that is not one.
     pub fn host() -> Target {
-        Target::named(std::env::consts::ARCH).unwrap_or(Target(0))
+        Target::named(std::env::consts::ARCH).unwrap_or(Target::numbered(0))
     }
 
     pub fn name(self) -> &'static str {
@@ -62,12 +71,17 @@ impl Target {
         self.description().legality
     }
 
+    /// The symbol of a library routine.
+    pub(crate) fn routine_name(self, routine: Routine) -> String {
+        self.architecture().helper(self, routine).map_or_else(|| routine.to_string(), |helper| helper.name.into())
+    }
+
     pub(crate) fn description(self) -> &'static Description {
         self.architecture().description()
     }
 
     pub(crate) fn architecture(self) -> &'static dyn Architecture {
-        ARCHITECTURES[self.0]
+        ARCHITECTURES[self.architecture]
     }
 }
 
@@ -81,13 +95,26 @@ pub(crate) struct Description {
     pub costs: &'static str,
     pub legality: Legality,
     pub elf: object::Architecture,
-    /// The ELF relocations for a pointer in data, and for a 32-bit distance in an unwind table.
+    pub elf_abi: u8,
+    /// The ELF relocation for a pointer in data.
     pub pointer_relocation: u32,
-    pub distance_relocation: u32,
-    /// When optimizing for speed, in bytes.
-    pub function_alignment: u64,
+    /// Where a pointer to code is not its byte address: the relocation, and the assembler's operator for it.
+    pub code_pointer: Option<(u32, &'static str)>,
+    /// Of a function in any case, and of a function or a hot loop when optimizing for speed; in bytes.
+    pub code_alignment: u64,
+    pub fast_code_alignment: u64,
     /// The least alignment of a static object of at least this size.
     pub large_data_alignment: u64,
+    /// The section for jump tables.
+    pub table_section: &'static str,
+    /// `None` for a bare machine, which has no loader and unwinds no stack.
+    pub system: Option<System>,
+}
+
+/// What an operating system reads in an object file.
+pub(crate) struct System {
+    /// The ELF relocation for a 32-bit distance in an unwind table.
+    pub distance_relocation: u32,
     /// DWARF's number for the return address.
     pub return_address: u16,
     /// The unwind rules at the start of every function.
@@ -100,30 +127,46 @@ pub(crate) trait Architecture: Machine {
 
     fn data_model(&self) -> DataModel;
 
+    /// A library routine that has a name or a convention of its own here.
+    fn helper(&self, _target: Target, _routine: Routine) -> Option<&'static Helper> {
+        None
+    }
+
     fn lower_abi(&self, backend: &Backend, function: &mut weir_graph::Function) -> Result<(), Diagnostic>;
 
     fn select(&self, backend: &Backend, blocks: &Blocks) -> Result<Function, Diagnostic>;
 
     /// Where the parts of a frame lie, and the code that builds it and takes it down.
-    fn frame(&self, needs: &Needs) -> Frame;
+    fn frame(&self, backend: &Backend, needs: &Needs) -> Frame;
 
-    /// Turns a block's moves, spills and reloads into the target's instructions, and picks their best forms.
-    fn finish(&self, instructions: &mut Vec<Instruction>, options: Options);
+    /// Turns moves, spills and reloads into the target's instructions, and picks the best form of each instruction.
+    fn finish(&self, backend: &Backend, function: &mut Function);
 
     fn encode(&self, instruction: &Instruction, encoding: &mut Encoding);
 
     /// The size of a jump over `distance` bytes, counted from its start. It must not shrink as the distance grows.
-    fn jump_size(&self, jump: Jump, distance: i64) -> u32;
+    fn jump_size(&self, target: Target, jump: Jump, distance: i64) -> u32;
 
-    /// `size` is at least what `jump_size` asks for.
-    fn encode_jump(&self, jump: Jump, distance: i64, size: u32, bytes: &mut Vec<u8>);
+    /// Appends a jump to an offset in the function. `size` is at least what `jump_size` asks for.
+    fn encode_jump(&self, jump: Jump, to: u32, size: u32, encoding: &mut Encoding);
 
     /// Appends so many bytes of code that does nothing.
-    fn pad(&self, count: usize, bytes: &mut Vec<u8>);
+    fn pad(&self, count: usize, bytes: &mut Vec<u8>) {
+        bytes.resize(bytes.len() + count, 0);
+    }
 
     fn mnemonic(&self, instruction: &Instruction) -> String;
 
     fn print(&self, instruction: &Instruction, names: &Names) -> String;
 
-    fn print_jump(&self, jump: Jump, label: &str) -> String;
+    fn print_jump(&self, jump: Jump, size: u32, label: &str) -> String;
+
+    fn elf_flags(&self, _target: Target) -> u32 {
+        0
+    }
+
+    /// The symbols that an object with data in this section must refer to, so that the start-up code fills it.
+    fn start_up_symbol(&self, _section: &str) -> Option<&'static str> {
+        None
+    }
 }

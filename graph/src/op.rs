@@ -114,6 +114,10 @@ bitflags::bitflags! {
         const OVERLAPPING = 16;
         /// A port carries an auxiliary predicate, which restructuring made up.
         const AUXILIARY = 32;
+        /// A load, or the source of a `Copy`, reads program memory, on a machine where that is a space of its own.
+        const FLASH = 64;
+        /// A node runs where it stands although only one arm of a later gamma needs it. Only `decide` sets this.
+        const AHEAD = 128;
     }
 }
 

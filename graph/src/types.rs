@@ -182,6 +182,13 @@ pub struct Signature {
     pub variadic: Option<u32>,
 }
 
+impl Signature {
+    /// Whether its prototype ends in `...`.
+    pub fn has_ellipsis(&self) -> bool {
+        self.variadic.is_some()
+    }
+}
+
 /// One definition in the table.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Definition {

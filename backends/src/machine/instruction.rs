@@ -108,6 +108,8 @@ pub(crate) enum Symbol {
     Constant(u32),
     /// One of the function's jump tables.
     Table(u32),
+    /// The start of the function that refers to it.
+    Own,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -124,6 +124,8 @@ pub(crate) struct Function {
     pub constants: Vec<(u128, u8)>,
     /// The bytes of arguments that its calls put on the stack.
     pub outgoing: u64,
+    /// The most bytes of arguments that a call pushes beyond those.
+    pub pushed: u64,
     /// Units that the allocator must leave alone.
     pub reserved: Units,
     pub has_frame_pointer: bool,

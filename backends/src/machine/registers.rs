@@ -10,6 +10,12 @@ pub(crate) type Units = u64;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct Register(pub u8);
 
+impl Default for Register {
+    fn default() -> Register {
+        Register::NONE
+    }
+}
+
 impl Register {
     pub const NONE: Register = Register(u8::MAX);
 

@@ -2,14 +2,13 @@
 
 use super::instructions::{FlagUse, Opcode, flag_use};
 use super::registers::{RBP, RSP, is_general};
-use crate::Options;
 use crate::machine::{Base, Instruction, Kind, Memory, Operand, Register, Role};
 
 fn between(opcode: Opcode, size: u8, to: Register, from: Register) -> Instruction {
     opcode.sized(size).with(Operand::physical(Role::Def, to)).with(Operand::physical(Role::Use, from))
 }
 
-pub(super) fn finish(instructions: &mut Vec<Instruction>, _options: Options) {
+pub(super) fn finish(instructions: &mut Vec<Instruction>) {
     let mut flags_are_live = false;
     let mut preludes = Vec::new();
     for (position, instruction) in instructions.iter_mut().enumerate().rev() {

@@ -20,8 +20,8 @@ use crate::assembly::Names;
 use crate::emit::{Encoding, Jump};
 use crate::frame::{Frame, Needs, Unwind};
 use crate::machine::{Function, Instruction, Machine, RegisterFile};
-use crate::target::{Architecture, Description};
-use crate::{Backend, Options};
+use crate::target::{Architecture, Description, System};
+use crate::{Backend, Target};
 
 static DESCRIPTION: Description = Description {
     name: "x86_64",
@@ -43,14 +43,20 @@ static DESCRIPTION: Description = Description {
     ],
     include_folders: &["/usr/local/include", "/usr/include/x86_64-linux-gnu", "/usr/include"],
     costs: include_str!("costs.toml"),
-    legality: Legality { word_bits: 64, pointer_bits: 64, has_population_count: false },
+    legality: Legality { word_bits: 64, pointer_bits: 64, has_population_count: false, is_narrow: false },
     elf: object::Architecture::X86_64,
     pointer_relocation: object::elf::R_X86_64_64,
-    distance_relocation: object::elf::R_X86_64_PC32,
-    function_alignment: 16,
+    elf_abi: 0,
+    code_pointer: None,
+    code_alignment: 1,
+    fast_code_alignment: 16,
     large_data_alignment: 16,
-    return_address: 16,
-    initial_rules: &[Unwind::Address(7, 8), Unwind::Saved(16, -8)],
+    table_section: ".data.rel.ro",
+    system: Some(System {
+        distance_relocation: object::elf::R_X86_64_PC32,
+        return_address: 16,
+        initial_rules: &[Unwind::Address(7, 8), Unwind::Saved(16, -8)],
+    }),
 };
 
 pub(crate) struct X86_64;
@@ -85,24 +91,24 @@ impl Architecture for X86_64 {
         select::select(backend, blocks)
     }
 
-    fn frame(&self, needs: &Needs) -> Frame {
+    fn frame(&self, _backend: &Backend, needs: &Needs) -> Frame {
         frame::plan(needs)
     }
 
-    fn finish(&self, instructions: &mut Vec<Instruction>, options: Options) {
-        finish::finish(instructions, options);
+    fn finish(&self, _backend: &Backend, function: &mut Function) {
+        function.blocks.iter_mut().for_each(|block| finish::finish(&mut block.instructions));
     }
 
     fn encode(&self, instruction: &Instruction, encoding: &mut Encoding) {
         encode::encode(instruction, encoding);
     }
 
-    fn jump_size(&self, jump: Jump, distance: i64) -> u32 {
+    fn jump_size(&self, _target: Target, jump: Jump, distance: i64) -> u32 {
         encode::jump_size(jump, distance)
     }
 
-    fn encode_jump(&self, jump: Jump, distance: i64, size: u32, bytes: &mut Vec<u8>) {
-        encode::encode_jump(jump, distance, size, bytes);
+    fn encode_jump(&self, jump: Jump, to: u32, size: u32, encoding: &mut Encoding) {
+        encode::encode_jump(jump, i64::from(to) - encoding.bytes.len() as i64, size, &mut encoding.bytes);
     }
 
     fn pad(&self, count: usize, bytes: &mut Vec<u8>) {
@@ -117,7 +123,7 @@ impl Architecture for X86_64 {
         text::print(instruction, &|symbol| names.symbol(symbol))
     }
 
-    fn print_jump(&self, jump: Jump, label: &str) -> String {
+    fn print_jump(&self, jump: Jump, _size: u32, label: &str) -> String {
         text::print_jump(jump, label)
     }
 }

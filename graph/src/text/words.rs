@@ -70,7 +70,7 @@ pub(super) const OPERATIONS: Words<Op> = &[
 #[rustfmt::skip]
 pub(super) const FLAGS: Words<Flags> = &[
     ("nsw", Flags::NO_SIGNED_WRAP), ("exact", Flags::EXACT), ("volatile", Flags::VOLATILE), ("unaligned", Flags::UNALIGNED),
-    ("overlapping", Flags::OVERLAPPING), ("auxiliary", Flags::AUXILIARY),
+    ("overlapping", Flags::OVERLAPPING), ("auxiliary", Flags::AUXILIARY), ("flash", Flags::FLASH), ("ahead", Flags::AHEAD),
 ];
 
 #[rustfmt::skip]

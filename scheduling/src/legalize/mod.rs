@@ -17,6 +17,9 @@ pub struct Legality {
     pub word_bits: u8,
     pub pointer_bits: u8,
     pub has_population_count: bool,
+    /// Whether it has no floating point and shifts one place at a time. Its selection splits wide values itself, since
+    /// only there can a chain of carries be kept together.
+    pub is_narrow: bool,
 }
 
 pub fn legalize(function: &mut Function, legality: &Legality) {

@@ -1,0 +1,5 @@
+//! What the narrow machines share.
+
+pub(crate) struct Helper {
+    pub name: &'static str,
+}
