@@ -29,8 +29,6 @@ pub struct Options {
     pub no_warnings: bool,
     /// `-Werror`
     pub warnings_are_errors: bool,
-    /// Overrides the target's.
-    signed_char: Option<bool>,
     /// `-fno-PIC` and `-fno-PIE` change only the predefined macros: the code is still fit for any address.
     position_dependent: bool,
     no_standard_includes: bool,
@@ -59,7 +57,6 @@ impl Default for Options {
             data_sections: false,
             no_warnings: false,
             warnings_are_errors: false,
-            signed_char: None,
             position_dependent: false,
             no_standard_includes: false,
             last_directories: Vec::new(),
@@ -133,10 +130,17 @@ const TABLE: &[(&str, Action<Options>)] = &[
     ("-fstrict-overflow", Flag(|it| it.c.wrapping = false)),
     ("-fstrict-aliasing", Flag(|it| it.c.no_strict_aliasing = false)),
     ("-fno-strict-aliasing", Flag(|it| it.c.no_strict_aliasing = true)),
-    ("-fsigned-char", Flag(|it| it.signed_char = Some(true))),
-    ("-fno-unsigned-char", Flag(|it| it.signed_char = Some(true))),
-    ("-funsigned-char", Flag(|it| it.signed_char = Some(false))),
-    ("-fno-signed-char", Flag(|it| it.signed_char = Some(false))),
+    ("-fsigned-char", Flag(|it| it.c.signed_char = Some(true))),
+    ("-fno-unsigned-char", Flag(|it| it.c.signed_char = Some(true))),
+    ("-funsigned-char", Flag(|it| it.c.signed_char = Some(false))),
+    ("-fno-signed-char", Flag(|it| it.c.signed_char = Some(false))),
+    ("-fsigned-bitfields", Flag(|it| it.c.unsigned_bit_fields = false)),
+    ("-fno-unsigned-bitfields", Flag(|it| it.c.unsigned_bit_fields = false)),
+    ("-funsigned-bitfields", Flag(|it| it.c.unsigned_bit_fields = true)),
+    ("-fno-signed-bitfields", Flag(|it| it.c.unsigned_bit_fields = true)),
+    ("-fpack-struct", Flag(|it| it.c.pack_records = true)),
+    ("-fno-pack-struct", Flag(|it| it.c.pack_records = false)),
+    ("-fpack-struct=", Joined(|it, value| one_of(value, PACKINGS).map(|bytes| it.c.pack = Some(bytes)))),
     ("-fcommon", Flag(|it| it.c.common = true)),
     ("-fno-common", Flag(|it| it.c.common = false)),
     ("-fbuiltin", Flag(|it| it.c.no_builtins = false)),
@@ -182,6 +186,8 @@ const VISIBILITIES: &[(&str, Visibility)] = &[
     ("internal", Visibility::Hidden),
     ("protected", Visibility::Protected),
 ];
+const PACKINGS: &[(&str, u32)] = &[("1", 1), ("2", 2), ("4", 4), ("8", 8), ("16", 16)];
+
 const POLICIES: &[(&str, Choose)] =
     &[("auto", Choose::Auto), ("branch", Choose::Branch), ("select", Choose::Select), ("source", Choose::Source)];
 const RECONSTRUCTIONS: &[(&str, Reconstruction)] =
@@ -193,7 +199,7 @@ const WITHOUT_EFFECT: &str = "-g -g0 -g1 -g2 -g3 -ggdb* -gdwarf* -gz* -pipe -ped
     -mtune=* -msse -msse2 -mfpmath=sse -mno-sse3 -mno-avx* -mno-omit-leaf-frame-pointer -momit-leaf-frame-pointer \
     --param=* -fmessage-length=* -fmax-errors=* -ftrack-macro-expansion* -fdebug-prefix-map=* -frandom-seed=* \
     -ffp-contract=* -fexcess-precision=* -fno-stack-protector -fno-stack-clash-protection -fno-stack-check \
-    -fcf-protection=none -fno-exceptions -fdollars-in-identifiers -fsigned-bitfields -fno-unsigned-bitfields \
+    -fcf-protection=none -fno-exceptions -fdollars-in-identifiers \
     -fdelete-null-pointer-checks";
 
 /// What may follow both `-f` and `-fno-`, since a correct program means the same either way.
@@ -278,7 +284,7 @@ impl Options {
 
     fn data_model_of(&self, target: Target) -> DataModel {
         let model = target.data_model();
-        DataModel { char_is_signed: self.signed_char.unwrap_or(model.char_is_signed), ..model }
+        DataModel { char_is_signed: self.c.signed_char.unwrap_or(model.char_is_signed), ..model }
     }
 
     pub fn data_model(&self) -> DataModel {
@@ -310,6 +316,7 @@ impl Options {
     pub fn c(&self) -> c::Options {
         let mut options = self.c.clone();
         options.optimize = self.goal != Goal::Nothing;
+        options.extensions = self.target.extensions();
         options.trigraphs |= !options.standard.gnu;
         if !self.no_standard_includes {
             let folders = [c::OWN_HEADERS].iter().chain(self.target.include_folders());

@@ -1,6 +1,6 @@
 //! The list of targets, and what each must supply.
 
-use weir_graph::{DataModel, Diagnostic};
+use weir_graph::{DataModel, Diagnostic, Extensions};
 use weir_scheduling::{Blocks, Legality, Routine};
 
 use crate::assembly::Names;
@@ -49,6 +49,11 @@ impl Target {
 
     pub fn data_model(self) -> DataModel {
         self.architecture().data_model()
+    }
+
+    /// What it adds to C.
+    pub fn extensions(self) -> Extensions {
+        self.architecture().extensions()
     }
 
     /// The predefined macros that name the machine and its system, with their values.
@@ -130,6 +135,10 @@ pub(crate) trait Architecture: Machine {
     /// A library routine that has a name or a convention of its own here.
     fn helper(&self, _target: Target, _routine: Routine) -> Option<&'static Helper> {
         None
+    }
+
+    fn extensions(&self) -> Extensions {
+        Extensions::default()
     }
 
     fn lower_abi(&self, backend: &Backend, function: &mut weir_graph::Function) -> Result<(), Diagnostic>;

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use rustc_apfloat::ieee::{Double, Quad, Single, X87DoubleExtended};
 use rustc_apfloat::{Float, FloatConvert, Round};
 
-use crate::{FloatFormat, Op, Ty};
+use crate::{FloatFormat, Op, Rounding, Ty};
 
 /// Runs `$body` with `$float` naming the type that does arithmetic in `$format`.
 macro_rules! with_format {
@@ -113,6 +113,17 @@ where
         }
         _ => return None,
     })
+}
+
+/// The whole number that a floating value rounds to, in the same format.
+pub(crate) fn round(rounding: Rounding, format: FloatFormat, bits: u128) -> u128 {
+    let mode = match rounding {
+        Rounding::Up => Round::TowardPositive,
+        Rounding::Down => Round::TowardNegative,
+        Rounding::TowardZero => Round::TowardZero,
+        Rounding::Nearest => Round::NearestTiesToAway,
+    };
+    with_format!(format, F => F::from_bits(bits).round_to_integral(mode).value.to_bits())
 }
 
 /// The bits nearest to a decimal or hexadecimal literal, `inf` or `nan`.

@@ -333,6 +333,12 @@ impl Function {
         (base, offset)
     }
 
+    /// The alignment in bytes that the addresses of a bound `Copy` or `Fill` are known to have.
+    pub fn bulk_alignment(&self, node: NodeId) -> u64 {
+        let bytes = self[node].operands.get(3).and_then(|&bytes| self.constant_bits(bytes));
+        1 << bytes.filter(|&bytes| bytes > 0).map_or(0, |bytes| bytes.trailing_zeros().min(30))
+    }
+
     /// The one value that decides `value`, through comparisons with constants, masks, negations and changes of width.
     pub fn deciding_value(&self, mut value: NodeId) -> NodeId {
         for _ in 0..LOOK_THROUGH {

@@ -4,7 +4,8 @@ use index_vec::IndexVec;
 
 use crate::scalar::{self, Constant, Scalar};
 use crate::{
-    BitFieldRule, DataModel, Definition, IntName, Op, Record, RecordId, Term, TermId, Ty, Type, TypeId, Types, evaluate,
+    BitFieldRule, DataModel, Definition, Flags, IntName, Op, Record, RecordId, Term, TermId, Ty, Type, TypeId, Types,
+    evaluate,
 };
 
 /// The answers for each definition of a [`Types`]. Sizes saturate, so check them against the model's limit.
@@ -86,6 +87,12 @@ impl Layout {
     /// The type of sizes and of the offset of a `PtrAdd`.
     pub fn offset(&self) -> Ty {
         Ty::Int(self.model.pointer_bits)
+    }
+
+    /// `UNALIGNED`, if an access of this type so many bytes after an address of this alignment may be less aligned than its type.
+    pub fn alignment_flags(&self, ty: Ty, align: u64, offset: u64) -> Flags {
+        let natural = ty.bytes().next_power_of_two().min(self.model.max_align);
+        if (align | offset).is_multiple_of(natural) { Flags::empty() } else { Flags::UNALIGNED }
     }
 
     fn count(&self, term: TermId) -> u64 {

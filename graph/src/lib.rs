@@ -22,10 +22,12 @@ macro_rules! index_by {
     };
 }
 
+mod assembly;
 pub mod bind;
 mod builder;
 pub mod estimate;
 pub mod evaluate;
+mod extensions;
 mod function;
 pub mod interpret;
 mod layout;
@@ -42,7 +44,9 @@ mod types;
 pub mod variables;
 mod verify;
 
+pub use assembly::{Assembly, AssemblyId, AssemblyKind, AssemblyOperand, TemplatePiece};
 pub use builder::Builder;
+pub use extensions::{Builtin, BuiltinMeaning, BuiltinType, Extensions, Vectors};
 pub use function::{
     ArmResults, Case, Cases, Function, Gamma, GammaId, GammaOutput, Hint, Node, NodeId, Operands, RegionId, Shape,
     Slot, SlotId, Spelling, Theta, ThetaId, ThetaOutput, ThetaVariable,
@@ -50,8 +54,8 @@ pub use function::{
 pub use layout::{Layout, MemberLayout, RecordLayout};
 pub use model::{BitFieldRule, DataModel, VaListShape};
 pub use module::{
-    Assumption, Binding, Callable, Claim, Data, Diagnostic, Effects, Global, GlobalId, GlobalKind, Image, ImageAddress,
-    Initializer, Inlining, Linkage, Location, Module, Visibility,
+    Assumption, Binding, Callable, Claim, Data, Diagnostic, Duties, Effects, Global, GlobalId, GlobalKind, Image,
+    ImageAddress, Initializer, Inlining, Linkage, Location, Module, ReservedRegister, Rounding, Visibility,
 };
 pub use op::{Alias, AliasKind, Bits, Flags, Op, StateUse, Ty};
 pub use readable::Readable;

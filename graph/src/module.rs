@@ -2,7 +2,7 @@
 
 use index_vec::{IndexVec, define_index_type};
 
-use crate::{Bits, Function, Shape, SignatureId, TermId, Types};
+use crate::{Bits, Function, Shape, SignatureId, TermId, TypeId, Types};
 
 define_index_type! { pub struct GlobalId = u32; }
 
@@ -37,6 +37,25 @@ pub struct Module {
     pub assumptions: Vec<Assumption>,
     /// `None` while the module is portable.
     pub binding: Option<Binding>,
+    /// The texts of the `asm` statements outside functions, in order.
+    pub file_assembly: Vec<String>,
+    pub reserved_registers: Vec<ReservedRegister>,
+}
+
+impl Module {
+    /// Whether it has inline assembly, so that its object file must be made from text.
+    pub fn needs_assembler(&self) -> bool {
+        !self.file_assembly.is_empty() || self.types.assemblies().any(|(_, assembly)| assembly.needs_assembler())
+    }
+}
+
+/// The home of a global register variable, which no function of the module uses for anything else.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ReservedRegister {
+    /// The first register, by the target's name for it.
+    pub name: String,
+    pub ty: TypeId,
+    pub at: Location,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -129,6 +148,38 @@ pub struct Callable {
     /// The least alignment of its code in bytes, if the source asks for one.
     pub align: Option<u32>,
     pub effects: Effects,
+    pub duties: Duties,
+    /// Present if it is the C library's function for this, so that a call on a constant folds.
+    pub rounding: Option<Rounding>,
+}
+
+bitflags::bitflags! {
+    /// How a function is entered and left, beyond the calling convention. One that has any is never inlined.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Duties: u8 {
+        /// An interrupt enters it, so it keeps every register.
+        const HANDLER = 1;
+        /// It enables interrupts on entry.
+        const INTERRUPTIBLE = 2;
+        /// It has no prologue, no epilogue and no return instruction.
+        const NAKED = 4;
+        /// Its callers need no register kept.
+        const KEEPS_NOTHING = 8;
+        /// A handler after which the processor does not go back to sleep.
+        const WAKES = 16;
+        /// It disables interrupts on entry, and leaves them as it found them.
+        const CRITICAL = 32;
+    }
+}
+
+/// Which whole number a floating value is rounded to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rounding {
+    Up,
+    Down,
+    TowardZero,
+    /// Away from zero, if two are equally near.
+    Nearest,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -158,6 +209,8 @@ pub struct Data {
     pub shape: Shape,
     /// Never written, so that loads from it fold and it may lie in read-only memory.
     pub constant: bool,
+    /// It lies in program memory, where only `FLASH` accesses and inline assembly reach it.
+    pub in_flash: bool,
     pub contents: Initializer,
 }
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{FloatFormat, GammaId, GlobalId, RecordId, SignatureId, SlotId, TermId, ThetaId, TypeId};
+use crate::{AssemblyId, FloatFormat, GammaId, GlobalId, RecordId, SignatureId, SlotId, TermId, ThetaId, TypeId};
 
 /// The type of a node's value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -250,9 +250,10 @@ pub enum Op {
     /// `[address of the record, value of the declared type]`. Portable. A `Result`, if there is one, gives the value
     /// that the field then has.
     StoreField(RecordId, u32),
-    /// `[destination, source, size_t bytes]`. The two are the same or apart, unless it is `OVERLAPPING`.
+    /// `[destination, source, size_t bytes]`. The two are the same or apart, unless it is `OVERLAPPING`. A constant may
+    /// follow: see [`Function::bulk_alignment`](crate::Function::bulk_alignment).
     Copy,
-    /// `[destination, byte, size_t bytes]`
+    /// `[destination, byte, size_t bytes]`, and perhaps an alignment as for `Copy`.
     Fill,
     /// `[callee, arguments…]`; see [`Signature`](crate::Signature). A `Result` gives a scalar result.
     Call(SignatureId),
@@ -285,6 +286,9 @@ pub enum Op {
     Barrier,
     /// `[value]`: an empty `asm` with a register operand. A `Result` gives the same value, of which nothing is known.
     Opaque,
+    /// `[inputs and addresses…]`: inline assembly, or a built-in function of the target. A `Result` gives the output
+    /// with its number. Unless it is `VOLATILE` or writes memory, it is dropped if no output is used.
+    Assembly(AssemblyId),
     /// Stops the program abnormally. An `Unreachable` follows.
     Trap,
     /// Control never comes here. It is the last node of its region.
@@ -353,6 +357,7 @@ impl Op {
             | Prefetch { .. }
             | Barrier
             | Opaque
+            | Assembly(_)
             | Trap
             | Unreachable => StateUse::Replaces,
             Div | Rem | SDiv | UDiv | SRem | URem | Routine { may_trap: true, .. } => StateUse::LowerBound,

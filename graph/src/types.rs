@@ -6,7 +6,7 @@
 use index_vec::{IndexVec, define_index_type};
 use rustc_hash::FxHashMap;
 
-use crate::{Bits, Op};
+use crate::{Assembly, AssemblyId, Bits, Op};
 
 define_index_type! {
     /// An interned [`Type`].
@@ -180,12 +180,14 @@ pub struct Signature {
     /// For a variadic function, the number of named parameters. A call without a prototype counts as variadic, with
     /// all its arguments named.
     pub variadic: Option<u32>,
+    /// It is variadic only because the call has no prototype.
+    pub unprototyped: bool,
 }
 
 impl Signature {
-    /// Whether its prototype ends in `...`.
+    /// Whether the function was declared with `...`.
     pub fn has_ellipsis(&self) -> bool {
-        self.variadic.is_some()
+        self.variadic.is_some() && !self.unprototyped
     }
 }
 
@@ -197,17 +199,19 @@ pub enum Definition {
     Record(RecordId),
 }
 
-/// The interned types, terms, records and signatures of a module.
+/// The interned types, terms, records, signatures and pieces of assembly of a module.
 #[derive(Clone, Debug, Default)]
 pub struct Types {
     types: IndexVec<TypeId, Type>,
     terms: IndexVec<TermId, Term>,
     records: IndexVec<RecordId, Record>,
     signatures: IndexVec<SignatureId, Signature>,
+    assemblies: IndexVec<AssemblyId, Assembly>,
     definitions: Vec<Definition>,
     type_ids: FxHashMap<Type, TypeId>,
     term_ids: FxHashMap<Term, TermId>,
     signature_ids: FxHashMap<Signature, SignatureId>,
+    assembly_ids: FxHashMap<Assembly, AssemblyId>,
 }
 
 impl Types {
@@ -237,6 +241,14 @@ impl Types {
         *self.signature_ids.entry(signature).or_insert_with_key(|signature| self.signatures.push(signature.clone()))
     }
 
+    pub fn assembly(&mut self, assembly: Assembly) -> AssemblyId {
+        *self.assembly_ids.entry(assembly).or_insert_with_key(|assembly| self.assemblies.push(assembly.clone()))
+    }
+
+    pub fn assemblies(&self) -> impl Iterator<Item = (AssemblyId, &Assembly)> {
+        self.assemblies.iter_enumerated()
+    }
+
     /// Every type, term and record, each after those that it refers to.
     pub fn definitions(&self) -> &[Definition] {
         &self.definitions
@@ -264,3 +276,4 @@ index_by!(Types, types, TypeId => Type);
 index_by!(Types, terms, TermId => Term);
 index_by!(Types, records, RecordId => Record);
 index_by!(Types, signatures, SignatureId => Signature);
+index_by!(Types, assemblies, AssemblyId => Assembly);

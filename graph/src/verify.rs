@@ -258,8 +258,8 @@ impl Verifier<'_> {
             Materialize => all_as_result(1),
             Load(_) | LoadField(..) => takes(&[&pointer]) && (scalar(ty) || ty == Ty::State),
             Store(_) | StoreField(..) => takes(&[&pointer, &scalar]),
-            Copy => takes(&[&pointer, &pointer, &int]),
-            Fill => takes(&[&pointer, &int, &int]),
+            Copy => takes(&[&pointer, &pointer, &int]) || takes(&[&pointer, &pointer, &int, &int]),
+            Fill => takes(&[&pointer, &int, &int]) || takes(&[&pointer, &int, &int, &int]),
             Call(_) | MachineCall(_) => {
                 types.first().is_some_and(|&it| pointer(it)) && types.iter().all(|&it| scalar(it))
             }
@@ -269,6 +269,7 @@ impl Verifier<'_> {
             StackRestore | VaStart | Prefetch { .. } => takes(&[&pointer]),
             VaArg(_) => takes(&[&pointer]) || takes(&[&pointer, &pointer]),
             Opaque => takes(&[&scalar]),
+            Assembly(id) => types.len() == self.module.types[id].given().count() && types.iter().all(|&it| scalar(it)),
         }
     }
 }

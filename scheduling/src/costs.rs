@@ -259,6 +259,7 @@ impl Costs {
             | Prefetch { .. }
             | Barrier
             | Opaque
+            | Assembly(_)
             | Trap
             | Unreachable => return None,
         };

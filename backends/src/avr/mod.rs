@@ -1,6 +1,7 @@
 //! The classic 8-bit AVR parts, with avr-gcc's ABI.
 
 mod core;
+mod extensions;
 
 pub use self::core::Core;
 
@@ -66,6 +67,9 @@ impl Architecture for Avr {
     }
     fn data_model(&self) -> DataModel {
         data_model()
+    }
+    fn extensions(&self) -> weir_graph::Extensions {
+        extensions::EXTENSIONS
     }
     fn lower_abi(&self, backend: &Backend, function: &mut weir_graph::Function) -> Result<(), Diagnostic> {
         Err(Diagnostic {

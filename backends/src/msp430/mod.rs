@@ -1,5 +1,7 @@
 //! The 16-bit MSP430, with TI's EABI as clang implements it.
 
+mod extensions;
+
 use weir_graph::{BitFieldRule, DataModel, Diagnostic, FloatFormat, IntName, VaListShape};
 use weir_scheduling::{Blocks, Legality};
 
@@ -62,6 +64,9 @@ impl Architecture for Msp430 {
     }
     fn data_model(&self) -> DataModel {
         data_model()
+    }
+    fn extensions(&self) -> weir_graph::Extensions {
+        extensions::EXTENSIONS
     }
     fn lower_abi(&self, backend: &Backend, function: &mut weir_graph::Function) -> Result<(), Diagnostic> {
         Err(Diagnostic {

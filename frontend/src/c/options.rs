@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use weir_graph::{DataModel, Visibility};
+use weir_graph::{DataModel, Extensions, Visibility};
 
 /// The dialect, as `-std=` names it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,6 +72,15 @@ pub struct Options {
     pub gnu89_inline: bool,
     /// `-fshort-enums`
     pub short_enums: bool,
+    /// `-funsigned-bitfields`
+    pub unsigned_bit_fields: bool,
+    /// `-fpack-struct`
+    pub pack_records: bool,
+    /// `-fpack-struct=N`: what `#pragma pack` starts from.
+    pub pack: Option<u32>,
+    /// `-fsigned-char` or `-funsigned-char`. The module then spells out the sign, and keeps it on every target.
+    pub signed_char: Option<bool>,
+    pub extensions: Extensions,
     /// Of the symbols defined here.
     pub visibility: Visibility,
 }

@@ -121,7 +121,11 @@ impl Kind {
 macro_rules! keywords {
     ($($keyword:ident $($text:literal)+)*) => {
         #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-        pub(crate) enum Keyword { $($keyword,)* }
+        pub(crate) enum Keyword {
+            $($keyword,)*
+            /// One of the target's words that weir refuses.
+            Refused,
+        }
 
         impl Keyword {
             pub(crate) const SPELLINGS: &[(&str, Keyword)] = &[$($(($text, Keyword::$keyword),)+)*];
@@ -133,7 +137,7 @@ keywords! {
     Auto "auto" Extern "extern" Register "register" Static "static" Typedef "typedef"
     ThreadLocal "_Thread_local" "__thread" Inline "inline" "__inline" "__inline__" Noreturn "_Noreturn"
     Const "const" "__const" "__const__" Volatile "volatile" "__volatile" "__volatile__"
-    Restrict "restrict" "__restrict" "__restrict__" Atomic "_Atomic" Alignas "_Alignas"
+    Restrict "restrict" "__restrict" "__restrict__" Flash "__flash" Atomic "_Atomic" Alignas "_Alignas"
     Void "void" Bool "_Bool" Char "char" Short "short" Int "int" Long "long" Int128 "__int128"
     Signed "signed" "__signed" "__signed__" Unsigned "unsigned" Float "float" Double "double"
     Complex "_Complex" "__complex" "__complex__" Float32 "_Float32" Float64 "_Float64" Float32x "_Float32x"

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use index_vec::{IndexVec, define_index_type};
 use rustc_hash::FxHashMap;
-use weir_graph::{Flags, Hint, Op, SignatureId, TermId, Visibility};
+use weir_graph::{Duties, Flags, Hint, Op, Rounding, SignatureId, TermId, Visibility};
 
 use super::diagnostic::Fault;
 use super::names::Name;
@@ -33,6 +33,7 @@ pub(crate) struct Program {
     /// What the source's `optimize` attributes and pragmas have asked for. It is granted beyond their functions.
     pub(crate) no_strict_aliasing: bool,
     pub(crate) wrapping: bool,
+    pub(crate) file_assembly: Vec<Name>,
 }
 
 pub(crate) struct Expression {
@@ -84,6 +85,27 @@ pub(crate) enum Form {
     /// The same value, with what the source says about it as a condition.
     Hinted(ExpressionId, Box<Hint>),
     Statements(Box<StatementExpression>),
+    /// An `asm` statement, or a call of one of the target's built-in functions.
+    Assembly(Box<Assembly>),
+}
+
+pub(crate) struct Assembly {
+    pub(crate) described: weir_graph::Assembly,
+    /// One for each of its operands.
+    pub(crate) values: Vec<AssemblyValue>,
+    pub(crate) volatile: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum AssemblyValue {
+    /// An input, or the address of an operand in memory.
+    Given(ExpressionId),
+    /// The object that an output is assigned to.
+    Target(ExpressionId),
+    /// What the target of the output with this number holds before.
+    Old(usize),
+    /// An output that is the value of the whole expression.
+    Result,
 }
 
 pub(crate) struct Call {
@@ -185,6 +207,8 @@ pub(crate) struct Local {
     pub(crate) align: Option<TermId>,
     pub(crate) addressed: bool,
     pub(crate) register: bool,
+    /// Where it must be as an operand of an `asm`.
+    pub(crate) named_register: Option<Name>,
     /// Control enters its block only at the top, so that its storage can begin at its declaration.
     pub(crate) scoped: bool,
     /// The value of a `const` scalar with a constant initializer.
@@ -262,6 +286,11 @@ bitflags::bitflags! {
         const ALIGNAS = 1 << 17;
         /// Its alias is only a way to refer weakly to another symbol, and defines nothing.
         const WEAK_REFERENCE = 1 << 18;
+        /// A global register variable: its `asm` label names a register.
+        const REGISTER = 1 << 19;
+        const IN_FLASH = 1 << 20;
+        /// The specifiers have the word `signed`, and `-funsigned-bitfields` makes that matter.
+        const SAYS_SIGNED = 1 << 21;
     }
 }
 
@@ -280,8 +309,19 @@ pub(crate) struct Attributes {
     pub(crate) cleanup: Option<ExpressionId>,
     pub(crate) mode: Option<Name>,
     pub(crate) vector_size: Option<TermId>,
+    pub(crate) duties: Duties,
+    /// Present once it has been called as the library's function for this.
+    pub(crate) rounding: Option<Rounding>,
+    /// The interrupt vectors that lead to it, each as the bit for its place in the table.
+    pub(crate) vectors: u64,
     /// Why the declared thing cannot be used.
     pub(crate) refused: Option<Box<Fault>>,
+}
+
+impl Symbol {
+    pub(crate) fn named_register(&self) -> Option<Name> {
+        self.attributes.assembly_name.filter(|_| self.attributes.marks.contains(Marks::REGISTER))
+    }
 }
 
 impl Program {

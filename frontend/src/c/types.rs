@@ -10,6 +10,7 @@ use weir_graph::{
     self as graph, Bits, Constant, DataModel, FloatFormat, FloatName, IntName, Layout, Term, TermId, TypeId,
 };
 
+use super::Options;
 use super::names::{Name, Names};
 use super::source::Place;
 use super::tree::LocalId;
@@ -29,6 +30,8 @@ impl Type {
     pub(crate) const CONST: u8 = 1;
     pub(crate) const VOLATILE: u8 = 2;
     pub(crate) const RESTRICT: u8 = 4;
+    /// The address space of program memory.
+    pub(crate) const FLASH: u8 = 8;
 
     pub(crate) fn with(self, qualifiers: u8) -> Type {
         Type { qualifiers: self.qualifiers | qualifiers, ..self }
@@ -76,6 +79,16 @@ pub(crate) struct Entry {
     /// From an attribute on a typedef, which may also lower it.
     pub(crate) align: Option<TermId>,
     pub(crate) may_alias: bool,
+    /// From `progmem` on a typedef: static objects of this type lie in program memory.
+    pub(crate) in_flash: bool,
+    /// It was declared with `signed`, and `-funsigned-bitfields` makes that matter.
+    pub(crate) says_signed: bool,
+}
+
+impl Entry {
+    fn new(kind: Kind, term: Option<TypeId>) -> Entry {
+        Entry { kind, term, align: None, may_alias: false, in_flash: false, says_signed: false }
+    }
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -85,6 +98,16 @@ pub(crate) struct Prototype {
     pub(crate) variadic: bool,
     /// False for `f()` and for old-style definitions.
     pub(crate) declares_parameters: bool,
+}
+
+/// What a call knows of the number of its callee's parameters.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Arity {
+    Fixed,
+    /// So many, and then `...`.
+    Ellipsis(usize),
+    /// There is no prototype.
+    Unknown,
 }
 
 /// A structure, union or enumeration.
@@ -136,6 +159,8 @@ pub(crate) struct Types {
     pub(crate) ptrdiff: Type,
     pub(crate) void_pointer: Type,
     pointer_term: TypeId,
+    /// What plain `char` is in the graph.
+    plain_char: IntName,
 }
 
 /// Signed and unsigned twins, by rising rank.
@@ -171,10 +196,10 @@ pub(crate) fn standard_name(model: &DataModel, name: IntName) -> IntName {
 }
 
 impl Types {
-    pub(crate) fn new(model: &DataModel, others: &[DataModel], pinned: Option<Place>) -> Types {
+    pub(crate) fn new(model: &DataModel, options: &Options, pinned: Option<Place>) -> Types {
         let mut graph = graph::Types::default();
         let pointer_term = graph.intern(graph::Type::Pointer);
-        let others = others.iter().filter(|_| pinned.is_none());
+        let others = options.other_models.iter().filter(|_| pinned.is_none());
         let unset = Type { entry: EntryId::new(0), qualifiers: 0 };
         let mut types = Types {
             layout: Layout::new(model.clone(), &graph),
@@ -193,6 +218,7 @@ impl Types {
             ptrdiff: unset,
             void_pointer: unset,
             pointer_term,
+            plain_char: options.signed_char.map_or(IntName::Char, |signed| with_sign(IntName::Char, signed)),
         };
         types.void = types.make(Kind::Void);
         types.int = types.integer_type(IntName::Int);
@@ -230,22 +256,23 @@ impl Types {
         let term = match kind {
             Kind::Void | Kind::Function(_) | Kind::Unsupported(_) => Some(self.graph.intern(graph::Type::Void)),
             Kind::Bool => Some(self.graph.intern(graph::Type::Bool)),
+            Kind::Int(IntName::Char) => Some(self.graph.intern(graph::Type::Int(self.plain_char))),
             Kind::Int(name) => Some(self.graph.intern(graph::Type::Int(name))),
             Kind::Float(name) => Some(self.graph.intern(graph::Type::Float(name))),
             Kind::Pointer(_) => Some(self.pointer_term),
             Kind::VaList => Some(self.graph.intern(graph::Type::VaList)),
             Kind::Enum(_) | Kind::Record(_) | Kind::Array(..) => None,
         };
-        self.intern(Entry { kind, term, align: None, may_alias: false })
+        self.intern(Entry::new(kind, term))
     }
 
     /// A type that is `kind` here, and `term` on any target.
     pub(crate) fn symbolic(&mut self, kind: Kind, term: graph::Type) -> Type {
-        if self.pinned.is_some() && !matches!(kind, Kind::Unsupported(_)) {
+        if (self.pinned.is_some() && !matches!(kind, Kind::Unsupported(_))) || kind == Kind::Int(IntName::Char) {
             return self.make(kind);
         }
         let term = Some(self.graph.intern(term));
-        self.intern(Entry { kind, term, align: None, may_alias: false })
+        self.intern(Entry::new(kind, term))
     }
 
     pub(crate) fn integer_type(&mut self, name: IntName) -> Type {
@@ -362,6 +389,12 @@ impl Types {
         value
     }
 
+    /// Ties the module to this data model.
+    pub(crate) fn pin(&mut self, place: Place) {
+        self.pinned = self.pinned.or(Some(place));
+        self.other_layouts.clear();
+    }
+
     /// Ties the module to this data model, if the type is another on some target.
     pub(crate) fn assume_identity(&mut self, ty: Type, place: Place) {
         match self.kind(ty) {
@@ -373,8 +406,7 @@ impl Types {
                     _ => false,
                 };
                 if !self.other_layouts.iter().all(same) {
-                    self.pinned = Some(place);
-                    self.other_layouts.clear();
+                    self.pin(place);
                 }
             }
             _ => {}
@@ -475,7 +507,12 @@ impl Types {
 
     fn describe_around(&self, ty: Type, inner: String, names: &Names, depth: u32) -> String {
         const MAX_DEPTH: u32 = 8;
-        let words = [(Type::CONST, "const "), (Type::VOLATILE, "volatile "), (Type::RESTRICT, "restrict ")];
+        let words = [
+            (Type::CONST, "const "),
+            (Type::VOLATILE, "volatile "),
+            (Type::RESTRICT, "restrict "),
+            (Type::FLASH, "__flash "),
+        ];
         let qualifiers: String = words.iter().filter(|word| ty.has(word.0)).map(|word| word.1).collect();
         let around = |ty, inner| self.describe_around(ty, inner, names, depth + 1);
         let grouped = || if inner.starts_with('*') { format!("({})", inner.trim_end()) } else { inner.clone() };

@@ -2,7 +2,8 @@
 //! gammas and thetas. It is never optimized.
 //!
 //! Operations are the graph's portable ones, without the state, which follows from their order. An instruction gives
-//! its value directly where the graph has a `Result` node.
+//! its value directly where the graph has a `Result` node. One with several values is followed by a `Result`
+//! without operands for each.
 
 mod branches;
 mod loops;

@@ -184,7 +184,11 @@ impl GraphBuilder<'_> {
             }
             Instruction::Compute { result, op, flags, ref operands, at } => {
                 let ty = result.map_or(Ty::State, |result| self.variables.ty(result));
-                let operands: Operands = operands.iter().map(|&operand| self.read(operand)).collect();
+                let mut operands: Operands = operands.iter().map(|&operand| self.read(operand)).collect();
+                if let Op::Result(_) = op {
+                    let is_effect = |node: &NodeId| self.function[*node].ty == Ty::State;
+                    operands.extend(self.function[region].iter().copied().rfind(is_effect));
+                }
                 let node = Node { op, ty, flags, state: None, operands, at };
                 let value = if op.is_leaf() {
                     self.function.leaf(op, ty)

@@ -1,17 +1,19 @@
 //! Binds a portable module to a data model: types become widths, terms become constants, portable operations become
 //! signed, unsigned or floating ones, bit-field accesses become shifts and masks, and initializers become bytes.
 //!
-//! It is one linear pass. Conversions that do nothing on this target disappear.
+//! It is one linear pass. Conversions that do nothing on this target disappear, and so does what is in an arm
+//! that cannot run on it.
 
 mod bit_fields;
 mod data;
+mod dead_arms;
 mod nodes;
 
 pub use nodes::bind_function;
 
 use crate::{
-    Assumption, Binding, Claim, Diagnostic, Function, Layout, Location, Module, NodeId, Op, Scalar, Shape, Signature,
-    SignatureId, Ty,
+    Assembly, AssemblyOperand, Assumption, Binding, Claim, Diagnostic, Function, Layout, Location, Module, NodeId, Op,
+    Scalar, Shape, Signature, SignatureId, Ty,
 };
 
 /// Checks the module's assumptions and binds its static objects. Each function is then bound by [`bind_function`].
@@ -79,12 +81,30 @@ pub fn check_signatures(module: &Module, layout: &Layout, function: &Function) -
             _ => (&function[id], None),
         };
         let holds = match call.op {
+            Op::Assembly(assembly) => {
+                return require(fits_assembly(&types[assembly], layout, function, id), call.at, "an 'asm' in");
+            }
             Op::Call(signature) => fits(signature, &call.operands[1..], result),
             Op::MachineCall(_) | Op::Routine { .. } => false,
             _ => true,
         };
         require(holds && !matches!(function[id].op, Op::Result(1..)), call.at, "a call in")
     })
+}
+
+/// Whether an `Assembly` node, or one of its results, has the types of the operands that it stands for.
+fn fits_assembly(assembly: &Assembly, layout: &Layout, function: &Function, id: NodeId) -> bool {
+    let fits = |operand: &AssemblyOperand, value: NodeId| {
+        let ty = if operand.by_address { Some(layout.pointer()) } else { layout.scalar(operand.ty).map(Scalar::ty) };
+        ty == Some(function[value].ty)
+    };
+    match function[id].op {
+        Op::Result(number) => assembly.operands.get(number as usize).is_some_and(|it| !it.is_given() && fits(it, id)),
+        _ => {
+            assembly.operands.iter().all(|operand| operand.by_address || layout.scalar(operand.ty).is_some())
+                && assembly.given().zip(&function[id].operands).all(|(operand, &value)| fits(operand, value))
+        }
+    }
 }
 
 fn bind_shape(shape: Shape, layout: &Layout) -> Shape {

@@ -45,6 +45,7 @@ pub fn bind_function(function: &mut Function, types: &Types, layout: &Layout) ->
     }
     binder.region(function, Function::BODY)?;
     function.map_all_uses(|value| binder.resolve(value));
+    super::dead_arms::empty_dead_arms(function);
     function.thread_state();
     Ok(())
 }

@@ -250,6 +250,7 @@ impl<'a> Machine<'a> {
             Op::SlotStart(_) | Op::SlotEnd(_) | Op::Prefetch { .. } | Op::Barrier => {}
             Op::IsConstant => return Ok(function.constant_bits(node.operands[0]).is_some().into()),
             Op::FrameAddress | Op::ReturnAddress => return fault("the interpreter has no machine frames"),
+            Op::Assembly(_) => return fault("the interpreter runs no assembly and no built-in function of a target"),
             Op::Trap => return fault("the program trapped"),
             Op::Unreachable => return fault("control came to a place that was said to be unreachable"),
             Op::MachineCall(_) | Op::Routine { .. } => {

@@ -232,6 +232,7 @@ impl<'a> Aliasing<'a> {
             Op::Call(_) | Op::MachineCall(_) if call_effects(self.module, function, node) != Effects::Unknown => {
                 nothing
             }
+            Op::Assembly(assembly) if !self.module.types[assembly].writes_memory() => nothing,
             Op::Load(_) | Op::Prefetch { .. } | Op::Opaque | Op::StackSave | Op::Alloca(_) => nothing,
             _ => Writes { indirect: Classes::MAX, may_stop: true, ..nothing },
         }

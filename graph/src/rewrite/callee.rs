@@ -3,6 +3,7 @@
 use fixedbitset::FixedBitSet;
 
 use super::alias::{Access, Object, call_effects};
+use super::constant_operands::needs_arguments;
 use super::{CallGraph, Context};
 use crate::{Effects, Flags, Function, Inlining, Linkage, Module, NodeId, Op, RegionId, SlotId, StateUse};
 
@@ -19,6 +20,8 @@ pub struct Callee {
     pub(super) savings: Vec<u32>,
     pub(super) inlinable: bool,
     pub(super) grows_stack: bool,
+    /// Whether it has assembly whose constants only a caller can supply.
+    pub(super) needs_arguments: bool,
     /// Whether it goes away once its one call is inlined.
     pub(super) called_once: bool,
 }
@@ -29,7 +32,8 @@ pub(super) fn size_of(function: &Function, id: NodeId) -> u32 {
     match node.op {
         Op::SlotStart(_) | Op::SlotEnd(_) | Op::Result(_) | Op::Bitcast | Op::Trunc | Op::ZExt | Op::Unreachable => 0,
         Op::PtrAdd => function.constant_bits(node.operands[1]).is_none().into(),
-        Op::Call(_) | Op::Copy | Op::Fill => 1 + node.operands.len() as u32,
+        Op::Call(_) | Op::Assembly(_) => 1 + node.operands.len() as u32,
+        Op::Copy | Op::Fill => 4,
         Op::Gamma(gamma) => function[gamma].arms.len() as u32 - 1,
         Op::Theta(_) => 3,
         _ => 1,
@@ -45,13 +49,18 @@ impl Callee {
         let wanted =
             callable.inlining == Inlining::Always || (context.optimizing && callable.inlining != Inlining::Never);
         let mut callee = Callee {
-            effects: if exact && global.linkage.is_defined_here() { Effects::Reads } else { Effects::Unknown },
+            effects: if exact && global.linkage.is_defined_here() && callable.duties.is_empty() {
+                Effects::Reads
+            } else {
+                Effects::Unknown
+            },
             size: 0,
             grows_stack: false,
+            needs_arguments: context.optimizing && needs_arguments(context.module, &function),
             frame: 0,
             unmarked: Vec::new(),
             savings: vec![0; function.parameters.len()],
-            inlinable: exact && wanted && !function.returns_twice,
+            inlinable: exact && wanted && !function.returns_twice && callable.duties.is_empty(),
             called_once: global.linkage == Linkage::Internal && !global.used && calls.uses[function.global] == 1,
             function: Function::new(function.global),
         };
@@ -85,6 +94,7 @@ impl Callee {
                 Op::Theta(theta) => !function[theta].may_loop_forever,
                 Op::Call(_) => call_effects(module, function, node) != Effects::Unknown,
                 Op::Store(_) | Op::Copy | Op::Fill => is_local(),
+                Op::Assembly(assembly) => !module.types[assembly].writes_memory(),
                 Op::SlotStart(slot) | Op::SlotEnd(slot) => {
                     slots[1].insert(slot.index());
                     true
@@ -99,7 +109,8 @@ impl Callee {
             let (decisive, saving) = match node.op {
                 Op::Gamma(_) => (node.operands.first(), 2 + inner / 2),
                 Op::Call(_) => (node.operands.first(), 12),
-                Op::Copy | Op::Fill | Op::SDiv | Op::UDiv | Op::SRem | Op::URem => (node.operands.last(), 6),
+                Op::Copy | Op::Fill => (node.operands.get(2), 6),
+                Op::SDiv | Op::UDiv | Op::SRem | Op::URem => (node.operands.last(), 6),
                 _ => (None, 0),
             };
             if let Some(Op::Parameter(index)) = decisive.map(|&value| function[function.deciding_value(value)].op) {

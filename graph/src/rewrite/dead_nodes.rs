@@ -4,7 +4,7 @@ use fixedbitset::FixedBitSet;
 use index_vec::IndexVec;
 
 use super::alias::call_effects;
-use crate::{Effects, Function, Module, NodeId, Op, RegionId, StateUse, Ty};
+use crate::{Effects, Flags, Function, Module, NodeId, Op, RegionId, StateUse, Ty};
 
 /// Where a node or port stands.
 #[derive(Clone, Copy)]
@@ -77,6 +77,7 @@ fn survey(
                 function[theta].may_loop_forever
             }
             Op::SlotStart(_) | Op::SlotEnd(_) | Op::StackSave => false,
+            Op::Assembly(assembly) => node.flags.contains(Flags::VOLATILE) || module.types[assembly].writes_memory(),
             Op::Call(_) => call_effects(module, function, node) == Effects::Unknown,
             _ => node.state_use() == StateUse::Replaces,
         };

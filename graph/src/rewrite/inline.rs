@@ -118,8 +118,10 @@ impl<'a> Inliner<'a, '_> {
             && !callee.grows_stack
             && callee.frame <= FRAME_LIMIT
             && (growth <= allowed || only_call);
-        (callable.inlining == Inlining::Always || (pays && self.context.gate.allows(Pass::Inline)))
-            .then_some((callee, callable.signature))
+        (callable.inlining == Inlining::Always
+            || callee.needs_arguments
+            || (pays && self.context.gate.allows(Pass::Inline)))
+        .then_some((callee, callable.signature))
     }
 
     /// Whether a call passes and expects just what its callee takes and gives. Old-style C need not.
@@ -169,7 +171,8 @@ impl<'a> Inliner<'a, '_> {
                     builder.function.constant(layout.offset(), layout.size(ty).into()),
                 );
                 builder.node(Op::SlotStart(slot), Ty::State, &[]);
-                builder.node(Op::Copy, Ty::State, &[copy, argument, size]);
+                let align = builder.function.constant(layout.offset(), layout.align(ty).into());
+                builder.node(Op::Copy, Ty::State, &[copy, argument, size, align]);
                 slots.push(slot);
                 argument = copy;
             }

@@ -7,6 +7,7 @@ mod alias;
 mod call_graph;
 mod callee;
 mod clone;
+mod constant_operands;
 mod constant_tests;
 mod dead_nodes;
 mod dead_stores;

@@ -1,6 +1,7 @@
 //! Which rewrites run, and in what order. Each runs a small fixed number of times, and the simplifier follows one only
 //! if it changed something.
 
+use super::constant_operands::needs_folding;
 use super::constant_tests::settle_constant_tests;
 use super::dead_nodes::remove_dead_nodes;
 use super::dead_stores::remove_dead_stores;
@@ -59,6 +60,11 @@ pub fn split(function: &mut Function, context: Context, phase: Phase) -> bool {
 /// The rewrites that wait until inlining is over.
 pub fn optimize(function: &mut Function, context: Context) {
     if !context.optimizing {
+        if needs_folding(context.module, function) {
+            let context = Context { optimizing: true, ..context };
+            split(function, context, Phase::Early);
+            clean(function, context, Phase::Late);
+        }
         return settle_constant_tests(function);
     }
     rotate_loops(function, context);

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Context, Pass};
 use crate::variables::{ArmWrites, Lifetimes, Variables};
-use crate::{Builder, Flags, Function, NodeId, Op, RegionId, SlotId, Ty};
+use crate::{Builder, Flags, Function, Layout, NodeId, Op, RegionId, SlotId, Ty};
 
 /// The most loads and stores that one copy or fill becomes.
 const CHUNK_LIMIT: usize = 16;
@@ -31,7 +31,7 @@ pub(super) fn split_aggregates(function: &mut Function, context: Context) -> boo
     }
     if !survey.bulk.is_empty() {
         let allowed: IndexVec<SlotId, bool> = survey.slots.iter().map(|usage| usage.splittable).collect();
-        survey.expand_bulk(function);
+        survey.expand_bulk(function, context.layout);
         survey = Survey::new(function, word);
         for (slot, usage) in survey.slots.iter_mut_enumerated() {
             usage.splittable &= allowed[slot] && !usage.in_bulk;
@@ -163,7 +163,7 @@ impl Survey {
         chunks
     }
 
-    fn expand_bulk(&mut self, function: &mut Function) {
+    fn expand_bulk(&mut self, function: &mut Function, layout: &Layout) {
         // A slot that is only passed through learns its fields from its partners.
         for _ in 0..2 {
             for id in self.bulk.clone() {
@@ -179,17 +179,18 @@ impl Survey {
         function.replace_nodes(|builder, id| {
             let Some(chunks) = plans.get(&id).filter(|chunks| !chunks.is_empty()) else { return false };
             let (op, operands) = (builder.function[id].op, builder.function[id].operands.clone());
+            let (space, align) = (builder.function[id].flags & Flags::FLASH, builder.function.bulk_alignment(id));
             let mut read = |&(offset, ty): &(u64, Ty)| {
                 if op == Op::Fill {
                     return builder.repeat_byte(operands[1], ty);
                 }
                 let address = builder.offset(operands[1], offset);
-                builder.load(ty, Flags::UNALIGNED, address)
+                builder.load(ty, space | layout.alignment_flags(ty, align, offset), address)
             };
             let values: Vec<NodeId> = chunks.iter().map(&mut read).collect();
-            for (&(offset, _), value) in chunks.iter().zip(values) {
+            for (&(offset, ty), value) in chunks.iter().zip(values) {
                 let address = builder.offset(operands[0], offset);
-                builder.store(Flags::UNALIGNED, address, value);
+                builder.store(layout.alignment_flags(ty, align, offset), address, value);
             }
             true
         });

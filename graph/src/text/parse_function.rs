@@ -205,6 +205,7 @@ impl<'a> Body<'_, 'a> {
             ("load_field", _) => self.scope.member(lexer).map(|(record, index)| Op::LoadField(record, index))?,
             ("store_field", _) => self.scope.member(lexer).map(|(record, index)| Op::StoreField(record, index))?,
             ("call", _) => Op::Call(self.scope.signatures.get(lexer)?),
+            ("assembly", _) => Op::Assembly(self.scope.assemblies.get(lexer)?),
             ("machine_call", _) => Op::MachineCall(lexer.number()?),
             ("slot_start", _) => Op::SlotStart(self.slot(lexer)?),
             ("slot_end", _) => Op::SlotEnd(self.slot(lexer)?),

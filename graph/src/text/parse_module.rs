@@ -6,8 +6,9 @@ use super::lexer::{Lexer, Parsed};
 use super::words::*;
 use super::{VERSION, parse_function};
 use crate::{
-    Assumption, Binding, Bits, Callable, Claim, Data, Global, GlobalId, GlobalKind, Image, ImageAddress, Initializer,
-    Member, Module, Record, RecordId, Shape, Signature, SignatureId, Term, TermId, Type, TypeId,
+    Assembly, AssemblyId, AssemblyOperand, Assumption, Binding, Bits, Callable, Claim, Data, Global, GlobalId,
+    GlobalKind, Image, ImageAddress, Initializer, Member, Module, Record, RecordId, ReservedRegister, Shape, Signature,
+    SignatureId, Term, TermId, Type, TypeId,
 };
 
 /// How deep an initializer may nest.
@@ -20,8 +21,8 @@ pub fn parse(text: &[u8]) -> Parsed<Module> {
         return lexer.expected("`weir`, with which a graph begins");
     }
     let version: u32 = lexer.number()?;
-    if version != VERSION {
-        return lexer.reject(format!("this graph has version {version}, but this weir reads version {VERSION}"));
+    if !(1..=VERSION).contains(&version) {
+        return lexer.reject(format!("this graph has version {version}, but this weir reads versions 1 to {VERSION}"));
     }
     let binding = match lexer.one_of(&[("bound", false), ("lowered", true)]) {
         Some(lowered) => Some(Binding { model: lexer.string()?, lowered }),
@@ -61,6 +62,7 @@ pub(super) struct Scope<'a> {
     pub(super) terms: Names<'a, TermId>,
     pub(super) records: Names<'a, RecordId>,
     pub(super) signatures: Names<'a, SignatureId>,
+    pub(super) assemblies: Names<'a, AssemblyId>,
     globals: FxHashMap<String, GlobalId>,
     with_body: rustc_hash::FxHashSet<GlobalId>,
 }
@@ -70,7 +72,12 @@ impl<'a> Scope<'a> {
         let kind = lexer.word().or_else(|_| lexer.expected("a definition or `end`"))?;
         match kind {
             "file" => self.module.files.push(lexer.string()?),
-            "type" | "term" | "record" | "signature" => self.definition(kind, lexer)?,
+            "type" | "term" | "record" | "signature" | "assembly" => self.definition(kind, lexer)?,
+            "file_assembly" => self.module.file_assembly.push(lexer.string()?),
+            "reserve" => {
+                let (name, ty, at) = (lexer.string()?, self.ty(lexer)?, lexer.place(self.module.files.len())?);
+                self.module.reserved_registers.push(ReservedRegister { name, ty, at });
+            }
             "global" => self.global(lexer)?,
             "initialize" => {
                 let global = self.symbol(lexer)?;
@@ -120,6 +127,11 @@ impl<'a> Scope<'a> {
                 let record = self.record(lexer)?;
                 self.records.define(&named_at, name, self.module.types.record(record))
             }
+            "assembly" => {
+                let assembly = self.assembly(lexer)?;
+                assembly.check().or_else(|message| named_at.reject(message))?;
+                self.assemblies.define(&named_at, name, self.module.types.assembly(assembly))
+            }
             _ => {
                 let (parameters, result) = (lexer.list(|it| self.ty(it))?, self.ty(lexer)?);
                 let variadic = lexer.keyed("variadic", Lexer::number::<u32>)?;
@@ -129,7 +141,12 @@ impl<'a> Scope<'a> {
                 self.signatures.define(
                     &named_at,
                     name,
-                    self.module.types.signature(Signature { parameters, result, variadic }),
+                    self.module.types.signature(Signature {
+                        parameters,
+                        result,
+                        variadic,
+                        unprototyped: lexer.eat("unprototyped"),
+                    }),
                 )
             }
         }
@@ -208,6 +225,22 @@ impl<'a> Scope<'a> {
         Ok(Record { name, union, members, pack, align })
     }
 
+    fn assembly(&mut self, lexer: &mut Lexer) -> Parsed<Assembly> {
+        let Some(kind) = lexer.one_of(ASSEMBLY_KINDS) else { return lexer.expected("a kind of assembly") };
+        let text = lexer.string()?;
+        let operands = lexer.list(|lexer| {
+            Ok(AssemblyOperand {
+                constraint: lexer.string()?,
+                ty: self.ty(lexer)?,
+                name: lexer.keyed("named", Lexer::string)?.unwrap_or_default(),
+                register: lexer.keyed("in", Lexer::string)?,
+                by_address: lexer.eat("by_address"),
+            })
+        })?;
+        lexer.expect("clobbers")?;
+        Ok(Assembly { kind, text, operands, clobbers: lexer.list(Lexer::string)? })
+    }
+
     pub(super) fn shape(&mut self, lexer: &mut Lexer) -> Parsed<Shape> {
         match lexer.keyed("bytes", |it| Ok((it.number()?, it.number::<u64>()?)))? {
             Some((size, align)) if align.is_power_of_two() => Ok(Shape::Bytes { size, align }),
@@ -255,12 +288,15 @@ impl<'a> Scope<'a> {
                     }
                     align => align,
                 },
+                duties: std::iter::from_fn(|| lexer.one_of(DUTIES)).collect(),
+                rounding: lexer.one_of(ROUNDINGS),
             })
         } else {
             lexer.expect("data")?;
             GlobalKind::Data(Data {
                 shape: self.shape(lexer)?,
                 constant: lexer.eat("constant"),
+                in_flash: lexer.eat("flash"),
                 contents: Initializer::Zero,
             })
         };

@@ -5,8 +5,8 @@ use std::fmt::Write;
 use super::VERSION;
 use super::words::*;
 use crate::{
-    Alias, AliasKind, Binding, Claim, Definition, Flags, Function, Global, GlobalKind, Initializer, Location, Module,
-    NodeId, Op, RecordId, RegionId, Shape, Term, TermId, Ty, Type, TypeId,
+    Alias, AliasKind, Assembly, Binding, Claim, Definition, Flags, Function, Global, GlobalKind, Initializer, Location,
+    Module, NodeId, Op, RecordId, RegionId, Shape, Term, TermId, Ty, Type, TypeId,
 };
 
 /// Past this depth lines are not indented further, so that the text stays linear in size.
@@ -50,7 +50,8 @@ fn term(term: TermId) -> String {
 impl Printer<'_> {
     /// The whole text of the module.
     pub fn whole(self) -> String {
-        let Module { files, types, globals, functions, assumptions, binding } = self.module;
+        let Module { files, types, globals, functions, assumptions, binding, file_assembly, reserved_registers } =
+            self.module;
         let bound = |it: &Binding| format!("{} {}", if it.lowered { "lowered" } else { "bound" }, quoted(&it.model));
         let mut head = vec![format!("weir {VERSION} {}", binding.as_ref().map_or("portable".into(), bound))];
         head.extend(files.iter().map(|file| format!("file {}", quoted(file))));
@@ -58,14 +59,22 @@ impl Printer<'_> {
             types.definitions().iter().filter_map(|&definition| self.definition(definition)).collect();
         for (id, signature) in types.signatures() {
             let parameters = listed(signature.parameters.iter().map(|&ty| self.type_name(ty)));
-            let variadic = spaced(signature.variadic.map(|named| format!("variadic {named}")));
+            let variadic = spaced(signature.variadic.map(|named| format!("variadic {named}")))
+                + &spaced(signature.unprototyped.then_some("unprototyped"));
             definitions.push(format!(
                 "signature s{} = ({parameters}) {}{variadic}",
                 id.index(),
                 self.type_name(signature.result)
             ));
         }
-        let mut lines: Vec<String> = globals.iter().map(|global| self.global(global)).collect();
+        definitions
+            .extend(types.assemblies().map(|(id, it)| format!("assembly a{} = {}", id.index(), self.assembly(it))));
+        let mut lines: Vec<String> =
+            file_assembly.iter().map(|text| format!("file_assembly {}", quoted(text))).collect();
+        for it in reserved_registers {
+            lines.push(format!("reserve {} {}{}", quoted(&it.name), self.type_name(it.ty), place(it.at)));
+        }
+        lines.extend(globals.iter().map(|global| self.global(global)));
         for global in globals {
             let contents = global.data().map(|data| &data.contents).filter(|&it| *it != Initializer::Zero);
             lines.extend(contents.map(|it| format!("initialize @{} = {}", quoted(&global.name), self.initializer(it))));
@@ -161,6 +170,20 @@ impl Printer<'_> {
         format!("{kind} {}{pack}{} ({members})", quoted(&record.name), key("align", record.align))
     }
 
+    fn assembly(self, assembly: &Assembly) -> String {
+        let operands = listed(assembly.operands.iter().map(|it| {
+            let words = [
+                (!it.name.is_empty()).then(|| format!("named {}", quoted(&it.name))),
+                it.register.as_ref().map(|register| format!("in {}", quoted(register))),
+                it.by_address.then(|| "by_address".into()),
+            ];
+            format!("{} {}{}", quoted(&it.constraint), self.type_name(it.ty), words.map(spaced).concat())
+        }));
+        let kind = word_for(ASSEMBLY_KINDS, &assembly.kind).expect("each kind has a word");
+        let clobbers = listed(assembly.clobbers.iter().map(quoted));
+        format!("{kind} {} ({operands}) clobbers ({clobbers})", quoted(&assembly.text))
+    }
+
     fn shape(self, shape: Shape) -> String {
         match shape {
             Shape::Typed(ty) => self.type_name(ty),
@@ -174,10 +197,13 @@ impl Printer<'_> {
                 let words =
                     [word_for(INLININGS, &it.inlining), it.cold.then_some("cold"), word_for(EFFECTS, &it.effects)];
                 let align = spaced(it.align.map(|bytes| format!("align {bytes}")));
-                format!("callable s{}{}{align}", it.signature.index(), words.map(spaced).concat())
+                let duties: String = it.duties.iter().map(|duty| spaced(word_for(DUTIES, &duty))).collect();
+                let rounding = spaced(it.rounding.and_then(|rounding| word_for(ROUNDINGS, &rounding)));
+                format!("callable s{}{}{align}{duties}{rounding}", it.signature.index(), words.map(spaced).concat())
             }
             GlobalKind::Data(data) => {
-                format!("data {}{}", self.shape(data.shape), spaced(data.constant.then_some("constant")))
+                let words = [data.constant.then_some("constant"), data.in_flash.then_some("flash")];
+                format!("data {}{}", self.shape(data.shape), words.map(spaced).concat())
             }
         };
         let words = [
@@ -252,6 +278,7 @@ impl Printer<'_> {
             Op::LoadField(record, index) => format!("load_field[r{} {index}]", record.index()),
             Op::StoreField(record, index) => format!("store_field[r{} {index}]", record.index()),
             Op::Call(signature) => format!("call[s{}]", signature.index()),
+            Op::Assembly(assembly) => format!("assembly[a{}]", assembly.index()),
             Op::MachineCall(number) => format!("machine_call[{number}]"),
             Op::SlotStart(slot) => format!("slot_start[${}]", slot.index()),
             Op::SlotEnd(slot) => format!("slot_end[${}]", slot.index()),

@@ -4,10 +4,12 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// A text in pieces, each with whether it is the name of a type, term, record or signature.
+/// A text in pieces, each with whether it is the name of a type, term, record, signature or assembly.
 fn pieces(text: &str) -> impl Iterator<Item = (&str, bool)> {
     let is_name = |word: &str| {
-        word.len() > 1 && word.starts_with(['t', 'c', 'r', 's']) && word.bytes().skip(1).all(|it| it.is_ascii_digit())
+        word.len() > 1
+            && word.starts_with(['t', 'c', 'r', 's', 'a'])
+            && word.bytes().skip(1).all(|it| it.is_ascii_digit())
     };
     let words = text.as_bytes().chunk_by(|a, b| [a, b].iter().all(|it| it.is_ascii_alphanumeric() || **it == b'_'));
     let mut in_string = false;

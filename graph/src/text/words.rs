@@ -1,6 +1,9 @@
 //! The words of the text form, in tables that serve the printer and the parser alike.
 
-use crate::{Effects, Flags, FloatFormat, FloatName, Inlining, IntName, Linkage, Op, Spelling, Ty, Type, Visibility};
+use crate::{
+    AssemblyKind, Duties, Effects, Flags, FloatFormat, FloatName, Inlining, IntName, Linkage, Op, Rounding, Spelling,
+    Ty, Type, Visibility,
+};
 
 pub(super) type Words<T> = &'static [(&'static str, T)];
 
@@ -77,6 +80,24 @@ pub(super) const FLAGS: Words<Flags> = &[
 pub(super) const LINKAGES: Words<Linkage> = &[
     ("internal", Linkage::Internal), ("exported", Linkage::Exported), ("weak", Linkage::Weak), ("common", Linkage::Common),
     ("imported", Linkage::Imported), ("imported_weak", Linkage::ImportedWeak),
+];
+
+#[rustfmt::skip]
+pub(super) const ASSEMBLY_KINDS: Words<AssemblyKind> = &[
+    ("basic", AssemblyKind::Basic), ("extended", AssemblyKind::Extended), ("builtin", AssemblyKind::Builtin),
+    ("register", AssemblyKind::Register),
+];
+
+#[rustfmt::skip]
+pub(super) const DUTIES: Words<Duties> = &[
+    ("handler", Duties::HANDLER), ("interruptible", Duties::INTERRUPTIBLE), ("naked", Duties::NAKED),
+    ("keeps_nothing", Duties::KEEPS_NOTHING), ("wakes", Duties::WAKES), ("critical", Duties::CRITICAL),
+];
+
+#[rustfmt::skip]
+pub(super) const ROUNDINGS: Words<Rounding> = &[
+    ("rounds_up", Rounding::Up), ("rounds_down", Rounding::Down), ("rounds_toward_zero", Rounding::TowardZero),
+    ("rounds_to_nearest", Rounding::Nearest),
 ];
 
 // In the tables below, the default has no word.

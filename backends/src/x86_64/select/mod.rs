@@ -68,6 +68,12 @@ pub(super) fn select(backend: &Backend, blocks: &Blocks) -> Result<Function, Dia
             message: "weir does not support 128-bit floating point on x86_64".into(),
         });
     }
+    let is_for_firmware = |node: &&NodeId| matches!(graph[**node].op, Op::Assembly(_));
+    let at = blocks.blocks.iter().flat_map(|block| &block.nodes).find(is_for_firmware).map(|&node| graph[node].at);
+    if let Some(at) = at.or((!callable.duties.is_empty()).then_some(backend.globals[graph.global].at)) {
+        let message = "weir does not support inline assembly or interrupt handlers on x86_64".into();
+        return Err(Diagnostic { at, message });
+    }
     let facts = Facts::new(blocks);
     let has_frame_pointer = backend.options.frame_pointer || facts.has_dynamic_stack;
     let slots = graph.slots.iter().zip(life::local_lives(blocks)).map(|(slot, life)| {

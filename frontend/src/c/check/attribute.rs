@@ -1,6 +1,6 @@
 //! GNU attributes: which ones have a meaning, which can be ignored, and which weir must refuse.
 
-use weir_graph::{self as graph, FloatFormat, FloatName, IntName, Op, Term, TermId, Visibility};
+use weir_graph::{self as graph, Duties, Extensions, FloatFormat, FloatName, IntName, Op, Term, TermId, Visibility};
 
 use super::{Checker, Declarator};
 use crate::c::diagnostic::{Fault, Result, fail};
@@ -23,6 +23,7 @@ enum Meaning {
     Visibility,
     Mode,
     Cleanup,
+    Duties(Duties),
     /// It asks for warnings, or allows optimizations that weir does not make.
     Harmless,
     Refused,
@@ -49,8 +50,12 @@ fn bare(name: &str) -> &str {
     name.strip_prefix("__").and_then(|name| name.strip_suffix("__")).unwrap_or(name)
 }
 
-fn meaning(name: &str) -> Option<Meaning> {
+fn meaning(name: &str, extensions: &Extensions) -> Option<Meaning> {
+    if let Some(&(_, duties)) = extensions.attributes.iter().find(|known| known.0 == bare(name)) {
+        return Some(Meaning::Duties(duties));
+    }
     Some(match bare(name) {
+        "progmem" if extensions.flash => Meaning::Mark(Marks::IN_FLASH),
         "gnu_inline" => Meaning::Mark(Marks::GNU_INLINE),
         "always_inline" => Meaning::Mark(Marks::ALWAYS_INLINE),
         "noinline" | "noipa" => Meaning::Mark(Marks::NO_INLINE),
@@ -125,6 +130,14 @@ fn meaning(name: &str) -> Option<Meaning> {
         "ifunc"
         | "symver"
         | "naked"
+        | "OS_main"
+        | "OS_task"
+        | "critical"
+        | "wakeup"
+        | "reentrant"
+        | "io"
+        | "io_low"
+        | "address"
         | "interrupt"
         | "signal"
         | "progmem"
@@ -145,13 +158,16 @@ fn meaning(name: &str) -> Option<Meaning> {
 }
 
 /// The answer of `__has_attribute`.
-pub(crate) fn has_attribute(name: &str) -> bool {
-    !matches!(meaning(name), None | Some(Meaning::Refused | Meaning::VectorSize)) && bare(name) != "target"
+pub(crate) fn has_attribute(name: &str, extensions: &Extensions) -> bool {
+    !matches!(meaning(name, extensions), None | Some(Meaning::Refused | Meaning::VectorSize)) && bare(name) != "target"
 }
 
 impl Checker<'_> {
     pub(crate) fn argument_syntax(&self, name: Token) -> ArgumentSyntax {
-        match meaning(&self.names.text(name.name)) {
+        match meaning(&self.names.text(name.name), &self.options.extensions) {
+            Some(Meaning::Duties(Duties::HANDLER)) if self.options.extensions.vectors.is_some() => {
+                ArgumentSyntax::Expression
+            }
             Some(
                 Meaning::Aligned | Meaning::VectorSize | Meaning::Constructor | Meaning::Destructor | Meaning::Cleanup,
             ) => ArgumentSyntax::Expression,
@@ -164,13 +180,15 @@ impl Checker<'_> {
     }
 
     pub(crate) fn attribute(&mut self, name: Token, argument: Argument, into: &mut Attributes) -> Result<()> {
-        let Some(meaning) = meaning(&self.names.text(name.name)) else {
+        let Some(meaning) = meaning(&self.names.text(name.name), &self.options.extensions) else {
             self.warn(name.place, format!("the unknown attribute '{}' is ignored", self.names.text(name.name)));
             return Ok(());
         };
         match (meaning, argument) {
             (Meaning::Mark(mark), _) => into.marks |= mark,
             (Meaning::Harmless, _) => {}
+            (Meaning::Duties(_), Argument::Expression(vector)) => self.add_vector(vector, into)?,
+            (Meaning::Duties(duties), _) => into.duties |= duties,
             (Meaning::Refused, _) => {
                 if bare(&self.names.text(name.name)) == "ifunc" {
                     into.marks |= Marks::DEFINES;
@@ -280,6 +298,8 @@ impl Checker<'_> {
     /// Adds what `more` says to `into`.
     pub(crate) fn merge_attributes(&mut self, into: &mut Attributes, more: &Attributes) {
         into.marks |= more.marks;
+        into.duties |= more.duties;
+        into.vectors |= more.vectors;
         if let Some(bytes) = more.align {
             self.raise_alignment(bytes, into);
         }
@@ -340,11 +360,14 @@ impl Checker<'_> {
             self.types.tags[tag].transparent = self.types.tags[tag].is_union();
         }
         let may_alias = attributes.marks.contains(Marks::MAY_ALIAS);
-        if attributes.align.is_none() && !may_alias {
+        let (in_flash, says_signed) =
+            (attributes.marks.contains(Marks::IN_FLASH), attributes.marks.contains(Marks::SAYS_SIGNED));
+        if attributes.align.is_none() && !may_alias && !in_flash && !says_signed {
             return ty;
         }
         self.types.variant(ty, |entry| {
-            (entry.align, entry.may_alias) = (attributes.align.or(entry.align), entry.may_alias | may_alias)
+            (entry.align, entry.may_alias) = (attributes.align.or(entry.align), entry.may_alias | may_alias);
+            (entry.in_flash, entry.says_signed) = (entry.in_flash | in_flash, entry.says_signed | says_signed);
         })
     }
 }

@@ -1,7 +1,7 @@
 //! GNU C's builtin functions, other than those of the library and the overflow checks. Most are spelled out in
 //! ordinary checked expressions, so that constants fold and `lower` need not know them.
 
-use weir_graph::{Flags, FloatFormat, FloatName, Hint, IntName, Op};
+use weir_graph::{Extensions, Flags, FloatFormat, FloatName, Hint, IntName, Op};
 
 use super::library::{precisions, signature_of};
 use super::{Checker, overflow};
@@ -135,7 +135,10 @@ fn lookup_float(name: &str) -> Option<Builtin> {
 }
 
 /// The answer of `__has_builtin`.
-pub(crate) fn has_builtin(name: &str) -> bool {
+pub(crate) fn has_builtin(name: &str, extensions: &Extensions) -> bool {
+    if extensions.builtins.iter().any(|builtin| builtin.names.contains(&name)) {
+        return true;
+    }
     let Some(name) = name.strip_prefix("__builtin_") else { return signature_of(name).is_some() };
     let keyword = matches!(name, "va_arg" | "offsetof" | "choose_expr" | "types_compatible_p");
     keyword || lookup(name).is_some() || signature_of(name).is_some()
@@ -165,6 +168,9 @@ impl Checker<'_> {
 
     /// The meaning of a call, if it is of a builtin.
     pub(super) fn builtin(&mut self, name: Token, arguments: &[ExpressionId]) -> Result<Option<ExpressionId>> {
+        if let Some(result) = self.target_builtin(name, arguments)? {
+            return Ok(Some(result));
+        }
         if !self.names.bytes(name.name).starts_with(b"__builtin_") {
             return Ok(None);
         }

@@ -7,7 +7,7 @@ use crate::c::diagnostic::{Result, fail, refuse};
 use crate::c::source::Place;
 use crate::c::token::Token;
 use crate::c::tree::{Call, Definition, ExpressionId, Form, Marks, SymbolScope};
-use crate::c::types::{Kind, Prototype, Type, Types};
+use crate::c::types::{Arity, Kind, Prototype, Type, Types};
 
 impl Types {
     /// The type that a parameter travels as: that of its first member for a transparent union.
@@ -20,10 +20,15 @@ impl Types {
         }
     }
 
-    pub(crate) fn signature(&mut self, result: Type, parameters: &[Type], variadic: Option<usize>) -> SignatureId {
+    pub(crate) fn signature(&mut self, result: Type, parameters: &[Type], arity: Arity) -> SignatureId {
+        let variadic = match arity {
+            Arity::Fixed => None,
+            Arity::Ellipsis(named) => Some(named as u32),
+            Arity::Unknown => Some(parameters.len() as u32),
+        };
         let parameters = parameters.iter().map(|&ty| self.plain_term(ty)).collect();
         let signature =
-            Signature { parameters, result: self.plain_term(result), variadic: variadic.map(|named| named as u32) };
+            Signature { parameters, result: self.plain_term(result), variadic, unprototyped: arity == Arity::Unknown };
         self.graph.signature(signature)
     }
 }
@@ -99,9 +104,12 @@ impl Checker<'_> {
         self.body.returns_twice |= self.callee_marks(callee).contains(Marks::RETURNS_TWICE);
         // Without a prototype or a body in sight, the callee may turn out to be variadic.
         let unseen = || self.program.named_function(callee).is_none_or(|it| matches!(it.definition, Definition::None));
-        let named =
-            if declares_parameters { variadic.then_some(wanted) } else { (given > 0 && unseen()).then_some(given) };
-        Ok(self.call_node(callee, arguments, result, named, place))
+        let arity = match declares_parameters {
+            true if variadic => Arity::Ellipsis(wanted),
+            false if given > 0 && unseen() => Arity::Unknown,
+            _ => Arity::Fixed,
+        };
+        Ok(self.call_node(callee, arguments, result, arity, place))
     }
 
     pub(super) fn call_node(
@@ -109,11 +117,11 @@ impl Checker<'_> {
         callee: ExpressionId,
         arguments: Vec<ExpressionId>,
         result: Type,
-        variadic: Option<usize>,
+        arity: Arity,
         place: Place,
     ) -> ExpressionId {
         let types: smallvec::SmallVec<[Type; 8]> = arguments.iter().map(|&argument| self.type_of(argument)).collect();
-        let signature = self.types.signature(result, &types, variadic);
+        let signature = self.types.signature(result, &types, arity);
         self.node(Form::Call(Box::new(Call { callee, arguments, signature })), result, place)
     }
 

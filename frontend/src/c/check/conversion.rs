@@ -45,6 +45,9 @@ impl Checker<'_> {
         while let Form::Member(record, ..) = *self.form(base) {
             base = record;
         }
+        if self.named_register(base).is_some() {
+            fail!(place, "cannot take the address of a register variable");
+        }
         let ty = self.types.pointer_to(target);
         match *self.form(base) {
             Form::Local(local) | Form::CompoundLiteral(local, _) => self.program.locals[local].addressed = true,
@@ -196,6 +199,7 @@ impl Checker<'_> {
     pub(super) fn assignable(&mut self, expression: ExpressionId, to: Type, purpose: &str) -> Result<ExpressionId> {
         let value = self.value(expression)?;
         let (from, to, place) = (self.type_of(value), to.unqualified(), self.place_of(value));
+        self.check_flash_pointer(value, to)?;
         let doubt = match (self.types.kind(from), self.types.kind(to)) {
             (_, Kind::Unsupported(feature)) => refuse!(place, "{feature}"),
             (Kind::Record(a), Kind::Record(b)) if a == b => return Ok(value),
@@ -228,7 +232,7 @@ impl Checker<'_> {
         {
             return Some("mixes incompatible pointer types");
         }
-        (from.qualifiers & !to.qualifiers & !Type::RESTRICT != 0)
+        (from.qualifiers & !to.qualifiers & (Type::CONST | Type::VOLATILE) != 0)
             .then_some("discards a qualifier of the pointer's target")
     }
 

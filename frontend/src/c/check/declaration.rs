@@ -66,8 +66,8 @@ impl Checker<'_> {
         let symbol = match storage {
             Some(Storage::Typedef) if defines => fail!(place, "a typedef cannot have an initializer or a body"),
             Some(Storage::Typedef) => return self.typedef(ty, declarator).map(|()| Declared::Typedef),
-            Some(Storage::Register) if attributes.assembly_name.is_some() => {
-                refuse!(place, "variables in named registers")
+            Some(Storage::Register) if attributes.assembly_name.is_some() && at_file_scope => {
+                return self.global_register(ty, declarator, defines);
             }
             Some(Storage::Auto | Storage::Register) if at_file_scope || function => {
                 fail!(place, "'auto' and 'register' are only for variables inside a function")
@@ -93,7 +93,15 @@ impl Checker<'_> {
                 if let Some(refusal) = &attributes.refused {
                     return Err(refusal.clone());
                 }
+                self.check_outside_flash(ty, "an automatic variable", place)?;
+                if attributes.marks.contains(Marks::IN_FLASH) {
+                    self.warn(place, "'progmem' is ignored on an automatic variable".to_owned());
+                }
                 let local = self.add_local(name, ty, place);
+                if storage == Some(Storage::Register) && attributes.assembly_name.is_some() {
+                    self.check_register_variable(ty, place)?;
+                    self.program.locals[local].named_register = attributes.assembly_name;
+                }
                 self.program.locals[local].align = attributes.align;
                 self.program.locals[local].register = storage == Some(Storage::Register);
                 self.body.locals.push(local);
@@ -111,6 +119,10 @@ impl Checker<'_> {
         if !function && storage != Some(Storage::Extern) && matches!(entry.definition, Definition::None) {
             entry.definition = Definition::Tentative;
         }
+        if entry.named_register().is_some() && !matches!(entry.definition, Definition::None) {
+            fail!(place, "'{}' is a global register variable, so it cannot be defined", self.names.text(name));
+        }
+        self.check_firmware_symbol(symbol, declarator)?;
         Ok(Declared::Symbol(symbol))
     }
 
@@ -121,6 +133,9 @@ impl Checker<'_> {
             && let Some(portable) = portable_typedef(&self.names.text(name))
         {
             ty = self.types.integer_type(portable);
+            if self.options.unsigned_bit_fields {
+                ty = self.types.variant(ty, |entry| entry.says_signed = true);
+            }
         }
         let ty = self.decorate(ty, &declarator.attributes);
         match self.scopes.find(name, false) {
@@ -135,7 +150,7 @@ impl Checker<'_> {
         Fault::new(place, format!("conflicting types for '{name}': it was '{earlier}', and is now '{ty}'"))
     }
 
-    fn declare_linked(
+    pub(super) fn declare_linked(
         &mut self,
         storage: Option<Storage>,
         ty: Type,

@@ -26,7 +26,7 @@ pub(crate) struct BaseType {
     /// A typedef name, a tagged type or a `typeof`.
     pub(crate) named: Option<Type>,
     word: Option<Token>,
-    signed: Option<bool>,
+    pub(crate) signed: Option<bool>,
     shorts: u32,
     longs: u32,
     complex: bool,
@@ -265,6 +265,7 @@ impl Checker<'_> {
             (Kind::Function(_), _) => self.types.pointer_to(ty),
             _ => ty,
         };
+        self.check_outside_flash(ty, "a parameter", place)?;
         let local = self.add_local(name, ty, place);
         self.program.locals[local].register = specifiers.storage.is_some();
         if name != Name::EMPTY {

@@ -219,6 +219,7 @@ impl Checker<'_> {
         place: Place,
     ) -> Result<ExpressionId> {
         if self.body.symbol.is_some() && !self.body.in_initializer {
+            self.check_outside_flash(ty, "a compound literal in a function", place)?;
             let local = self.add_local(Name::EMPTY, ty, place);
             return Ok(self.node(Form::CompoundLiteral(local, Box::new(initializer)), ty, place));
         }

@@ -1,7 +1,7 @@
 //! The functions of the C library that weir knows: `__builtin_NAME` calls each without a declaration, and a few
 //! become operations of the graph.
 
-use weir_graph::{Flags, FloatFormat, FloatName, Hint, IntName, Op};
+use weir_graph::{Flags, FloatFormat, FloatName, Hint, IntName, Op, Rounding};
 
 use super::Checker;
 use crate::c::diagnostic::Result;
@@ -9,7 +9,7 @@ use crate::c::names::Name;
 use crate::c::source::Place;
 use crate::c::token::Token;
 use crate::c::tree::{Definition, ExpressionId, Form, Marks, SymbolId, SymbolScope};
-use crate::c::types::{Kind, Prototype, Type};
+use crate::c::types::{Arity, Kind, Prototype, Type};
 
 /// Signatures, the result first, and the functions that have them. `v` is void, `i` int, `l` long, `q` long long, `z`
 /// size_t, `p` void *, `k` const void *, `s` char *, `c` const char *, `a` va_list, and `.` an ellipsis.
@@ -177,6 +177,7 @@ impl Checker<'_> {
         place: Place,
     ) -> Result<Option<ExpressionId>> {
         let Some(name) = self.is_library_call(callee) else { return Ok(None) };
+        self.note_rounding(callee, name);
         let pointer = |value| self.types.pointee(self.type_of(value)).is_some();
         let integer = |value| self.types.is_integer(self.type_of(value));
         let gives_pointer = self.types.pointee(result).is_some();
@@ -216,6 +217,20 @@ impl Checker<'_> {
         }))
     }
 
+    /// Lets the graph fold the calls of `ceil` and its relatives whose arguments become constants.
+    fn note_rounding(&mut self, callee: ExpressionId, name: Name) {
+        let rounding = precisions(&self.names.text(name)).find_map(|(family, _)| match family {
+            "ceil" => Some(Rounding::Up),
+            "floor" => Some(Rounding::Down),
+            "trunc" => Some(Rounding::TowardZero),
+            "round" => Some(Rounding::Nearest),
+            _ => None,
+        });
+        if let Some((symbol, rounding)) = self.program.named_symbol(callee).zip(rounding) {
+            self.program.symbols[symbol].attributes.rounding = Some(rounding);
+        }
+    }
+
     fn block_operation(
         &mut self,
         op: Op,
@@ -253,7 +268,7 @@ impl Checker<'_> {
         let zero = self.float(ty, "0", place);
         let negative = self.apply(Op::Lt, value, zero, place);
         let negative = self.hinted(negative, Hint { probability: Some(0.001), ..Hint::default() });
-        let call = self.call_node(callee, vec![value], ty, None, place);
+        let call = self.call_node(callee, vec![value], ty, Arity::Fixed, place);
         self.conditional(negative, Some(call), root, place).map(Some)
     }
 }

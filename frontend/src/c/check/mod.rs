@@ -2,6 +2,7 @@
 //!
 //! This file holds its state and the scopes. It stops at the first error.
 
+mod assembly;
 mod attribute;
 mod builtin;
 mod call;
@@ -11,6 +12,7 @@ mod conversion;
 mod declaration;
 mod declarator;
 mod expression;
+mod firmware;
 mod initializer;
 mod library;
 mod literal;
@@ -32,13 +34,13 @@ use super::tree::{
 };
 use super::types::{Kind, Length, TagId, Type, Types};
 use super::{Input, Options};
+pub(crate) use assembly::{Asm, AsmOperand};
 pub(crate) use attribute::{Argument, ArgumentSyntax, has_attribute};
 pub(crate) use builtin::has_builtin;
 pub(crate) use declaration::Declared;
 pub(crate) use declarator::{BaseType, Declarator, Derivation, Parameters, Specifiers, Storage};
 pub(crate) use initializer::{Designator, Item, Written};
 pub(crate) use record::{Enumeration, Field};
-pub(crate) use statement::AsmOperand;
 
 /// What a name stands for.
 #[derive(Clone, Copy)]
@@ -144,7 +146,7 @@ impl<'a> Checker<'a> {
     ) -> Checker<'a> {
         let mut checker = Checker {
             names,
-            types: Types::new(input.model, &input.options.other_models, target_uses.pinned),
+            types: Types::new(input.model, input.options, target_uses.pinned),
             scopes: Scopes::default(),
             options: input.options,
             lengths: Vec::new(),
@@ -230,8 +232,17 @@ impl<'a> Checker<'a> {
     }
 
     fn add_local(&mut self, name: Name, ty: Type, place: Place) -> LocalId {
-        let local =
-            Local { name, ty, place, align: None, addressed: false, register: false, scoped: false, value: None };
+        let local = Local {
+            name,
+            ty,
+            place,
+            align: None,
+            addressed: false,
+            register: false,
+            named_register: None,
+            scoped: false,
+            value: None,
+        };
         self.program.locals.push(local)
     }
 

@@ -281,6 +281,9 @@ impl Checker<'_> {
             (Kind::Record(x), Kind::Record(y)) if x == y => return Ok((yes, no)),
             (Kind::Pointer(_), _) if self.is_null_constant(no) => a,
             (_, Kind::Pointer(_)) if self.is_null_constant(yes) => b,
+            (Kind::Pointer(x), Kind::Pointer(y)) if x.has(Type::FLASH) != y.has(Type::FLASH) => {
+                fail!(place, "one arm of '?:' points to '__flash' and the other does not")
+            }
             (Kind::Pointer(x), Kind::Pointer(y)) => {
                 let target = if self.compatible(x.unqualified(), y.unqualified()) {
                     self.composite(x.unqualified(), y.unqualified())
@@ -319,7 +322,7 @@ impl Checker<'_> {
             Kind::Array(..) | Kind::Function(_) | Kind::Void => {
                 fail!(place, "cannot assign to '{}'", self.describe(ty))
             }
-            _ if ty.has(Type::CONST) => fail!(place, "cannot modify a read-only '{}'", self.describe(ty)),
+            _ if ty.has(Type::CONST | Type::FLASH) => fail!(place, "cannot modify a read-only '{}'", self.describe(ty)),
             Kind::Record(tag) if self.types.tags[tag].member_qualifiers & Type::CONST != 0 => {
                 fail!(place, "cannot assign to '{}', which has a read-only member", self.describe(ty))
             }

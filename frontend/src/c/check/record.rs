@@ -9,7 +9,7 @@ use crate::c::names::Name;
 use crate::c::source::Place;
 use crate::c::token::Token;
 use crate::c::tree::{Attributes, ExpressionId, Marks};
-use crate::c::types::{Kind, Length, Member, Tag, TagId, Type, standard_name};
+use crate::c::types::{Kind, Length, Member, Tag, TagId, Type, standard_name, with_sign};
 
 /// A member as declared.
 pub(crate) struct Field {
@@ -79,7 +79,16 @@ impl Checker<'_> {
     pub(crate) fn field(&mut self, base: Type, declarator: &Declarator, width: Option<ExpressionId>) -> Result<Field> {
         let Declarator { name, place, ref attributes, .. } = *declarator;
         declarator.check_outside_parameters()?;
-        let ty = self.declared_type(base, declarator)?;
+        let mut ty = self.declared_type(base, declarator)?;
+        self.check_outside_flash(ty, "a member", place)?;
+        if let Kind::Int(name) = self.types.kind(ty)
+            && width.is_some()
+            && self.options.unsigned_bit_fields
+            && !attributes.marks.contains(Marks::SAYS_SIGNED)
+        {
+            let unsigned = graph::Type::Unsigned(self.types.plain_term(ty));
+            ty = self.types.symbolic(Kind::Int(with_sign(name, false)), unsigned).with(ty.qualifiers);
+        }
         if let Some(refusal) = &attributes.refused {
             return Err(refusal.clone());
         }
@@ -159,7 +168,7 @@ impl Checker<'_> {
             let qualifiers = self.types.qualifiers_within(member.ty);
             self.types.tags[tag].member_qualifiers |= qualifiers;
             self.types.tags[tag].members.push(member);
-            layout.packed |= attributes.marks.contains(Marks::PACKED);
+            layout.packed |= attributes.marks.contains(Marks::PACKED) || self.options.pack_records;
             record.members.push(layout);
         }
         let record = self.types.graph.record(record);

@@ -1,10 +1,10 @@
-//! Statements: blocks, labels and the jumps to them, `switch`, `return` and empty `asm`.
+//! Statements: blocks, labels and the jumps to them, `switch` and `return`.
 
 use rustc_hash::FxHashMap;
 use weir_graph::Op;
 
 use super::Checker;
-use crate::c::diagnostic::{Fault, Result, fail, refuse};
+use crate::c::diagnostic::{Fault, Result, fail};
 use crate::c::names::Name;
 use crate::c::source::Place;
 use crate::c::token::Token;
@@ -64,11 +64,6 @@ pub(crate) struct BlockStart {
     locals: usize,
     hidden_labels: usize,
     entries: usize,
-}
-
-pub(crate) struct AsmOperand {
-    pub(crate) constraint: Name,
-    pub(crate) value: ExpressionId,
 }
 
 impl Checker<'_> {
@@ -344,62 +339,5 @@ impl Checker<'_> {
             None => None,
         };
         Ok(Statement::Return(value, self.body.due, place))
-    }
-
-    /// An `asm` statement. Without instructions it hides its operands from the optimizer, and may be a barrier.
-    pub(crate) fn assembly(
-        &mut self,
-        template: Name,
-        outputs: &[AsmOperand],
-        inputs: &[AsmOperand],
-        clobbers: &[Name],
-        place: Place,
-    ) -> Result<Statement> {
-        if !self.names.bytes(template).trim_ascii().is_empty() {
-            refuse!(place, "inline assembly with instructions");
-        }
-        let mut barrier = (outputs.is_empty() && inputs.is_empty())
-            || clobbers.iter().any(|&name| self.names.bytes(name) == b"memory");
-        let mut effects = Vec::new();
-        let mut hide = |this: &mut Self, value: ExpressionId| -> Result<ExpressionId> {
-            let (mut value, ty) = (value, this.type_of(value));
-            if !this.types.is_scalar(ty) && this.is_lvalue(value) {
-                barrier = true;
-                value = this.address(value, place)?;
-            }
-            let value = this.condition(value)?;
-            Ok(this.operation(Op::Opaque, &[value], this.type_of(value), place))
-        };
-        let mut stores = Vec::new();
-        for input in inputs {
-            let hidden = hide(self, input.value)?;
-            match self.names.text(input.constraint).parse::<usize>().ok().map(|index| outputs.get(index)) {
-                Some(Some(output)) => {
-                    let shared = self.share(hidden);
-                    effects.push(shared);
-                    let value = self.cast(self.type_of(output.value), shared, place)?;
-                    stores.push(self.assign(output.value, value, place)?);
-                }
-                Some(None) => fail!(place, "an operand of this 'asm' is tied to an output that does not exist"),
-                None => effects.push(hidden),
-            }
-        }
-        for output in
-            outputs.iter().filter(|output| self.names.bytes(output.constraint).starts_with(b"+")).collect::<Vec<_>>()
-        {
-            let ty = self.type_of(output.value).unqualified();
-            if !self.types.is_scalar(ty) {
-                effects.push(hide(self, output.value)?);
-                continue;
-            }
-            self.modifiable(output.value, place)?;
-            let (old, operand) = (self.node(Form::Old, ty, place), self.integer(self.types.int, 0, place));
-            let value = self.operation(Op::Opaque, &[old], ty, place);
-            effects.push(self.node(Form::Update { target: output.value, operand, value, postfix: false }, ty, place));
-        }
-        if barrier {
-            effects.push(self.operation(Op::Barrier, &[], self.types.void, place));
-        }
-        Ok(Statement::Block(effects.into_iter().chain(stores).map(Statement::Expression).collect(), Vec::new()))
     }
 }

@@ -54,6 +54,7 @@ impl Body<'_, '_> {
             Form::Operation(op, flags, ref operands) => {
                 _ = self.operation(op, flags, operands, expression.ty, expression.place)?
             }
+            Form::Assembly(ref assembly) => _ = self.assembly(assembly, expression.ty, expression.place)?,
             Form::Statements(ref block) => _ = self.statements(block, None)?,
             Form::Load(object) if !self.unit.types.is_scalar(expression.ty) => _ = self.object(object)?,
             _ if self.unit.types.is_void(expression.ty) => unreachable!("no other expression has the type void"),
@@ -115,6 +116,7 @@ impl Body<'_, '_> {
                 }
             },
             Form::Hinted(inner, _) => self.value(inner)?,
+            Form::Assembly(ref assembly) => self.assembly(assembly, ty, place)?.expect("the type is not void"),
             Form::Call(ref call) => self.call(call, ty, None, place)?.expect("the type is not void"),
             Form::Operation(op, flags, ref operands) => {
                 self.operation(op, flags, operands, ty, place)?.expect("the type is not void")
@@ -159,20 +161,19 @@ impl Body<'_, '_> {
         let expression = &self.unit.program.expressions[target];
         let ty = expression.ty;
         // As in gcc, a call on the right runs after the target's address is known, and anything else before.
-        let (object, value) = if matches!(self.unit.program.expressions[source].form, Form::Call(_)) {
+        let (object, (value, flags)) = if matches!(self.unit.program.expressions[source].form, Form::Call(_)) {
             let object = self.object(target)?.pinned(&mut self.flow);
-            (object, self.value(source)?)
+            (object, self.source(source)?)
         } else {
-            let value = self.value(source)?;
+            let value = self.source(source)?;
             (self.object(target)?, value)
         };
         self.locate(expression.place);
         if !self.unit.types.is_aggregate(ty) {
             return Ok(self.store(object, value, ty, wanted));
         }
-        let flags = object.flags() | self.source_flags(source);
-        self.copy(object.address(), value, ty, flags);
-        Ok(object.address())
+        self.copy(object.address(), value, ty, object.flags() | flags);
+        Ok(if wanted { self.load(object, ty, expression.place) } else { object.address() })
     }
 
     #[inline(never)]

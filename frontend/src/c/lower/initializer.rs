@@ -8,7 +8,6 @@ use super::statement::Body;
 use crate::c::diagnostic::Result;
 use crate::c::tree::{Form, Initializer};
 use crate::c::types::{Kind, Length, Type};
-use crate::flow::Variable;
 
 /// From this many constants on, an automatic object is copied from a static one and not stored part by part.
 const COPIED_FROM: u64 = 16;
@@ -101,31 +100,32 @@ impl Body<'_, '_> {
         }
         let size = self.unit.types.size_here(ty);
         if self.unit.constants_in(initializer).is_some_and(|count| count >= COPIED_FROM && size / count <= 32) {
-            let source = self.static_copy(initializer, ty)?;
-            self.copy(object.address(), source, ty, object.flags());
-            return Ok(());
+            return self.copy_constant(object, initializer, ty);
         }
         if !self.unit.covers(initializer, ty) {
             let byte = self.unit.types.integer_type(IntName::UnsignedChar);
-            let operands = [object.address(), self.integer(byte, 0), self.size_of(ty)];
-            self.flow.perform(Op::Fill, object.flags(), &operands);
+            let zero = self.integer(byte, 0);
+            self.in_bulk(Op::Fill, [object.address(), zero], ty, object.flags());
         }
         self.store_parts(object, ty, initializer)
     }
 
-    /// The address of a new read-only object with these contents.
-    fn static_copy(&mut self, initializer: &Initializer, ty: Type) -> Result<Variable> {
+    /// Fills an object from a new read-only one with these contents.
+    fn copy_constant(&mut self, object: Object, initializer: &Initializer, ty: Type) -> Result<()> {
         let (contents, term) = (self.unit.static_contents(initializer, ty)?, self.unit.types.term(ty));
         let (global, pointer) = (self.unit.add_unnamed(term, true, contents), self.pointer());
-        Ok(self.flow.compute(Op::Global(global), pointer, Flags::empty(), &[]))
+        let (source, mut flags) = (self.flow.compute(Op::Global(global), pointer, Flags::empty(), &[]), object.flags());
+        flags.set(Flags::FLASH, self.unit.options.extensions.flash);
+        self.copy(object.address(), source, ty, flags);
+        Ok(())
     }
 
     fn store_parts(&mut self, object: Object, ty: Type, initializer: &Initializer) -> Result<()> {
         match initializer {
             &Initializer::Value(source) => {
-                let value = self.value(source)?;
+                let (value, flags) = self.source(source)?;
                 if self.unit.types.is_aggregate(ty) {
-                    self.copy(object.address(), value, ty, object.flags() | self.source_flags(source));
+                    self.copy(object.address(), value, ty, object.flags() | flags);
                 } else {
                     self.store(object, value, ty, false);
                 }
@@ -133,8 +133,7 @@ impl Body<'_, '_> {
             Initializer::Address(..) => unreachable!("only a static object has an address as its initializer"),
             Initializer::Text(units) => {
                 let text = self.unit.types.fixed_array(self.unit.types.part(ty, 0), units.len() as u64);
-                let source = self.static_copy(initializer, text)?;
-                self.copy(object.address(), source, text, object.flags());
+                self.copy_constant(object, initializer, text)?;
             }
             Initializer::Parts(parts) => {
                 for (&index, part) in parts {

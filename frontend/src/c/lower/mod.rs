@@ -3,6 +3,7 @@
 //! It starts from what the file exports, and follows references, so that a static or inline function which nothing
 //! needs costs no more time, and may use features that weir lacks. This file makes the globals.
 
+mod assembly;
 mod condition;
 mod expression;
 mod initializer;
@@ -13,14 +14,14 @@ use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashMap;
 use weir_graph::{
     self as graph, Assumption, Callable, Claim, Data, Effects, Global, GlobalId, GlobalKind, Inlining, Linkage,
-    Location, Module, Shape, TermId, TypeId, Visibility,
+    Location, Module, ReservedRegister, Shape, TermId, TypeId, Visibility,
 };
 
 use super::diagnostic::{Result, fail, refuse};
 use super::names::{Name, Names};
 use super::source::{Place, Sources};
 use super::tree::{Definition, Marks, Program, Symbol, SymbolId, SymbolScope};
-use super::types::{Type, Types};
+use super::types::{Arity, Type, Types};
 use super::{Options, Unit};
 use crate::flow::Flow;
 
@@ -68,16 +69,24 @@ pub(crate) fn lower(
         let attributes = &symbol.attributes;
         let tables = [attributes.constructor, attributes.destructor];
         let defined = !matches!(symbol.definition, Definition::None);
-        let kept = defined && (attributes.marks.contains(Marks::USED) || tables.iter().any(Option::is_some));
-
-        if program.aliases.contains_key(&id) && symbol.scope == SymbolScope::External {
+        let listed = tables.iter().any(Option::is_some) || attributes.vectors != 0;
+        let kept = defined && (attributes.marks.contains(Marks::USED) || listed);
+        if let Some(register) = symbol.named_register() {
+            let (ty, at) = (lowering.types.plain_term(symbol.ty), lowering.location(symbol.place));
+            lowering.module.reserved_registers.push(ReservedRegister {
+                name: names.text(register).into_owned(),
+                ty,
+                at,
+            });
+        } else if program.aliases.contains_key(&id) && symbol.scope == SymbolScope::External {
             lowering.own_global(id)?;
         } else if kept
             || attributes.marks.contains(Marks::DEFINES)
             || !matches!(lowering.linkage(symbol), Linkage::Internal | Linkage::Imported | Linkage::ImportedWeak)
         {
             let global = lowering.global(id)?;
-            for section in tables.into_iter().flatten().filter(|_| defined) {
+            let tables = tables.into_iter().flatten().map(|section| names.text(section).into_owned());
+            for section in tables.chain(vector_sections(attributes.vectors, options)).filter(|_| defined) {
                 lowering.add_table_entry(section, global);
             }
         }
@@ -85,7 +94,15 @@ pub(crate) fn lower(
     while let Some((symbol, global)) = lowering.needed.pop() {
         lowering.define(symbol, global)?;
     }
+    lowering.module.file_assembly = program.file_assembly.iter().map(|&text| names.text(text).into_owned()).collect();
     Ok(lowering.finish())
+}
+
+/// The sections that make a handler's address the value of these interrupt vectors.
+fn vector_sections(vectors: u64, options: &Options) -> impl Iterator<Item = String> {
+    let table = options.extensions.vectors;
+    let chosen = (0..u64::BITS - vectors.leading_zeros()).filter(move |index| vectors >> index & 1 == 1);
+    chosen.filter_map(move |index| table.map(|table| format!("{}{}", table.section, index * table.step)))
 }
 
 impl Lowering<'_> {
@@ -135,7 +152,8 @@ impl Lowering<'_> {
             (true, true) => Linkage::Weak,
             _ if common
                 && matches!(symbol.definition, Definition::Tentative)
-                && symbol.attributes.section.is_none() =>
+                && symbol.attributes.section.is_none()
+                && !marks.contains(Marks::IN_FLASH) =>
             {
                 Linkage::Common
             }
@@ -253,7 +271,9 @@ impl Lowering<'_> {
             (Marks::ALWAYS_INLINE, Inlining::Always),
             (Marks::INLINE, Inlining::Hinted),
         ];
+        let rounding = symbol.attributes.rounding.filter(|_| !self.linkage(symbol).is_defined_here());
         let effects = match marks {
+            _ if rounding.is_some() => Effects::None,
             _ if marks.intersects(Marks::NO_RETURN | Marks::RETURNS_TWICE) || !self.types.is_scalar(result) => {
                 Effects::Unknown
             }
@@ -262,13 +282,19 @@ impl Lowering<'_> {
             _ => Effects::Unknown,
         };
         GlobalKind::Function(Callable {
-            signature: self.types.signature(result, &parameters, variadic.then_some(parameters.len())),
+            signature: self.types.signature(
+                result,
+                &parameters,
+                if variadic { Arity::Ellipsis(parameters.len()) } else { Arity::Fixed },
+            ),
             inlining: inlinings
                 .into_iter()
                 .find(|&(mark, _)| marks.contains(mark))
                 .map_or(Inlining::Allowed, |found| found.1),
             cold: marks.contains(Marks::COLD),
             effects,
+            duties: symbol.attributes.duties,
+            rounding,
             align: symbol.attributes.align.map(|bytes| self.types.answer(bytes, symbol.place) as u32),
         })
     }
@@ -280,6 +306,7 @@ impl Lowering<'_> {
         GlobalKind::Data(Data {
             shape: self.shape(symbol.ty, symbol.attributes.align),
             constant,
+            in_flash: symbol.ty.has(Type::FLASH) || symbol.attributes.marks.contains(Marks::IN_FLASH),
             contents: graph::Initializer::Zero,
         })
     }
@@ -293,7 +320,7 @@ impl Lowering<'_> {
         Shape::Typed(self.types.graph.intern(graph::Type::Aligned(term, bytes)))
     }
 
-    /// Adds an object that has no name in the source.
+    /// Adds an object that has no name in the source. A constant one takes no RAM where the target can avoid that.
     fn add_unnamed(&mut self, ty: TypeId, constant: bool, contents: graph::Initializer) -> GlobalId {
         self.module.globals.push(Global {
             name: format!(".L{}", self.module.globals.len()),
@@ -303,16 +330,21 @@ impl Lowering<'_> {
             used: false,
             alias_of: None,
             at: Location::NONE,
-            kind: GlobalKind::Data(Data { shape: Shape::Typed(ty), constant, contents }),
+            kind: GlobalKind::Data(Data {
+                shape: Shape::Typed(ty),
+                constant,
+                in_flash: constant && self.options.extensions.flash,
+                contents,
+            }),
         })
     }
 
-    /// Lists a function in a section of pointers that start-up or exit code calls.
-    fn add_table_entry(&mut self, section: Name, function: GlobalId) {
+    /// Lists a function in a section of pointers that start-up code, exit code or an interrupt calls.
+    fn add_table_entry(&mut self, section: String, function: GlobalId) {
         let pointer = self.types.term(self.types.void_pointer);
         let entry = self.add_unnamed(pointer, false, graph::Initializer::Address(function, None));
         let entry = &mut self.module.globals[entry];
-        (entry.section, entry.used) = (Some(self.names.text(section).into_owned()), true);
+        (entry.section, entry.used) = (Some(section), true);
     }
 
     fn define(&mut self, id: SymbolId, global: GlobalId) -> Result<()> {

@@ -6,7 +6,7 @@ use super::statement::Body;
 use crate::c::diagnostic::Result;
 use crate::c::names::Name;
 use crate::c::source::Place;
-use crate::c::tree::{ExpressionId, Form, Initializer, LocalId};
+use crate::c::tree::{ExpressionId, Form, Initializer, LocalId, SymbolId};
 use crate::c::types::{Kind, TagId, Type};
 use crate::flow::{Flow, Variable};
 
@@ -26,6 +26,8 @@ pub(super) enum Object {
     Memory(Memory),
     /// A bit-field of the record at this address.
     Field(Memory, RecordId, u32),
+    /// A global register variable.
+    Register(SymbolId),
 }
 
 #[derive(Clone, Copy)]
@@ -46,7 +48,9 @@ impl Object {
     pub(super) fn memory(self) -> Memory {
         match self {
             Object::Memory(memory) | Object::Field(memory, ..) => memory,
-            Object::Variable(_) => panic!("an aggregate, or a local whose address is taken, lives in memory"),
+            Object::Variable(_) | Object::Register(_) => {
+                panic!("an aggregate, or a local whose address is taken, lives in memory")
+            }
         }
     }
 
@@ -178,6 +182,7 @@ impl Body<'_, '_> {
             memory.alias = Some(Alias::Any);
         }
         memory.flags.set(Flags::VOLATILE, ty.has(Type::VOLATILE));
+        memory.flags.set(Flags::FLASH, ty.has(Type::FLASH));
         memory.flags |= if entry.align.is_some() { Flags::UNALIGNED } else { Flags::empty() };
         memory
     }
@@ -194,6 +199,9 @@ impl Body<'_, '_> {
             Form::Member(record, tag, index) => {
                 let record = self.object(record)?.memory();
                 return Ok(self.member(record, tag, index, expression.ty));
+            }
+            Form::Symbol(symbol) if self.unit.program.symbols[symbol].named_register().is_some() => {
+                return Ok(Object::Register(symbol));
             }
             Form::Symbol(symbol) => {
                 let (global, pointer) = (self.unit.global(symbol)?, self.pointer());
@@ -274,7 +282,15 @@ impl Body<'_, '_> {
     pub(super) fn load(&mut self, object: Object, ty: Type, place: Place) -> Variable {
         let (op, memory) = match object {
             Object::Variable(variable) => return variable,
-            Object::Memory(memory) if !self.unit.types.is_scalar(ty) => return memory.address,
+            Object::Register(symbol) => return self.access_register(symbol, None),
+            Object::Memory(memory) if !self.unit.types.is_scalar(ty) => {
+                if self.is_plain(memory, ty) {
+                    return memory.address;
+                }
+                let copy = self.temporary(ty);
+                self.copy(copy, memory.address, ty, memory.flags);
+                return copy;
+            }
             Object::Memory(memory) => (Op::Load(self.alias(memory, ty)), memory),
             Object::Field(memory, record, index) => (Op::LoadField(record, index), memory),
         };
@@ -283,10 +299,21 @@ impl Body<'_, '_> {
         self.flow.compute(op, ty, memory.flags, &[memory.address])
     }
 
+    /// Whether the address of an aggregate can stand for its value: it is in RAM, and aligned as its type is.
+    fn is_plain(&mut self, memory: Memory, ty: Type) -> bool {
+        let types = &mut self.unit.types;
+        let term = types.plain_term(ty);
+        let align = types.graph.term(Term::AlignOf(term));
+        let is_aligned =
+            !memory.flags.contains(Flags::UNALIGNED) || (types.is_settled(align) && types.peek(align) == 1);
+        is_aligned && !memory.flags.contains(Flags::FLASH)
+    }
+
     /// Stores a scalar. If it is `wanted`, the result is the value that the object then has.
     pub(super) fn store(&mut self, object: Object, value: Variable, ty: Type, wanted: bool) -> Variable {
         match object {
             Object::Variable(variable) => self.flow.assign(variable, value),
+            Object::Register(symbol) => _ = self.access_register(symbol, Some(value)),
             Object::Memory(memory) => {
                 let op = Op::Store(self.alias(memory, ty));
                 self.flow.perform(op, memory.flags, &[memory.address, value]);
@@ -302,25 +329,41 @@ impl Body<'_, '_> {
         value
     }
 
-    pub(super) fn size_of(&mut self, ty: Type) -> Variable {
+    fn size_of(&mut self, ty: Type) -> Variable {
         let size = self.unit.types.size_term(ty);
         self.constant(size, self.unit.types.size)
     }
 
-    /// The flags of a copy from an aggregate value.
-    pub(super) fn source_flags(&self, value: ExpressionId) -> Flags {
+    /// The value of an expression that is about to be stored, and the flags of a copy from it. Unlike any other value
+    /// of an aggregate, this one may be unaligned or lie in program memory.
+    pub(super) fn source(&mut self, value: ExpressionId) -> Result<(Variable, Flags)> {
         let expressions = &self.unit.program.expressions;
         match expressions[value].form {
-            Form::Load(object) if self.unit.types.qualifiers_within(expressions[object].ty) & Type::VOLATILE != 0 => {
-                Flags::VOLATILE
+            Form::Load(object) if self.unit.types.is_aggregate(expressions[value].ty) => {
+                let Memory { address, mut flags, .. } = self.object(object)?.memory();
+                flags.set(
+                    Flags::VOLATILE,
+                    self.unit.types.qualifiers_within(expressions[object].ty) & Type::VOLATILE != 0,
+                );
+                Ok((address, flags))
             }
-            _ => Flags::empty(),
+            _ => Ok((self.value(value)?, Flags::empty())),
         }
     }
 
     pub(super) fn copy(&mut self, to: Variable, from: Variable, ty: Type, flags: Flags) {
-        let size = self.size_of(ty);
-        self.flow.perform(Op::Copy, flags, &[to, from, size]);
+        self.in_bulk(Op::Copy, [to, from], ty, flags);
+    }
+
+    /// A `Copy` or a `Fill` of a whole object.
+    pub(super) fn in_bulk(&mut self, op: Op, [first, second]: [Variable; 2], ty: Type, flags: Flags) {
+        let mut operands = vec![first, second, self.size_of(ty)];
+        if !flags.contains(Flags::UNALIGNED) {
+            let term = self.unit.types.term(ty);
+            let align = self.unit.types.graph.term(Term::AlignOf(term));
+            operands.push(self.constant(align, self.unit.types.size));
+        }
+        self.flow.perform(op, flags, &operands);
     }
 
     /// Puts an aggregate value in memory that nothing else can reach, so that a call can fill it directly.
@@ -329,8 +372,8 @@ impl Body<'_, '_> {
         if let Form::Call(call) = &expression.form {
             return self.call(call, ty, Some(address), expression.place).map(drop);
         }
-        let source = self.value(value)?;
-        self.copy(address, source, ty, flags | self.source_flags(value));
+        let (source, source_flags) = self.source(value)?;
+        self.copy(address, source, ty, flags | source_flags);
         Ok(())
     }
 }

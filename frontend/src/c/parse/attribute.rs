@@ -7,7 +7,7 @@ use crate::c::names::Name;
 use crate::c::token::{Keyword, Kind, Token};
 use crate::c::tree::Attributes;
 
-impl Parser<'_, '_> {
+impl<'p> Parser<'p, '_> {
     pub(super) fn at_attribute(&self) -> bool {
         self.is(Kind::Keyword(Keyword::Attribute))
             || (self.is(Kind::LeftBracket) && self.ahead(1).kind == Kind::LeftBracket)
@@ -91,6 +91,7 @@ impl Parser<'_, '_> {
             let words: Vec<&[u8]> = tokens.iter().map(|token| token.spelling(self.check.names)).collect();
             match words[..] {
                 [b"pack", b"(", .., b")"] => self.pragma_pack(&tokens[2..tokens.len() - 1])?,
+                [b"vector", ..] if self.check.options.extensions.vectors.is_some() => self.pragma_vector(tokens)?,
                 [b"weak", _] => self.check.weak_names.push(tokens[1].name),
                 [b"GCC", b"visibility", b"push", b"(", _, b")"] => {
                     let visibility = self.check.visibility(tokens[4].name, tokens[4].place)?;
@@ -107,9 +108,26 @@ impl Parser<'_, '_> {
         Ok(())
     }
 
+    /// `#pragma vector = NUMBER, ...`, whose macros have been expanded.
+    fn pragma_vector(&mut self, words: &'p [Token]) -> Result<()> {
+        let outer = (std::mem::replace(&mut self.tokens, words), std::mem::replace(&mut self.at, 1));
+        let mut vectors = self.vectors.take().unwrap_or_default();
+        self.expect(Kind::Assign)?;
+        loop {
+            let number = self.constant_expression()?;
+            self.check.add_vector(number, &mut vectors)?;
+            if self.is(Kind::End) {
+                break;
+            }
+            self.expect(Kind::Comma)?;
+        }
+        ((self.tokens, self.at), self.vectors) = (outer, Some(vectors));
+        Ok(())
+    }
+
     fn pragma_pack(&mut self, arguments: &[Token]) -> Result<()> {
         let Some(first) = arguments.first() else {
-            self.pack = None;
+            self.pack = self.check.options.pack;
             return Ok(());
         };
         let label =

@@ -17,7 +17,12 @@ impl Parser<'_, '_> {
         let token = self.peek();
         match token.kind {
             Kind::Semicolon => self.expect(Kind::Semicolon),
-            Kind::Keyword(Keyword::Asm) => refuse!(token.place, "'asm' outside a function"),
+            Kind::Keyword(Keyword::Asm) => {
+                self.take();
+                let text = self.parenthesized(Self::text)?;
+                self.check.file_assembly(text, token.place)?;
+                self.expect(Kind::Semicolon)
+            }
             Kind::Identifier
             | Kind::Star
             | Kind::LeftParen
@@ -50,7 +55,10 @@ impl Parser<'_, '_> {
             return Ok(());
         }
         let lengths = self.check.lengths.len();
-        let specifiers = self.specifiers()?;
+        let mut specifiers = self.specifiers()?;
+        if let Some(vectors) = self.vectors.take() {
+            self.check.merge_attributes(&mut specifiers.attributes, &vectors);
+        }
         self.check.flush_lengths(lengths, out);
         if self.eat(Kind::Semicolon) {
             return Ok(());
@@ -228,6 +236,9 @@ impl Parser<'_, '_> {
             self.attributes(&mut declarator.attributes)?;
             if self.is(Kind::Keyword(Keyword::Atomic)) {
                 refuse!(self.place(), "_Atomic");
+            }
+            if self.is(Kind::Keyword(Keyword::Refused)) {
+                refuse!(self.place(), "'{}'", self.check.names.text(self.peek().name));
             }
             let Some(more) = qualifier(self.peek().kind) else { return Ok(qualifiers) };
             qualifiers |= more;

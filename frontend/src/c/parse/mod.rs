@@ -13,6 +13,7 @@ use super::names::Name;
 use super::preprocess::Stream;
 use super::source::Place;
 use super::token::{Keyword, Kind, Token};
+use super::tree::Attributes;
 
 /// How deep statements may nest. Each `else if` is one level.
 const MAX_DEPTH: u32 = 1 << 18;
@@ -32,12 +33,16 @@ struct Parser<'p, 'a> {
     /// The state of `#pragma pack`, and what it has pushed.
     pack: Option<u32>,
     pushed_packs: Vec<(Name, Option<u32>)>,
+    /// What `#pragma vector` has said of the next declaration.
+    vectors: Option<Attributes>,
 }
 
 /// Reads a translation unit.
 pub(crate) fn parse(stream: Stream, check: &mut Checker<'_>) -> Result<()> {
     let Stream { tokens, pragmas } = &stream;
     let mut parser = Parser {
+        pack: check.options.pack,
+        vectors: None,
         check,
         tokens,
         at: 0,
@@ -45,7 +50,6 @@ pub(crate) fn parse(stream: Stream, check: &mut Checker<'_>) -> Result<()> {
         in_expression: false,
         chain: 0,
         pragmas,
-        pack: None,
         pushed_packs: Vec::new(),
     };
     loop {

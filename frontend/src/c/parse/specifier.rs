@@ -2,7 +2,7 @@
 
 use super::{HEAVY, Parser};
 use crate::c::check::{BaseType, Enumeration, Field, Specifiers, Storage};
-use crate::c::diagnostic::{Fault, Result, fail};
+use crate::c::diagnostic::{Fault, Result, fail, refuse};
 use crate::c::token::{Keyword, Kind, Token};
 use crate::c::tree::{Attributes, Marks};
 use crate::c::types::Type;
@@ -18,6 +18,7 @@ pub(super) fn qualifier(kind: Kind) -> Option<u8> {
         Kind::Keyword(Keyword::Const) => Some(Type::CONST),
         Kind::Keyword(Keyword::Volatile) => Some(Type::VOLATILE),
         Kind::Keyword(Keyword::Restrict) => Some(Type::RESTRICT),
+        Kind::Keyword(Keyword::Flash) => Some(Type::FLASH),
         _ => None,
     }
 }
@@ -39,7 +40,7 @@ impl Parser<'_, '_> {
         match token.kind {
             Kind::Identifier => self.check.scopes.typedef(token.name).is_some(),
             Kind::Keyword(Struct | Union | Enum | Typeof | AutoType | Atomic | Alignas | Attribute) => true,
-            Kind::Keyword(Inline | Noreturn | ThreadLocal | Const | Volatile | Restrict) => true,
+            Kind::Keyword(Inline | Noreturn | ThreadLocal | Const | Volatile | Restrict | Flash | Refused) => true,
             Kind::Keyword(keyword) => is_type_word(keyword) || storage_class(keyword).is_some(),
             _ => false,
         }
@@ -83,6 +84,7 @@ impl Parser<'_, '_> {
                     attributes.refused = Some(Fault::unsupported(token.place, "thread-local storage"))
                 }
                 Keyword::AutoType => inferred = true,
+                Keyword::Refused => refuse!(token.place, "'{}'", self.check.names.text(token.name)),
                 Keyword::Alignas => {
                     attributes.marks |= Marks::ALIGNAS;
                     self.nested(HEAVY, |parser| parser.parenthesized(|parser| parser.alignas(&mut attributes)))?
@@ -96,6 +98,8 @@ impl Parser<'_, '_> {
             }
         }
         let ty = self.check.base_type(&base, place)?;
+        let says_signed = base.signed == Some(true) || self.check.types.entry(ty).says_signed;
+        attributes.marks.set(Marks::SAYS_SIGNED, says_signed && self.check.options.unsigned_bit_fields);
         let ty = if atomic { self.check.atomic(ty) } else { ty };
         Ok(Specifiers { storage, ty: ty.with(qualifiers), inferred, attributes, place })
     }

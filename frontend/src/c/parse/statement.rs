@@ -1,8 +1,9 @@
 //! Statements and blocks.
 
 use super::Parser;
-use crate::c::check::AsmOperand;
+use crate::c::check::{Asm, AsmOperand};
 use crate::c::diagnostic::{Result, fail, refuse};
+use crate::c::names::Name;
 use crate::c::source::Place;
 use crate::c::token::{Keyword, Kind};
 use crate::c::tree::{Attributes, ExpressionId, Loop, Statement};
@@ -222,22 +223,26 @@ impl Parser<'_, '_> {
                 self.check.goto(label)
             }
         } else if self.eat_keyword(Keyword::Asm) {
-            while self.eat_keyword(Keyword::Volatile) || self.eat_keyword(Keyword::Inline) {}
+            let mut volatile = false;
+            while let Kind::Keyword(keyword @ (Keyword::Volatile | Keyword::Inline)) = self.peek().kind {
+                volatile |= keyword == Keyword::Volatile;
+                self.take();
+            }
             if self.is(Kind::Keyword(Keyword::Goto)) {
                 refuse!(place, "'asm goto'");
             }
-            self.parenthesized(|parser| parser.assembly(place))?
+            self.parenthesized(|parser| parser.assembly(volatile, place))?
         } else {
             Statement::Expression(self.value()?)
         };
         self.expect(Kind::Semicolon).map(|()| statement)
     }
 
-    fn assembly(&mut self, place: Place) -> Result<Statement> {
-        let template = self.text()?;
+    fn assembly(&mut self, volatile: bool, place: Place) -> Result<Statement> {
+        let (template, basic) = (self.text()?, self.is(Kind::RightParen));
         let (outputs, inputs) = (self.asm_section(Self::asm_operand)?, self.asm_section(Self::asm_operand)?);
         let clobbers = self.asm_section(Self::text)?;
-        self.check.assembly(template, &outputs, &inputs, &clobbers, place)
+        self.check.assembly(&Asm { template, volatile, basic, outputs, inputs, clobbers, place })
     }
 
     fn asm_section<T>(&mut self, item: fn(&mut Self) -> Result<T>) -> Result<Vec<T>> {
@@ -251,10 +256,11 @@ impl Parser<'_, '_> {
     }
 
     fn asm_operand(&mut self) -> Result<AsmOperand> {
+        let mut name = Name::EMPTY;
         if self.eat(Kind::LeftBracket) {
-            self.identifier()?;
+            name = self.identifier()?.name;
             self.expect(Kind::RightBracket)?;
         }
-        Ok(AsmOperand { constraint: self.text()?, value: self.parenthesized(Self::expression)? })
+        Ok(AsmOperand { name, constraint: self.text()?, value: self.parenthesized(Self::expression)? })
     }
 }

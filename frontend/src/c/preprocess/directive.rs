@@ -6,6 +6,7 @@ use super::include::{Guard, path_from_bytes};
 use super::{Preprocessor, lexer};
 use crate::c::diagnostic::{Fault, Result, fail};
 use crate::c::literal;
+use crate::c::names::Name;
 use crate::c::source::Place;
 use crate::c::token::{Kind, Token};
 
@@ -217,6 +218,20 @@ impl Preprocessor<'_> {
             text = &text.trim_ascii_start()[length..];
         }
         tokens
+    }
+
+    /// Expands the macros in `#pragma vector`, and ends it with a `Kind::End`. Other pragmas stay as they are.
+    pub(super) fn expand_pragma(&mut self, mut words: Vec<Token>, place: Place) -> Result<Vec<Token>> {
+        if self.options.extensions.vectors.is_some()
+            && words.first().is_some_and(|it| self.names.bytes(it.name) == b"vector")
+        {
+            let end = Token::new(Kind::End, Name::EMPTY, place);
+            self.pending.push(end);
+            self.pending.extend(words.drain(1..).rev());
+            self.expand_to_end(&mut words)?;
+            words.push(end);
+        }
+        Ok(words)
     }
 
     /// Carries out a pragma that concerns the preprocessor, or makes a token of any other.

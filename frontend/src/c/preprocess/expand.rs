@@ -323,7 +323,7 @@ impl Preprocessor<'_> {
         } else {
             let operand = self.expect_in_operator(Kind::Identifier, name)?;
             let knows = if computed == Computed::HasBuiltin { crate::c::has_builtin } else { crate::c::has_attribute };
-            knows(&self.names.text(operand.name))
+            knows(&self.names.text(operand.name), &self.options.extensions)
         };
         self.expect_in_operator(Kind::RightParen, name)?;
         Ok(answer)

@@ -165,7 +165,8 @@ impl<'a> Preprocessor<'a> {
                 Kind::Number if self.target_text.contains(&token.place.offset) => _ = self.measure(token),
                 Kind::Pragma => {
                     let text = self.names.bytes(token.name).to_vec();
-                    stream.pragmas.push((stream.tokens.len(), self.pragma_tokens(&text, token.place)));
+                    let words = self.pragma_tokens(&text, token.place);
+                    stream.pragmas.push((stream.tokens.len(), self.expand_pragma(words, token.place)?));
                     continue;
                 }
                 Kind::Stray => match self.names.bytes(token.name) {
@@ -196,11 +197,13 @@ impl<'a> Preprocessor<'a> {
     fn keywords(&mut self) -> Vec<Option<Keyword>> {
         let standard = self.options.standard;
         let mut keywords = Vec::new();
-        for &(text, keyword) in Keyword::SPELLINGS {
+        let refused = self.options.extensions.refused_words.iter().map(|&text| (text, Keyword::Refused));
+        for (text, keyword) in Keyword::SPELLINGS.iter().copied().chain(refused) {
             let reserved = match text {
                 "asm" | "typeof" => standard.gnu,
                 "inline" => standard.gnu || standard.year >= 1999,
                 "restrict" => standard.year >= 1999,
+                "__flash" => self.options.extensions.flash,
                 _ => true,
             };
             let name = self.names.intern(text.as_bytes());

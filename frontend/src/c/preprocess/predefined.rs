@@ -242,6 +242,13 @@ pub(super) fn target(options: &Options, model: &DataModel) -> String {
     for (name, value) in SOMETIMES_DEFINED.into_iter().zip(values).filter(|&(_, value)| value != 0) {
         define(&mut text, name, value);
     }
+    if options.extensions.flash {
+        define(&mut text, "__FLASH", 1);
+    }
+    // As in gcc, each `__builtin_TARGET_NAME` has a macro that says so.
+    for builtin in options.extensions.builtins.iter().filter(|it| it.names[0].starts_with("__builtin_")) {
+        define(&mut text, &builtin.names[0].to_uppercase(), 1);
+    }
     // Strict dialects leave names such as `linux` to the user.
     for option in options.target_macros.iter().filter(|option| options.standard.gnu || option.starts_with('_')) {
         define_option(&mut text, option);

@@ -4,18 +4,40 @@
 use super::Simplifier;
 use crate::rewrite::Pass;
 use crate::rewrite::alias::{Access, Object};
-use crate::{Flags, Initializer, NodeId, Op, Ty};
+use crate::{Alias, Flags, Function, Initializer, NodeId, Op, Ty};
 
 /// How many states are walked through to see that a value is still in memory.
 const STEPS: u32 = 64;
 
 impl Simplifier<'_> {
+    /// Drops `UNALIGNED` from a plain load or store whose place in a slot or a static object shows that it is aligned.
+    fn settle_alignment(&mut self, id: NodeId) {
+        let (function, node) = (&*self.function, &self.function[id]);
+        if !node.flags.contains(Flags::UNALIGNED) {
+            return;
+        }
+        let (base, offset) = function.base_and_offset(node.operands[0]);
+        let shape = match function[base].op {
+            Op::Slot(slot) => Some(function[slot].shape),
+            Op::Global(global) => self.context.module[global].data().map(|data| data.shape),
+            _ => None,
+        };
+        let ty = node.operands.get(1).map_or(node.ty, |&value| function[value].ty);
+        if self.context.layout.alignment_flags(ty, shape.map_or(1, |it| it.bytes().1), offset as u64).is_empty() {
+            self.function[id].flags.remove(Flags::UNALIGNED);
+        }
+    }
+
     pub(super) fn load(&mut self, id: NodeId) -> NodeId {
+        self.settle_alignment(id);
         let node = &self.function[id];
         let (address, ty) = (node.operands[0], node.ty);
         let access = Access::of(self.function, node).expect("a bound reader of the state is a load");
         if let Some(value) = self.read_constant(&access, ty) {
             return value;
+        }
+        if self.function[id].flags.contains(Flags::FLASH) {
+            return self.load_from_flash(id);
         }
         let known = self
             .still_there(address, &access)
@@ -30,6 +52,29 @@ impl Simplifier<'_> {
             same if same == ty => value,
             other => self.build(if other.bits() == ty.bits() { Op::Bitcast } else { Op::Trunc }, ty, &[value]),
         }
+    }
+
+    /// Program memory has addresses of its own, and no store changes it, so its loads are numbered like arithmetic.
+    fn load_from_flash(&mut self, id: NodeId) -> NodeId {
+        let (node, unused) = (&self.function[id], Function::ENTRY);
+        let computation = (Op::Load(Alias::Any), node.ty, [node.operands[0], unused, unused, unused]);
+        if let Some(known) = self.numbers.get(&computation).filter(|_| self.allows(Pass::ForwardLoads)) {
+            return known;
+        }
+        self.numbers.insert(computation, id);
+        self.function[id].state = Some(self.here.state);
+        self.emit(id);
+        id
+    }
+
+    /// What a call of `ceil` or one of its relatives gives, if its argument is a constant.
+    pub(super) fn rounded(&mut self, call: NodeId, ty: Ty) -> Option<NodeId> {
+        let function = &*self.function;
+        let (Op::Call(_), &[callee, argument]) = (function[call].op, &function[call].operands[..]) else { return None };
+        let (Op::Global(callee), Ty::Float(format)) = (function[callee].op, ty) else { return None };
+        let rounding = self.context.module[callee].callable()?.rounding.filter(|_| function[argument].ty == ty)?;
+        let bits = crate::evaluate::round(rounding, format, function.constant_bits(argument)?);
+        self.allows(Pass::Fold).then(|| self.function.constant(ty, bits))
     }
 
     /// Whether a load of `ty` from where `value` lies is a plain cast of it.
@@ -100,6 +145,7 @@ impl Simplifier<'_> {
             _ => None,
         };
         if let Some((address, value)) = stored {
+            self.settle_alignment(id);
             let access = Access::of(self.function, &self.function[id]).expect("a store is an access");
             // Allocated memory may change its type, so a store of another class may have been here since.
             let access = access.of_any_class();
@@ -126,14 +172,15 @@ impl Simplifier<'_> {
             .filter(|&size| size == 0 || (size.is_power_of_two() && size <= word));
         let Some(size) = size.filter(|_| self.allows(Pass::SmallCopies)) else { return false };
         if size > 0 {
-            let ty = Ty::Int(8 * size as u8);
+            let (ty, space) = (Ty::Int(8 * size as u8), self.function[id].flags & Flags::FLASH);
+            let flags = self.context.layout.alignment_flags(ty, self.function.bulk_alignment(id), 0);
             self.expand(|builder| {
                 let value = if op == Op::Copy {
-                    builder.load(ty, Flags::UNALIGNED, operands[1])
+                    builder.load(ty, flags | space, operands[1])
                 } else {
                     builder.repeat_byte(operands[1], ty)
                 };
-                builder.store(Flags::UNALIGNED, operands[0], value);
+                builder.store(flags, operands[0], value);
                 value
             });
         }

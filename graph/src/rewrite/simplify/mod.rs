@@ -195,7 +195,11 @@ impl Simplifier<'_> {
         let value = match (node.op, node.state_use()) {
             (Op::Gamma(gamma), _) => return self.gamma(id, gamma),
             (Op::Theta(theta), _) => return self.theta(id, theta),
-            (Op::Result(_) | Op::Materialize, _) => return self.emit(id),
+            (Op::Result(_), _) => match self.rounded(node.operands[0], node.ty) {
+                Some(constant) => constant,
+                None => return self.emit(id),
+            },
+            (Op::Materialize, _) => return self.emit(id),
             (_, StateUse::Replaces) => return self.effect(id),
             (_, StateUse::Reads) => self.load(id),
             (_, StateUse::None | StateUse::LowerBound) => {

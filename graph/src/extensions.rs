@@ -1,0 +1,69 @@
+//! What a target adds to a source language, as data that its back end hands to a front end.
+
+use crate::{Duties, IntName};
+
+/// The default has none.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Extensions {
+    /// Whether the back end takes inline assembly and variables in named registers.
+    pub assembly: bool,
+    /// The constraint letters that ask for an operand in memory, beyond those that every target has.
+    pub memory_constraints: &'static str,
+    /// Whether constants may lie in a program memory that has addresses of its own.
+    pub flash: bool,
+    /// The attributes of functions, by name.
+    pub attributes: &'static [(&'static str, Duties)],
+    /// Present if a handler's attribute names its vector.
+    pub vectors: Option<Vectors>,
+    pub builtins: &'static [Builtin],
+    /// Words that the target's other compilers know and weir refuses.
+    pub refused_words: &'static [&'static str],
+}
+
+/// How a handler gets into the table of interrupt vectors: its address is all that a section holds.
+#[derive(Clone, Copy, Debug)]
+pub struct Vectors {
+    /// The section's name is this and then the vector's number.
+    pub section: &'static str,
+    /// The numbers are the multiples of `step` up to `last`.
+    pub step: u32,
+    pub last: u32,
+}
+
+/// A function that needs no declaration and no definition.
+#[derive(Clone, Copy, Debug)]
+pub struct Builtin {
+    /// Its spellings, of which the graph has the first.
+    pub names: &'static [&'static str],
+    /// Each with the constraint that it must meet.
+    pub parameters: &'static [(BuiltinType, &'static str)],
+    pub result: Option<BuiltinType>,
+    pub meaning: BuiltinMeaning,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BuiltinType {
+    Integer(IntName),
+    Pointer,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BuiltinMeaning {
+    /// Instructions that keep their place among all accesses to memory.
+    Instructions,
+    /// Its argument, with the upper and the lower half exchanged.
+    SwapHalves,
+    /// Its first argument.
+    First,
+}
+
+impl Builtin {
+    pub const fn new(
+        names: &'static [&'static str],
+        parameters: &'static [(BuiltinType, &'static str)],
+        result: Option<BuiltinType>,
+        meaning: BuiltinMeaning,
+    ) -> Builtin {
+        Builtin { names, parameters, result, meaning }
+    }
+}
