@@ -16,6 +16,9 @@ pub struct Extensions {
     /// Present if a handler's attribute names its vector.
     pub vectors: Option<Vectors>,
     pub builtins: &'static [Builtin],
+    /// `wint_t` if it is not `unsigned int`, and `sig_atomic_t` if it is not `int`.
+    pub wide_integer: Option<IntName>,
+    pub signal_atomic: Option<IntName>,
     /// Words that the target's other compilers know and weir refuses.
     pub refused_words: &'static [&'static str],
 }

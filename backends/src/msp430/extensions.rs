@@ -38,5 +38,7 @@ pub(super) const EXTENSIONS: Extensions = Extensions {
     ],
     vectors: Some(Vectors { section: "__interrupt_vector_", step: 2, last: 62 }),
     builtins: BUILTINS,
+    wide_integer: Some(IntName::Int),
+    signal_atomic: None,
     refused_words: &["__int20", "_Fract", "_Accum", "_Sat"],
 };

@@ -1,6 +1,6 @@
 //! The predefined macros, as source text: those of the language, of the data model and of the command line.
 
-use weir_graph::{DataModel, FloatFormat, IntName};
+use weir_graph::{DataModel, Extensions, FloatFormat, IntName};
 
 use crate::c::{MacroChange, Options};
 
@@ -12,7 +12,7 @@ const fn exact(bits: u8, signed: bool) -> IntName {
 }
 
 /// The integer types that have `__X_MAX__`, `__X_WIDTH__`, `__X_TYPE__` and `__SIZEOF_X__`.
-const INTEGERS: [(&str, IntName); 14] = [
+const INTEGERS: [(&str, IntName); 12] = [
     ("SCHAR", IntName::SignedChar),
     ("SHRT", IntName::Short),
     ("INT", IntName::Int),
@@ -23,8 +23,6 @@ const INTEGERS: [(&str, IntName); 14] = [
     ("INTPTR", IntName::IntPtr),
     ("UINTPTR", IntName::UIntPtr),
     ("WCHAR", IntName::WChar),
-    ("WINT", IntName::UnsignedInt),
-    ("SIG_ATOMIC", IntName::Int),
     ("INTMAX", exact(64, true)),
     ("UINTMAX", exact(64, false)),
 ];
@@ -215,7 +213,10 @@ fn integer(text: &mut String, model: &DataModel, stem: &str, name: IntName) {
 
 pub(super) fn target(options: &Options, model: &DataModel) -> String {
     let mut text = String::new();
-    for (stem, name) in INTEGERS.into_iter().chain([("CHAR", IntName::Char)]) {
+    let Extensions { wide_integer, signal_atomic, .. } = options.extensions;
+    let by_target =
+        [("WINT", wide_integer.unwrap_or(IntName::UnsignedInt)), ("SIG_ATOMIC", signal_atomic.unwrap_or(IntName::Int))];
+    for (stem, name) in INTEGERS.into_iter().chain(by_target).chain([("CHAR", IntName::Char)]) {
         integer(&mut text, model, stem, name);
     }
     for family in ["INT", "UINT", "INT_LEAST", "UINT_LEAST", "INT_FAST", "UINT_FAST"] {
