@@ -16,3 +16,4 @@ mod report;
 pub mod source;
 #[doc(hidden)]
 pub mod stage;
+mod toolchain;

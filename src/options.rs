@@ -7,6 +7,8 @@ use weir_frontend::c::{self, MacroChange, Standard};
 use weir_graph::{DataModel, Visibility};
 use weir_scheduling::{Choose, Costs, Goal, Reconstruction};
 
+use crate::toolchain::{self, Part};
+
 #[derive(Clone)]
 pub struct Options {
     pub target: Target,
@@ -29,6 +31,16 @@ pub struct Options {
     pub no_warnings: bool,
     /// `-Werror`
     pub warnings_are_errors: bool,
+    /// `-v`: shows how each tool is run.
+    pub(crate) verbose: bool,
+    /// From `-Wa,`.
+    pub(crate) assembler_flags: Vec<String>,
+    /// `-mmcu=`
+    part: Option<Part>,
+    /// `--target=`, which must agree with the part.
+    named_target: Option<Target>,
+    /// The other `-m` options, which only the target can judge.
+    machine_flags: Vec<String>,
     /// `-fno-PIC` and `-fno-PIE` change only the predefined macros: the code is still fit for any address.
     position_dependent: bool,
     no_standard_includes: bool,
@@ -57,6 +69,11 @@ impl Default for Options {
             data_sections: false,
             no_warnings: false,
             warnings_are_errors: false,
+            verbose: false,
+            assembler_flags: Vec::new(),
+            part: None,
+            named_target: None,
+            machine_flags: Vec::new(),
             position_dependent: false,
             no_standard_includes: false,
             last_directories: Vec::new(),
@@ -120,7 +137,11 @@ const TABLE: &[(&str, Action<Options>)] = &[
     ("-ansi", Flag(|it| it.c.standard = Standard { year: 1989, gnu: false })),
     ("-std=", Joined(|it, value| standard(value).map(|standard| it.c.standard = standard))),
     ("-O", Joined(|it, value| level(value).map(|goal| it.goal = goal))),
-    ("--target=", Joined(|it, value| target(value).map(|target| it.target = target))),
+    ("--target=", Joined(|it, value| target(value).map(|target| it.set_machine(Some(target), None)))),
+    ("-mmcu=", Joined(|it, value| Part::named(value).map(|part| it.set_machine(None, Some(part))))),
+    ("-m", Joined(|it, name| Ok(name).map(|name| it.machine_flags.push(format!("-m{name}"))))),
+    ("-Wa,", Joined(|it, list| Ok(list).map(|list| it.assembler_flags.extend(list.split(',').map(str::to_owned))))),
+    ("-Xassembler", Valued(|it, word| it.assembler_flags.push(word.to_owned()))),
     ("-w", Flag(|it| it.no_warnings = true)),
     ("-Werror", Flag(|it| it.warnings_are_errors = true)),
     ("-Wno-error", Flag(|it| it.warnings_are_errors = false)),
@@ -195,9 +216,8 @@ const RECONSTRUCTIONS: &[(&str, Reconstruction)] =
 
 /// Options that ask for diagnostics or debugging data, tune the code, allow what weir does not do, or ask for what it
 /// does anyway. The opposite of one may change what a program means. A final `*` stands for any ending.
-const WITHOUT_EFFECT: &str = "-g -g0 -g1 -g2 -g3 -ggdb* -gdwarf* -gz* -pipe -pedantic -pedantic-errors -m64 -march=* \
-    -mtune=* -msse -msse2 -mfpmath=sse -mno-sse3 -mno-avx* -mno-omit-leaf-frame-pointer -momit-leaf-frame-pointer \
-    --param=* -fmessage-length=* -fmax-errors=* -ftrack-macro-expansion* -fdebug-prefix-map=* -frandom-seed=* \
+const WITHOUT_EFFECT: &str = "-g -g0 -g1 -g2 -g3 -ggdb* -gdwarf* -gstabs* -gz* -gstrict-dwarf -pipe -pedantic \
+    -pedantic-errors --param=* -fmessage-length=* -fmax-errors=* -ftrack-macro-expansion* -fdebug-prefix-map=* -frandom-seed=* \
     -ffp-contract=* -fexcess-precision=* -fno-stack-protector -fno-stack-clash-protection -fno-stack-check \
     -fcf-protection=none -fno-exceptions -fdollars-in-identifiers \
     -fdelete-null-pointer-checks";
@@ -207,16 +227,23 @@ const WITHOUT_EFFECT_EITHER_WAY: &str = "diagnostics-* show-column inline* unrol
     slp-vectorize align-* gcse* ipa-* schedule-* reorder-* crossjumping expensive-optimizations strength-reduce \
     optimize-sibling-calls merge-constants defer-pop jump-tables plt lto* fat-lto-objects semantic-interposition \
     asynchronous-unwind-tables unwind-tables ident verbose-asm var-tracking* trapping-math signed-zeros \
-    finite-math-only unsafe-math-optimizations";
+    finite-math-only unsafe-math-optimizations split-wide-types move-loop-invariants caller-saves ivopts \
+    if-conversion* peephole* cse-* dse dce web rename-registers partial-inlining early-inlining section-anchors \
+    merge-all-constants use-linker-plugin threadsafe-statics devirtualize ira-* sched-* \
+    guess-branch-probability thread-jumps forward-propagate branch-count-reg eliminate-unused-debug-*";
+
+/// Whether a word is in a list, in which a final `*` stands for any ending.
+pub(crate) fn is_listed(list: &str, word: &str) -> bool {
+    list.split_whitespace()
+        .any(|pattern| pattern.strip_suffix('*').map_or(word == pattern, |stem| word.starts_with(stem)))
+}
 
 fn is_without_effect(word: &str) -> bool {
-    let is_in = |list: &str, word: &str| {
-        list.split_whitespace()
-            .any(|pattern| pattern.strip_suffix('*').map_or(word == pattern, |stem| word.starts_with(stem)))
-    };
-    let is_warning = word.starts_with("-W") && !["-Wl,", "-Wa,", "-Wp,"].iter().any(|tool| word.starts_with(tool));
+    let is_warning = word.starts_with("-W") && !["-Wl,", "-Wp,"].iter().any(|tool| word.starts_with(tool));
     let feature = word.strip_prefix("-fno-").or(word.strip_prefix("-f"));
-    is_warning || is_in(WITHOUT_EFFECT, word) || feature.is_some_and(|name| is_in(WITHOUT_EFFECT_EITHER_WAY, name))
+    is_warning
+        || is_listed(WITHOUT_EFFECT, word)
+        || feature.is_some_and(|name| is_listed(WITHOUT_EFFECT_EITHER_WAY, name))
 }
 
 fn standard(name: &str) -> Result<Standard, String> {
@@ -262,6 +289,49 @@ impl Options {
             return self.accept(&format!("--{}={value}", word.trim_start_matches('-')), rest);
         }
         Ok(apply(TABLE, self, word, rest)? || is_without_effect(word))
+    }
+
+    /// Checks what depends on the target, once all the options are in. An error is a message about a wrong call.
+    pub(crate) fn check(&self) -> Result<(), String> {
+        if let Some(named) = self.named_target.filter(|named| named.name() != self.target.name()) {
+            return Err(format!("'-mmcu' names a part of {}, but the target is {}", self.target.name(), named.name()));
+        }
+        if self.pic && self.part().is_some() {
+            return Err(format!("there is no position-independent code for {}", self.target.name()));
+        }
+        self.machine_flags.iter().try_for_each(|flag| toolchain::check_machine_flag(self.target, flag))
+    }
+
+    fn set_machine(&mut self, target: Option<Target>, part: Option<Part>) {
+        (self.named_target, self.part) = (target.or(self.named_target), part.or(self.part.take()));
+        self.target = self.part.as_ref().map(Part::target).or(self.named_target).unwrap_or(self.target);
+    }
+
+    /// The options for one target of several, without the part and the `-m` options of the others.
+    pub(crate) fn for_one_of_several(&self, name: &str) -> Result<Options, String> {
+        let (mut options, target) = (self.clone(), target(name).map_err(|problem| format!("'{name}': {problem}"))?);
+        options.part.take_if(|part| part.target().name() != target.name());
+        options.machine_flags.retain(|flag| toolchain::check_machine_flag(target, flag).is_ok());
+        options.set_machine(Some(target), None);
+        Ok(options)
+    }
+
+    pub(crate) fn machine_flags(&self) -> &[String] {
+        &self.machine_flags
+    }
+
+    /// `None` unless the target is a microcontroller.
+    pub(crate) fn part(&self) -> Option<Part> {
+        self.part.clone().or_else(|| Part::default_of(self.target))
+    }
+
+    /// Whether the linker is to shorten calls and jumps.
+    pub(crate) fn relaxes(&self) -> bool {
+        self.machine_flags.iter().rfind(|flag| flag.ends_with("relax")).is_some_and(|flag| flag == "-mrelax")
+    }
+
+    pub(crate) fn include_directories(&self) -> &[PathBuf] {
+        &self.c.include_directories
     }
 
     fn set_position(&mut self, pic: bool, dependent: bool) {
@@ -321,12 +391,16 @@ impl Options {
         if !self.no_standard_includes {
             let folders = [c::OWN_HEADERS].iter().chain(self.target.include_folders());
             options.system_directories.extend(folders.map(PathBuf::from));
+            options.system_directories.extend(toolchain::include_folders(self.target).into_iter().map(PathBuf::from));
         }
         options.system_directories.extend_from_slice(&self.last_directories);
         options.target_macros = self.target.macros().iter().map(|(name, value)| format!("{name}={value}")).collect();
+        options.target_macros.extend(self.part().iter().flat_map(|part| part.macros(options.standard.gnu)));
         for other in Target::all().filter(|other| other.name() != self.target.name()) {
             options.other_models.push(self.data_model_of(other));
             options.foreign_macros.extend(other.macros().iter().map(|&(name, _)| name.to_owned()));
+            let macros = Part::default_of(other).map(|part| part.macros(false)).unwrap_or_default();
+            options.foreign_macros.extend(macros.iter().filter_map(|it| Some(it.split_once('=')?.0.to_owned())));
         }
         let independent = !self.position_dependent && self.target.macros().iter().any(|&(name, _)| name == "__linux__");
         let implied = [

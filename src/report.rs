@@ -1,11 +1,14 @@
-//! What was decided in each function, for `weir explain`.
+//! What was decided in each function, for `weir explain`, and its use of the stack.
 
-use weir_graph::{Module, Op};
+use weir_graph::{Location, Module, Op};
 use weir_scheduling::{Blocks, Decision, Exit, PredicateCounts};
 
 #[derive(Clone, Debug)]
 pub struct FunctionReport {
     pub name: String,
+    pub at: Location,
+    /// In bytes, with the return address; and whether it may grow at run time.
+    pub stack: (u32, bool),
     pub decisions: Vec<Decision>,
     /// The choices that are left after reconstruction, a switch counting once.
     pub branches: usize,
@@ -17,12 +20,15 @@ impl FunctionReport {
     pub(crate) fn new(
         module: &Module,
         blocks: &Blocks,
+        stack: (u32, bool),
         decisions: Vec<Decision>,
         predicates: PredicateCounts,
     ) -> FunctionReport {
         let nodes = blocks.blocks.iter().flat_map(|block| &block.nodes);
         FunctionReport {
             name: module[blocks.function.global].name.clone(),
+            at: module[blocks.function.global].at,
+            stack,
             decisions,
             branches: blocks
                 .blocks

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use weir_frontend::c::{self, Files, Listing, Outcome, Unit};
 
 use crate::options::Options;
+use crate::toolchain;
 
 macro_rules! headers {
     ($($name:literal)*) => { &[$(($name, include_bytes!(concat!("../runtime/include/", $name)))),*] };
@@ -33,11 +34,14 @@ pub(crate) fn read(path: &Path) -> io::Result<Vec<u8>> {
     read_all(&file, file.metadata()?.len())
 }
 
-/// The file system, with weir's own headers in a directory of their own.
+/// The file system, with weir's own headers and runtime in directories of their own.
 pub struct Disk;
 
 impl Files for Disk {
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        if let Ok(name) = path.strip_prefix(toolchain::LIBRARY_FOLDER) {
+            return toolchain::library_file(name).map(Vec::from).ok_or(io::ErrorKind::NotFound.into());
+        }
         let Ok(name) = path.strip_prefix(c::OWN_HEADERS) else { return read(path) };
         let header = OWN_HEADERS.iter().find(|header| name == Path::new(header.0));
         header.map(|header| header.1.to_vec()).ok_or(io::ErrorKind::NotFound.into())
@@ -51,6 +55,9 @@ pub enum Language {
     Preprocessed,
     /// The graph as text.
     Graph,
+    Assembly,
+    /// Assembly that must go through the preprocessor.
+    AssemblyWithMacros,
 }
 
 impl Language {
@@ -60,8 +67,16 @@ impl Language {
             "c" => Ok(Language::C),
             "cpp-output" => Ok(Language::Preprocessed),
             "weir" => Ok(Language::Graph),
-            _ => Err(format!("weir cannot compile the language '{name}'; '-x' takes c, cpp-output or weir")),
+            "assembler" => Ok(Language::Assembly),
+            "assembler-with-cpp" => Ok(Language::AssemblyWithMacros),
+            _ => Err(format!(
+                "weir cannot compile the language '{name}'; '-x' takes c, cpp-output, weir, assembler or assembler-with-cpp"
+            )),
         }
+    }
+
+    pub(crate) fn is_assembly(self) -> bool {
+        matches!(self, Language::Assembly | Language::AssemblyWithMacros)
     }
 
     /// By a file's extension. The standard input is C.
@@ -70,6 +85,8 @@ impl Language {
             Some("c" | "h") => Some(Language::C),
             Some("i") => Some(Language::Preprocessed),
             Some("weir") => Some(Language::Graph),
+            Some("s") => Some(Language::Assembly),
+            Some("S" | "sx") => Some(Language::AssemblyWithMacros),
             _ => (path == Path::new("-")).then_some(Language::C),
         }
     }
@@ -92,8 +109,10 @@ impl Source {
     }
 
     fn with_input<T>(&self, options: &Options, work: impl FnOnce(c::Input<'_>) -> T) -> T {
-        let (model, options) =
-            (options.data_model(), c::Options { preprocessed: self.language == Language::Preprocessed, ..options.c() });
+        let (model, mut options) = (options.data_model(), options.c());
+        (options.preprocessed, options.assembly) =
+            (self.language == Language::Preprocessed, self.language.is_assembly());
+        options.macros.splice(..0, options.assembly.then(|| c::MacroChange::Define("__ASSEMBLER__".to_owned())));
         work(c::Input { path: &self.path, text: &self.text, options: &options, model: &model, files: &Disk })
     }
 

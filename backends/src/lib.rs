@@ -23,7 +23,7 @@ use index_vec::IndexVec;
 use weir_graph::{Diagnostic, Function, Global, GlobalId, Layout, Types};
 use weir_scheduling::Blocks;
 
-pub use avr::Core;
+pub use avr::{AvrMemory, AvrPart, Core};
 pub use emit::Code;
 pub use machine::ListedBlock;
 pub use target::Target;

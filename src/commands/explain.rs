@@ -1,12 +1,13 @@
 //! `weir explain`: for each conditional, the forms that were considered, their prices, the winner and the reason.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use weir_scheduling::Decision;
+use weir_scheduling::{Decision, Form};
 
-use super::{Failure, Input, compile, write};
+use super::{Failure, Input, compile, translate, write};
 use crate::options::Options;
 use crate::pipeline::Product;
 use crate::report::FunctionReport;
@@ -38,20 +39,26 @@ struct Explained {
 impl Call {
     /// `each` has the options for each target.
     pub(super) fn run(self, each: &[Options]) -> Result<(), Failure> {
-        let mut all = Vec::new();
+        let (source, mut all) = (self.input.read(&self.file)?, Vec::new());
         for options in each {
-            let unit = self.input.load(&self.file, options)?;
+            let (unit, _) = translate(&source, options)?;
             let (files, mut reports) =
                 (unit.module.files.clone(), compile(unit, options, Product::Reports, &())?.reports);
             if let Some(name) = &self.function {
                 reports.retain(|report| report.name == *name);
-                reports.first().ok_or_else(|| {
-                    Failure::Fault(format!("no function '{name}' is compiled; one that is unused or inlined is gone"))
-                })?;
             }
             all.push(Explained { target: options.target.name(), files, reports });
         }
-        let text = if self.json { format!("{:#}\n", as_json(&all)) } else { all.iter().map(as_text).collect() };
+        if let Some(name) = self.function.filter(|_| all.iter().all(|it| it.reports.is_empty())) {
+            return Err(Failure::Fault(format!(
+                "no function '{name}' is compiled; one that is unused or inlined is gone"
+            )));
+        }
+        let text = match &all[..] {
+            _ if self.json => format!("{:#}\n", as_json(&all)),
+            [one] => as_text(one),
+            several => side_by_side(several),
+        };
         write(Path::new("-"), text.as_bytes())
     }
 }
@@ -93,7 +100,7 @@ fn as_json(all: &[Explained]) -> Value {
 
 fn as_text(explained: &Explained) -> String {
     let mut text = String::new();
-    for FunctionReport { name, decisions, branches, selects, predicates } in &explained.reports {
+    for FunctionReport { name, decisions, branches, selects, predicates, .. } in &explained.reports {
         let (target, auxiliary, leftover) = (explained.target, predicates.auxiliary, predicates.leftover);
         _ = writeln!(
             text,
@@ -114,4 +121,71 @@ fn as_text(explained: &Explained) -> String {
         }
     }
     text
+}
+
+/// For each target, what it has of something, if anything.
+type Columns<'a, T> = Vec<Option<&'a T>>;
+
+/// A table for each function, with a column for each target.
+fn side_by_side(all: &[Explained]) -> String {
+    let (mut order, mut functions) = (Vec::new(), BTreeMap::<&str, Columns<FunctionReport>>::new());
+    for (column, explained) in all.iter().enumerate() {
+        for report in &explained.reports {
+            let columns = functions.entry(&report.name).or_insert_with(|| {
+                order.push(report.name.as_str());
+                vec![None; all.len()]
+            });
+            columns[column] = Some(report);
+        }
+    }
+    order.into_iter().map(|name| table(name, all, &functions[name])).collect::<Vec<_>>().join("\n")
+}
+
+/// A function's conditionals in the order of the source. Inlining may leave several at one place.
+fn by_place<'a>(all: &'a [Explained], reports: &Columns<'a, FunctionReport>) -> Vec<(String, Columns<'a, Decision>)> {
+    let mut places = BTreeMap::<_, Vec<Vec<&Decision>>>::new();
+    for (column, report) in reports.iter().enumerate() {
+        for decision in report.iter().flat_map(|report| &report.decisions) {
+            let place = (all[column].file(decision), decision.at.line, decision.at.column);
+            places.entry(place).or_insert_with(|| vec![Vec::new(); all.len()])[column].push(decision);
+        }
+    }
+    let mut rows = Vec::new();
+    for ((file, line, column), columns) in places {
+        for copy in 0..columns.iter().map(Vec::len).max().unwrap_or(0) {
+            rows.push((format!("{file}:{line}:{column}"), columns.iter().map(|it| it.get(copy).copied()).collect()));
+        }
+    }
+    rows
+}
+
+fn table(name: &str, all: &[Explained], reports: &Columns<FunctionReport>) -> String {
+    const CELL: usize = 29;
+    fn cells<T>(columns: &Columns<T>, cell: impl Fn(&T) -> Option<String>) -> String {
+        columns.iter().map(|it| format!("{:<CELL$}", it.and_then(&cell).as_deref().unwrap_or("-"))).collect()
+    }
+    let places = by_place(all, reports);
+    let width = places.iter().map(|it| it.0.len() + 2).fold(name.len().max(14), usize::max) + 2;
+    let row = |label: &str, cells: String| format!("{label:<width$}{cells}").trim_end().to_owned() + "\n";
+
+    let mut text = row(name, all.iter().map(|it| format!("{:<CELL$}", it.target)).collect());
+    for (place, decisions) in &places {
+        text += &row(&format!("  {place}"), cells(decisions, |it| Some(it.chosen.name().to_owned())));
+        let mut forms: Vec<Form> = decisions.iter().flatten().flat_map(|it| &it.options).map(|it| it.form).collect();
+        forms.sort_by_key(|&form| form as u8);
+        forms.dedup();
+        for form in forms {
+            let price = |decision: &Decision| {
+                let option = decision.options.iter().find(|option| option.form == form)?;
+                let mark = if form == decision.chosen { " *" } else { "" };
+                Some(format!("{:.2} cycles, {:.0} bytes{mark}", option.cycles, option.bytes))
+            };
+            text += &row(&format!("    {}", form.name()), cells(decisions, price));
+        }
+        for (explained, decision) in all.iter().zip(decisions) {
+            text.extend(decision.map(|decision| format!("    on {}: {}\n", explained.target, decision.reason)));
+        }
+    }
+    text += &row("  branches", cells(reports, |it| Some(it.branches.to_string())));
+    text + &row("  selects", cells(reports, |it| Some(it.selects.to_string())))
 }

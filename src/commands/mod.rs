@@ -4,6 +4,8 @@ pub mod cc;
 mod explain;
 mod graph;
 mod run;
+mod simulate;
+mod targets;
 mod weir;
 
 pub use weir::dispatch;
@@ -12,13 +14,14 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
-use weir_frontend::c::{Header, Outcome, Unit};
+use weir_frontend::c::{Header, Listing, Outcome, Unit};
 use weir_graph::text::ParseError;
 
 use crate::options::Options;
 use crate::pipeline::{self, Compiled, Product};
 use crate::source::{Language, Source};
 use crate::stage::Observer;
+use crate::toolchain;
 
 /// Why a command did not succeed.
 #[derive(Debug)]
@@ -69,16 +72,22 @@ struct Input {
 }
 
 impl Input {
-    fn load(&self, path: &Path, options: &Options) -> Result<Unit, Failure> {
+    fn read(&self, path: &Path) -> Result<Source, Failure> {
         let unknown =
             || Failure::Usage(format!("weir cannot compile '{}': it takes .c, .i and .weir files", path.display()));
-        let language = self.language.or_else(|| Language::of(path)).ok_or_else(unknown)?;
-        translate(&Source::read(path, language).map_err(Failure::Fault)?, options).map(|(unit, _)| unit)
+        Source::read(path, self.language.or_else(|| Language::of(path)).ok_or_else(unknown)?).map_err(Failure::Fault)
+    }
+
+    fn load(&self, path: &Path, options: &Options) -> Result<Unit, Failure> {
+        translate(&self.read(path)?, options).map(|(unit, _)| unit)
     }
 }
 
 /// Runs the front end for a source's language. Also gives the headers that it read.
 fn translate(source: &Source, options: &Options) -> Result<(Unit, Vec<Header>), Failure> {
+    if source.language.is_assembly() {
+        return Err(Failure::Usage(format!("'{}' is assembly, which has no graph", source.path.display())));
+    }
     if source.language == Language::Graph {
         let located = |it: ParseError| {
             Failure::Fault(format!("{}:{}:{}: {}", source.path.display(), it.line, it.column, it.message))
@@ -111,6 +120,37 @@ pub(crate) fn compile(
     Ok(compiled)
 }
 
+/// As [`compile`], for an object file. weir writes that itself, unless only the platform's assembler can.
+fn compile_object(unit: Unit, options: &Options) -> Result<Compiled, Failure> {
+    if options.assembler_flags.is_empty() && !unit.module.needs_assembler() {
+        return compile(unit, options, Product::Object, &());
+    }
+    let compiled = compile(unit, options, Product::Assembly, &())?;
+    Ok(Compiled { bytes: toolchain::assemble(&compiled.bytes, options)?, ..compiled })
+}
+
+/// Gives the object file for a source in assembly, and the headers that it read.
+fn assemble(source: &Source, options: &Options) -> Result<(Vec<u8>, Vec<Header>), Failure> {
+    if source.language == Language::AssemblyWithMacros {
+        let mut outcome = source.preprocess(options, Listing::WithLineMarkers);
+        let (headers, text) = (std::mem::take(&mut outcome.headers), conclude(outcome, options)?);
+        return Ok((toolchain::assemble(&text, options)?, headers));
+    }
+    let object = match source.path.is_file() {
+        true => toolchain::assemble_file(&source.path, options)?,
+        false => toolchain::assemble(&source.text, options)?,
+    };
+    Ok((object, Vec::new()))
+}
+
+/// The object file for a source in any language.
+pub(crate) fn object_of(source: &Source, options: &Options) -> Result<Vec<u8>, Failure> {
+    match source.language.is_assembly() {
+        true => assemble(source, options).map(|(object, _)| object),
+        false => compile_object(translate(source, options)?.0, options).map(|compiled| compiled.bytes),
+    }
+}
+
 fn write(path: &Path, bytes: &[u8]) -> Result<(), Failure> {
     crate::output::write(path, bytes).map_err(Failure::Fault)
 }
@@ -126,7 +166,7 @@ fn check_is_no_input<'a>(output: Option<&Path>, inputs: impl IntoIterator<Item =
     }
 }
 
-fn temporary_folder() -> Result<tempfile::TempDir, Failure> {
+pub(crate) fn temporary_folder() -> Result<tempfile::TempDir, Failure> {
     let folder = tempfile::Builder::new().prefix("weir").tempdir();
     folder.map_err(|error| Failure::Fault(format!("cannot make a temporary folder: {error}")))
 }
@@ -141,7 +181,12 @@ fn conclude<T>(outcome: Outcome<T>, options: &Options) -> Result<T, Failure> {
         Ok(_) if options.warnings_are_errors && !warnings.is_empty() => {
             Err(Failure::Fault("-Werror makes these warnings errors".to_owned()))
         }
-        result => result.map_err(|_| Failure::Status(1)),
+        Ok(value) => Ok(value),
+        Err(_) => {
+            let absent = toolchain::headers(options.target).and_then(|headers| headers.require().err());
+            absent.inspect(|message| eprintln!("weir: note: {message}"));
+            Err(Failure::Status(1))
+        }
     }
 }
 

@@ -1,20 +1,21 @@
-//! `weir run`: compiles a program and runs it, or runs its graph in the interpreter.
+//! `weir run`: compiles a program and runs it, natively or in the simulator, or runs its graph in the interpreter.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 
 use weir_graph::Layout;
 
-use super::{Failure, Input, cc, compile, late_fault, temporary_folder, write};
+use super::simulate::Simulation;
+use super::{Failure, Input, late_fault, object_of, temporary_folder, write};
 use crate::options::Options;
-use crate::pipeline::Product;
 use crate::recorder::Recorder;
 use crate::stage::Stage;
+use crate::{source, toolchain};
 
 #[derive(clap::Args)]
 pub(super) struct Call {
-    /// Sources, and objects or archives to link with them
+    /// Sources, and objects or archives to link with them; or one linked .elf file for a microcontroller
     #[arg(required = true)]
     files: Vec<PathBuf>,
     /// Run the graph of one file at a stage from `restructured` to `optimized`, with no outside tool
@@ -27,6 +28,8 @@ pub(super) struct Call {
     #[arg(short = 'L', value_name = "FOLDER")]
     folders: Vec<String>,
     #[command(flatten)]
+    simulation: Simulation,
+    #[command(flatten)]
     input: Input,
     /// The program's arguments
     #[arg(last = true)]
@@ -35,8 +38,16 @@ pub(super) struct Call {
 
 impl Call {
     pub(super) fn run(self, options: &Options) -> Result<(), Failure> {
+        let is_simulated = self.interpret.is_none() && options.part().is_some();
+        if is_simulated && !self.arguments.is_empty() {
+            return Err(Failure::Usage("a program in the simulator takes no arguments".into()));
+        }
+        if !is_simulated && self.simulation.is_asked_for() {
+            return Err(Failure::Usage("'--max-cycles' and '--profile' are for avr and msp430".into()));
+        }
         let status = match &self.interpret {
             Some(stage) => self.interpret(super::graph::stage_named(stage)?, options)?,
+            None if is_simulated => self.simulate(options)?,
             None => self.execute(options)?,
         };
         if status == 0 { Ok(()) } else { Err(Failure::Status(status)) }
@@ -60,22 +71,39 @@ impl Call {
         status.map(|status| status as u8).map_err(|fault| late_fault(fault, &module.files))
     }
 
-    fn execute(&self, options: &Options) -> Result<u8, Failure> {
+    fn simulate(&self, options: &Options) -> Result<u8, Failure> {
         let folder = temporary_folder()?;
+        let program = match &self.files[..] {
+            [file] if file.extension().is_some_and(|extension| extension == "elf") => file.clone(),
+            _ => self.link(options, folder.path())?,
+        };
+        let bytes = source::read(&program);
+        let bytes = bytes.map_err(|error| Failure::Fault(format!("cannot read '{}': {error}", program.display())))?;
+        drop(folder);
+        self.simulation.run(&bytes, options)
+    }
+
+    /// Gives the program, which it makes in `folder`.
+    fn link(&self, options: &Options, folder: &Path) -> Result<PathBuf, Failure> {
         let mut words: Vec<OsString> = Vec::new();
         for (index, file) in self.files.iter().enumerate() {
             if file.extension().is_some_and(|extension| ["o", "a", "so"].iter().any(|&it| extension == it)) {
                 words.push(file.into());
                 continue;
             }
-            let object = folder.path().join(format!("{index}.o"));
-            write(&object, &compile(self.input.load(file, options)?, options, Product::Object, &())?.bytes)?;
+            let object = folder.join(format!("{index}.o"));
+            write(&object, &object_of(&self.input.read(file)?, options)?)?;
             words.push(object.into());
         }
         words.extend(self.folders.iter().map(|folder| format!("-L{folder}").into()));
         words.extend(self.libraries.iter().map(String::as_str).chain(["m"]).map(|name| format!("-l{name}").into()));
-        let program = folder.path().join("program");
-        cc::link(options.target, words.into_iter(), &program, false)?;
+        let program = folder.join("program");
+        toolchain::link_to_run(options, words, &program).map(|()| program)
+    }
+
+    fn execute(&self, options: &Options) -> Result<u8, Failure> {
+        let folder = temporary_folder()?;
+        let program = self.link(options, folder.path())?;
         let started = Command::new(&program).args(&self.arguments).spawn();
         // The program goes on without its file, so nothing is left behind if both are interrupted.
         drop(folder);

@@ -5,7 +5,7 @@ use std::path::Path;
 use clap::Parser;
 use weir_backends::Target;
 
-use super::{Failure, cc, explain, graph, run, write};
+use super::{Failure, cc, explain, graph, run, targets, write};
 use crate::options::Options;
 use weir_scheduling::Goal;
 
@@ -30,6 +30,8 @@ enum Command {
     /// Print the target's built-in cost file
     #[command(after_help = SHARED)]
     Costs,
+    /// List the targets, and the outside tools that each needs
+    Targets(targets::Call),
 }
 
 pub fn dispatch(mut arguments: Vec<String>) -> Result<(), Failure> {
@@ -47,6 +49,7 @@ pub fn dispatch(mut arguments: Vec<String>) -> Result<(), Failure> {
     };
     match (command, &each[..]) {
         (Command::Cc, _) => Err(Failure::Usage("'cc' comes before its options".into())),
+        (Command::Targets(call), _) => call.run(),
         (Command::Explain(call), _) => call.run(&each),
         (Command::Run(call), [options]) => call.run(options),
         (Command::Graph(call), [options]) => call.run(options),
@@ -70,20 +73,27 @@ fn take_shared_options(arguments: Vec<String>) -> Result<(Vec<Options>, Vec<Stri
         } else if let Some(list) = word.strip_prefix("--target=") {
             targets = Some(list.to_owned());
         } else if !options.accept(&word, &mut words)? {
-            if word.starts_with("-f") || word.starts_with("-m") {
+            if word.starts_with("-f") {
                 return Err(format!("unknown option '{word}'"));
             }
             own.push(word);
         }
     }
     let names: Vec<&str> = match targets.as_deref() {
-        None => vec![options.target.name()],
+        None => Vec::new(),
         Some("all") => Target::all().map(Target::name).collect(),
         Some(list) => list.split(',').collect(),
     };
-    let for_target = |name: &str| {
-        let mut options = options.clone();
-        options.accept(&format!("--target={name}"), &mut std::iter::empty()).map(|_| options)
-    };
-    Ok((names.into_iter().map(for_target).collect::<Result<_, _>>()?, own))
+    if let [name] = names[..] {
+        options.accept(&format!("--target={name}"), &mut std::iter::empty())?;
+    }
+    if names.len() <= 1 {
+        return options.check().map(|()| (vec![options], own));
+    }
+    let each: Vec<Options> =
+        names.into_iter().map(|name| options.for_one_of_several(name)).collect::<Result<_, _>>()?;
+    match options.machine_flags().iter().find(|&flag| !each.iter().any(|it| it.machine_flags().contains(flag))) {
+        Some(flag) => Err(format!("none of these targets takes '{flag}'")),
+        None => Ok((each, own)),
+    }
 }

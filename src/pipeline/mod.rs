@@ -128,7 +128,8 @@ impl Pipeline<'_> {
         let code = tracker.time(Stage::Allocated, || backend.compile(&blocks))?;
         tracker.show(Stage::Selected, module, View::Machine(blocks.function.global, &code.selected));
         tracker.show(Stage::Allocated, module, View::Machine(blocks.function.global, &code.allocated));
-        Ok((code, FunctionReport::new(module, &blocks, decisions, predicates)))
+        let report = FunctionReport::new(module, &blocks, code.stack, decisions, predicates);
+        Ok((code, report))
     }
 
     /// Gives all the module's functions, and leaves it none.

@@ -2,8 +2,10 @@
 
 mod core;
 mod extensions;
+mod parts;
 
 pub use self::core::Core;
+pub use parts::{AvrMemory, AvrPart};
 
 use weir_graph::{BitFieldRule, DataModel, Diagnostic, FloatFormat, IntName, VaListShape};
 use weir_scheduling::{Blocks, Legality};

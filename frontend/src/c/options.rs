@@ -39,6 +39,8 @@ pub struct Options {
     pub trigraphs: bool,
     /// The text has been through the preprocessor, so no macro is predefined.
     pub preprocessed: bool,
+    /// The text is assembly, in which a line that begins with `#` and is no directive is a comment.
+    pub assembly: bool,
     pub macros: Vec<MacroChange>,
     /// `-include`
     pub forced_includes: Vec<PathBuf>,

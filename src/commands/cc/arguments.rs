@@ -38,7 +38,7 @@ pub(super) struct Call {
     pub(super) dependencies: Dependencies,
     pub(super) no_line_markers: bool,
     pub(super) list_macros: bool,
-    pub(super) verbose: bool,
+    pub(super) stack_usage: bool,
     /// An option that asks about the compiler, and for nothing to be compiled.
     pub(super) question: Option<String>,
     /// From `-x`.
@@ -55,7 +55,9 @@ const TABLE: &[(&str, Action<Call>)] = &[
     ("-x", Valued(|it, name| it.language = Some(name.to_owned()).filter(|name| name != "none"))),
     ("-P", Flag(|it| it.no_line_markers = true)),
     ("-dM", Flag(|it| it.list_macros = true)),
-    ("-v", Flag(|it| it.verbose = true)),
+    ("-v", Flag(|it| it.options.verbose = true)),
+    ("-fstack-usage", Flag(|it| it.stack_usage = true)),
+    ("-fno-stack-usage", Flag(|it| it.stack_usage = false)),
     ("-M", Flag(|it| it.only_rules(true))),
     ("-MM", Flag(|it| it.only_rules(false))),
     ("-MD", Flag(|it| it.dependencies.enable(true))),
@@ -66,7 +68,8 @@ const TABLE: &[(&str, Action<Call>)] = &[
     ("-MQ", Valued(|it, target| it.dependencies.targets.push(super::dependencies::quote(target)))),
     ("-l", Valued(|it, name| it.link(&[&format!("-l{name}")]))),
     ("-L", Valued(|it, folder| it.link(&[&format!("-L{folder}")]))),
-    ("-T", Valued(|it, script| it.link(&["-T", script]))),
+    ("-T", Valued(|it, script| it.add_script(script))),
+    ("-e", Valued(|it, symbol| it.link(&["-e", symbol]))),
     ("-u", Valued(|it, symbol| it.link(&["-u", symbol]))),
     ("-z", Valued(|it, keyword| it.link(&["-z", keyword]))),
     ("-Xlinker", Valued(|it, word| it.link(&["-Xlinker", word]))),
@@ -74,11 +77,10 @@ const TABLE: &[(&str, Action<Call>)] = &[
     ("-fuse-ld=", Joined(|it, name| Ok(name).map(|name| it.link(&[&format!("-fuse-ld={name}")])))),
 ];
 
-const LINKER_FLAGS: &str =
-    "-shared -static -static-pie -static-libgcc -pie -no-pie -rdynamic -r -s -nostdlib -nostartfiles -nodefaultlibs";
+const LINKER_FLAGS: &str = "-shared -static -static-pie -static-libgcc -pie -no-pie -rdynamic -r -s -nostdlib -nostartfiles -nodefaultlibs -nodevicelib";
 const QUESTIONS: [&str; 4] = ["--help", "--version", "-dumpversion", "-dumpmachine"];
 /// The extensions of sources that weir must not pass to the linker's driver, which would compile them itself.
-const OTHER_SOURCES: &str = "s S sx cc cp cpp CPP cxx c++ C ii hh hpp hxx H hp h++ HPP tcc m mi mm mii M f F for FOR \
+const OTHER_SOURCES: &str = "cc cp cpp CPP cxx c++ C ii hh hpp hxx H hp h++ HPP tcc m mi mm mii M f F for FOR \
     ftn FTN fpp FPP f90 F90 f95 F95 f03 F03 f08 F08 d di dd go ads adb ll";
 
 impl Call {
@@ -100,7 +102,7 @@ impl Call {
                 call.link(&[&word]);
             }
         }
-        Ok(call)
+        call.options.check().map(|()| call)
     }
 
     fn stop_at(&mut self, stop: Stop) {
@@ -116,12 +118,23 @@ impl Call {
         self.items.extend(words.iter().map(|&word| Item::LinkerOption(word.to_owned())));
     }
 
+    /// `-Ttext=ADDRESS` and its kin name no script.
+    fn add_script(&mut self, script: &str) {
+        match script.split_once('=') {
+            Some(("text" | "data" | "bss", _)) => self.link(&[&format!("-Wl,-T{script}")]),
+            _ => self.link(&["-T", script]),
+        }
+    }
+
     fn add_input(&mut self, path: PathBuf) -> Result<(), String> {
         let extension = path.extension().and_then(|extension| extension.to_str()).unwrap_or_default();
         let item = match self.language.as_deref().map(Language::named).transpose()?.or_else(|| Language::of(&path)) {
             Some(language) => Item::Source(path, language),
             None if OTHER_SOURCES.split_whitespace().any(|other| other == extension) => {
-                return Err(format!("weir cannot compile '{}': it takes .c, .i and .weir files", path.display()));
+                return Err(format!(
+                    "weir cannot compile '{}': it takes .c, .i, .s, .S and .weir files",
+                    path.display()
+                ));
             }
             None => Item::Linked(path),
         };

@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use weir_frontend::c::{Header, OWN_HEADERS};
 
+use crate::toolchain::LIBRARY_FOLDER;
+
 #[derive(Default)]
 pub(super) struct Dependencies {
     pub(super) wanted: bool,
@@ -27,9 +29,8 @@ impl Dependencies {
 
     pub(super) fn rule(&self, object: &Path, source: &Path, headers: &[Header]) -> String {
         let quoted = |path: &Path| quote(&path.strip_prefix(".").unwrap_or(path).to_string_lossy());
-        let listed = headers
-            .iter()
-            .filter(|header| (self.system_headers || !header.system) && !header.path.starts_with(OWN_HEADERS));
+        let is_built_in = |header: &Header| [OWN_HEADERS, LIBRARY_FOLDER].iter().any(|it| header.path.starts_with(it));
+        let listed = headers.iter().filter(|header| (self.system_headers || !header.system) && !is_built_in(header));
         let headers: Vec<String> = listed.map(|header| quoted(&header.path)).collect();
         let mut rule = if self.targets.is_empty() { quoted(object) } else { self.targets.join(" ") };
         rule.push(':');

@@ -1,18 +1,19 @@
-//! `weir cc`: gcc's command line. Each source is compiled here; only linking is left to the platform's `cc`.
+//! `weir cc`: gcc's command line. Each source is compiled here; only assembly and linking are left to the platform's tools.
 
 mod arguments;
 mod dependencies;
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
-use weir_backends::Target;
 use weir_frontend::c::{Header, Listing};
 
-use super::{Failure, check_is_no_input, compile, conclude, temporary_folder, translate, write};
+use super::{
+    Failure, assemble, check_is_no_input, compile, compile_object, conclude, temporary_folder, translate, write,
+};
 use crate::pipeline::Product;
+use crate::report::FunctionReport;
 use crate::source::{Language, Source};
+use crate::toolchain;
 use arguments::{Call, Item, Stop};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -29,11 +30,11 @@ pub fn run(arguments: Vec<String>) -> Result<(), Failure> {
         };
         return write(Path::new("-"), answer.as_bytes());
     }
-    if call.verbose {
+    if call.options.verbose {
         eprint!("{banner}");
     }
     if call.items.iter().all(|item| matches!(item, Item::LinkerOption(_))) {
-        return if call.verbose { Ok(()) } else { Err(Failure::Usage("no input files".to_owned())) };
+        return if call.options.verbose { Ok(()) } else { Err(Failure::Usage("no input files".to_owned())) };
     }
     call.check_output()?;
     if call.stop == Stop::Linked { call.compile_and_link() } else { call.compile_each() }
@@ -106,16 +107,43 @@ impl Call {
             self.write_rule(path, &headers)?;
             return if self.stop == Stop::Rules { Ok(()) } else { write(output, &text) };
         }
+        if language.is_assembly() {
+            return self.assemble(path, &source, output);
+        }
         let (unit, headers) = translate(&source, &self.options)?;
-        let product = match self.stop {
+        let files = unit.module.files.clone();
+        let compiled = match self.stop {
             Stop::Rules | Stop::Preprocessed | Stop::Checked => return self.write_rule(path, &headers),
-            Stop::Graph => Product::Graph,
-            Stop::Assembly => Product::Assembly,
-            Stop::Object | Stop::Linked => Product::Object,
+            Stop::Graph => compile(unit, &self.options, Product::Graph, &())?,
+            Stop::Assembly => compile(unit, &self.options, Product::Assembly, &())?,
+            Stop::Object | Stop::Linked => compile_object(unit, &self.options)?,
         };
-        let compiled = compile(unit, &self.options, product, &())?;
         self.write_rule(path, &headers)?;
+        if self.stack_usage && self.stop != Stop::Graph {
+            self.write_stack_usage(path, &files, &compiled.reports)?;
+        }
         write(output, &compiled.bytes)
+    }
+
+    fn assemble(&self, path: &Path, source: &Source, output: &Path) -> Result<(), Failure> {
+        if self.stop < Stop::Object {
+            return Err(Failure::Fault(format!("'{}' is assembly, of which only an object is made", path.display())));
+        }
+        let (object, headers) = assemble(source, &self.options)?;
+        self.write_rule(path, &headers)?;
+        write(output, &object)
+    }
+
+    /// The `.su` file: a line for each function, with the bytes of its frame and its return address.
+    fn write_stack_usage(&self, source: &Path, files: &[String], reports: &[FunctionReport]) -> Result<(), Failure> {
+        let line = |FunctionReport { name, at, stack: (bytes, is_dynamic), .. }: &FunctionReport| {
+            let file = files.get(usize::from(at.file)).map_or(source, Path::new).file_name().unwrap_or_default();
+            let kind = if *is_dynamic { "dynamic" } else { "static" };
+            format!("{}:{}:{}:{name}\t{bytes}\t{kind}\n", file.display(), at.line, at.column)
+        };
+        let beside = self.output.as_ref().filter(|output| self.stop != Stop::Linked && output.extension().is_some());
+        let file = beside.map_or_else(|| named_after(source, "su"), |output| output.with_extension("su"));
+        write(&file, reports.iter().map(line).collect::<String>().as_bytes())
     }
 
     fn write_rule(&self, source: &Path, headers: &[Header]) -> Result<(), Failure> {
@@ -146,31 +174,6 @@ impl Call {
             Item::Linked(path) => path.into(),
             Item::LinkerOption(word) => word.into(),
         });
-        link(self.options.target, words, self.output.as_deref().unwrap_or(Path::new("a.out")), self.verbose)
-    }
-}
-
-/// Runs the platform's linker driver, which removes its output if it fails.
-pub(crate) fn link(
-    target: Target,
-    words: impl Iterator<Item = OsString>,
-    output: &Path,
-    verbose: bool,
-) -> Result<(), Failure> {
-    const GUARD: &str = "WEIR_IS_LINKING";
-    let driver =
-        if target.name() == Target::host().name() { "cc".to_owned() } else { format!("{}-gcc", target.triple()) };
-    if std::env::var_os(GUARD).is_some() {
-        return Err(Failure::Fault(format!("'{driver}' is weir itself; it must be a compiler driver that can link")));
-    }
-    let mut command = Command::new(&driver);
-    command.args(words).arg("-o").arg(output).env(GUARD, "1");
-    if verbose {
-        eprintln!("{command:?}");
-    }
-    match command.status() {
-        Ok(status) if status.success() => Ok(()),
-        Ok(status) => Err(Failure::Fault(format!("linking with '{driver}' failed ({status})"))),
-        Err(error) => Err(Failure::Fault(format!("cannot run '{driver}' to link: {error}; install gcc or clang"))),
+        toolchain::link(&self.options, words.collect(), self.output.as_deref().unwrap_or(Path::new("a.out")))
     }
 }

@@ -55,6 +55,7 @@ impl Preprocessor<'_> {
         let mut pragma = None;
         match self.names.bytes(word.name) {
             _ if word.kind == Kind::End => {}
+            _ if word.kind == Kind::Number && self.options.assembly => {}
             _ if word.kind == Kind::Number => self.line(word, true)?,
             b"define" => self.define()?,
             b"undef" => {
@@ -96,6 +97,7 @@ impl Preprocessor<'_> {
                         self.skip_groups()?;
                     }
                 }
+                None if self.options.assembly => {}
                 None => {
                     fail!(word.place, "unknown directive '#{}'", String::from_utf8_lossy(word.spelling(&self.names)))
                 }

@@ -1,0 +1,96 @@
+//! `-mmcu=`, and the other `-m` options of the microcontrollers.
+
+use weir_backends::{AvrPart, Target};
+
+use super::Platform;
+use super::msp430::Msp430Part;
+use crate::options::is_listed;
+
+#[derive(Clone, Debug)]
+pub(crate) enum Part {
+    Avr(AvrPart),
+    Msp430(Msp430Part),
+}
+
+impl Part {
+    /// An error is a message.
+    pub(crate) fn named(name: &str) -> Result<Part, String> {
+        let name = name.to_ascii_lowercase();
+        if name.starts_with("msp430") || name.starts_with("cc430") {
+            return Msp430Part::named(&name).map(Part::Msp430);
+        }
+        AvrPart::all().find(|part| part.name == name).map(Part::Avr).ok_or_else(|| {
+            AvrPart::unsupported_core(&name).map_or_else(
+                || "unknown part; 'weir targets --parts' lists them".to_owned(),
+                |core| format!("this part has {core}; weir compiles for the classic AVR cores alone"),
+            )
+        })
+    }
+
+    /// What a target has without `-mmcu=`.
+    pub(crate) fn default_of(target: Target) -> Option<Part> {
+        match Platform::of(target) {
+            Platform::Hosted => None,
+            Platform::Avr => Some(Part::Avr(AvrPart::default())),
+            Platform::Msp430 => Some(Part::Msp430(Msp430Part::default())),
+        }
+    }
+
+    pub(crate) fn names(target: Target) -> Vec<String> {
+        match Platform::of(target) {
+            Platform::Hosted => Vec::new(),
+            Platform::Avr => AvrPart::all().map(|part| part.name).collect(),
+            Platform::Msp430 => Msp430Part::names(),
+        }
+    }
+
+    pub(crate) fn target(&self) -> Target {
+        match self {
+            Part::Avr(part) => Target::avr(part.core),
+            Part::Msp430(_) => Target::named("msp430").expect("MSP430 is a target"),
+        }
+    }
+
+    /// Each as a `-D` would give it. `is_gnu` allows those outside the reserved names.
+    pub(crate) fn macros(&self, is_gnu: bool) -> Vec<String> {
+        match self {
+            Part::Avr(part) => part.macros().into_iter().chain(is_gnu.then(|| "AVR=1".to_owned())).collect(),
+            Part::Msp430(part) => part.macros(),
+        }
+    }
+}
+
+/// Whether a target takes an `-m` option: one that only tunes, allows what weir does not do, or is for the linker.
+pub(crate) fn check_machine_flag(target: Target, flag: &str) -> Result<(), String> {
+    let (accepted, refused): (&str, &[(&str, &str)]) = match Platform::of(target) {
+        Platform::Hosted => (
+            "-m64 -march=* -mtune=* -msse -msse2 -mfpmath=sse -mno-sse3 -mno-avx* -mno-omit-leaf-frame-pointer \
+             -momit-leaf-frame-pointer",
+            &[],
+        ),
+        Platform::Avr => (
+            "-mrelax -mno-relax -mcall-prologues -mno-call-prologues -mstrict-X -mno-strict-X -mbranch-cost=* \
+             -maccumulate-args -mno-interrupts -mtiny-stack -mshort-calls -mno-skip-bug -mgas-isr-prologues \
+             -mno-gas-isr-prologues -mmain-is-OS_task -mno-main-is-OS_task -mpmem-wrap-around -mdouble=32 \
+             -mlong-double=32",
+            &[
+                ("-mint8", "weir has no 8-bit 'int'"),
+                ("-mdouble=* -mlong-double=*", "'double' and 'long double' have 32 bits on AVR, as in avr-libc"),
+            ],
+        ),
+        Platform::Msp430 => (
+            "-msmall -mcpu=msp430 -mcpu=430 -mmemory-model=small -mmemory-model=none -mcode-region=lower \
+             -mdata-region=lower -mhwmult=* -mmpy=* -mrelax -minrt -mwarn-mcu -mno-warn-mcu",
+            &[(
+                "-mlarge -mcpu=msp430x* -mcpu=430x* -mmemory-model=* -mcode-region=* -mdata-region=* -ma20 -mc20 \
+                 -md20 -msr20",
+                "weir does not compile for the 20-bit MSP430X model",
+            )],
+        ),
+    };
+    match refused.iter().find(|refused| is_listed(refused.0, flag)) {
+        _ if is_listed(accepted, flag) => Ok(()),
+        Some((_, why)) => Err(format!("'{flag}': {why}")),
+        None => Err(format!("unknown option '{flag}' for {}", target.name())),
+    }
+}
