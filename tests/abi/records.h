@@ -15,7 +15,7 @@
     X(long_double_pair, struct { long a; double b; }) \
     X(double_long_pair, struct { double a; long b; }) \
     X(nested, struct { struct { float a; }; union { float b; int m; }; }) \
-    X(bits, struct { int a : 9; float m; long b : 40; }) \
+    X(bits, struct { int a : 9; float m; long long b : 40; }) \
     X(packed, struct __attribute__((packed)) { char a; int b; }) \
     X(extended, union { long double a, b; }) \
     X(extended_or_int, union { long double a, b; int m; }) \

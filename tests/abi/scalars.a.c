@@ -11,7 +11,7 @@ long double listed(const char *kinds, ...) {
 static int weigh(int a, int b, int c, int d, int e, int f, int g) { return a + b + c + d + e + 10 * f + 100 * g; }
 
 int main(void) {
-    __int128 high = (__int128)1 << 64;
+    widest high = (widest)1 << HALF;
     if (narrow(-1, 255, -2, 65535, 1, -3, -4, -5) != 65776) return 1;
     if (wide(high, -1, 2 * high, 5 * high + 1, 7, -high) != 6 * high + 8) return 2;
     if (extended(1, 9, 2, 0x1p-60L) != 5.5L - 0x1p-60L) return 3;

@@ -4,7 +4,7 @@ long narrow(signed char a, unsigned char b, short c, unsigned short d, _Bool e, 
     return (long)a + b + c + d + e + f + g + h;
 }
 
-__int128 wide(__int128 a, long b, __int128 c, __int128 d, long e, __int128 f) { return a + b - c + 2 * d + e + 3 * f; }
+widest wide(widest a, long b, widest c, widest d, long e, widest f) { return a + b - c + 2 * d + e + 3 * f; }
 
 long double extended(int a, long double b, float c, long double d) { return a + b / c - d; }
 
@@ -20,7 +20,7 @@ long double from_list(const char *kinds, va_list list) {
         case 'i': sum += va_arg(list, int); break;
         case 'd': sum += va_arg(list, double); break;
         case 'L': sum += va_arg(list, long double); break;
-        case 'w': sum += va_arg(list, __int128) >> 64; break;
+        case 'w': sum += va_arg(list, widest) >> HALF; break;
         }
     }
     return sum;

@@ -1,4 +1,5 @@
 // Loads are forwarded, hoisted and dropped, and stores removed, only where no other access can be the same memory.
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include "check.h"
@@ -6,7 +7,7 @@
 struct pair { int first, second; };
 struct header { unsigned char kind; };
 struct object { unsigned char kind; int size; };
-union both { unsigned word; float real; unsigned char bytes[4]; struct { unsigned short low, high; } halves; };
+union both { uint32_t word; float real; unsigned char bytes[4]; struct { unsigned short low, high; } halves; };
 static int global, calls, *kept;
 
 NOINLINE int through_member(struct pair *p, int *q) { p->second = 1; *q = 2; return p->second; }
@@ -44,7 +45,7 @@ NOINLINE int guarded_load(int *p, int n) {
     return sum;
 }
 
-NOINLINE unsigned punned(float real, unsigned char top) {
+NOINLINE uint32_t punned(float real, unsigned char top) {
     union both u = {.real = real}, v;
     u.bytes[3] = top;
     v = u;

@@ -1,8 +1,9 @@
 // Bit-fields wrap, extend and promote by their width, and leave their neighbours alone.
+#include <stdint.h>
 #include "check.h"
 
 enum colour { RED, GREEN, BLUE };
-struct flags { unsigned a : 3; int b : 5; _Bool c : 1; enum colour d : 2; unsigned : 0; unsigned e : 32; long long f : 40; };
+struct flags { unsigned a : 3; int b : 5; _Bool c : 1; enum colour d : 2; unsigned : 0; uint32_t e : 32; long long f : 40; };
 struct __attribute__((packed)) tight { char x; unsigned y : 13; unsigned long long z : 61; };
 static struct flags preset = {9 & 7, -3, 2, BLUE, 0xffffffffu, -5};
 

@@ -21,14 +21,20 @@ int main(void) {
     CHECK(__builtin_mul_overflow(least, minus, &i) && i == INT_MIN && !__builtin_smul_overflow(minus, 7, &i) && i == -7);
     CHECK(__builtin_add_overflow(minus, 0, &u) && u == UINT_MAX && !__builtin_add_overflow(minus, 1u, &u));
     CHECK(__builtin_mul_overflow(minus, -128, &small) && small == -128 && !__builtin_mul_overflow(minus, 128, &small));
+#ifdef __SIZEOF_INT128__
     CHECK(__builtin_mul_overflow(bits, 512, &huge) && !__builtin_mul_overflow(bits, 256, &huge) && huge == bits << 8);
     CHECK(__builtin_mul_overflow(bits, 256, &wide) && __builtin_usub_overflow(1, 2, &u));
+#endif
 
     volatile double zero = 0;
+    CHECK(__builtin_isnan(zero / zero) && __builtin_isinf(-1 / zero) && __builtin_isfinite(zero) && __builtin_signbit(-zero));
+    CHECK(__builtin_isunordered(zero, zero / zero) && !__builtin_isless(zero / zero, 1) && !__builtin_isgreater(zero / zero, 1));
+#ifdef __linux__
     CHECK(isnan(zero / zero) && isinf(-1 / zero) == -1 && isfinite(zero) && !isnormal(zero) && isnormal(zero + 1));
     CHECK(signbit(-zero) && !signbit((float)zero) && signbit((long double)-zero) && isinf(HUGE_VAL) && isnan(NAN));
     CHECK(fpclassify(zero) == FP_ZERO && fpclassify(zero + 1e-320) == FP_SUBNORMAL && fpclassify(1 / zero) == FP_INFINITE);
     CHECK(isunordered(zero, NAN) && !islessgreater(zero, NAN) && isless(zero, 1) && __builtin_fabs(zero - 2) == 2);
+#endif
 
     char text[8];
     CHECK(__builtin_memset(text, 'a', 8) == text && __builtin_memcpy(text, "xyz", 3) == text);

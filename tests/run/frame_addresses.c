@@ -1,4 +1,5 @@
 // Not for the interpreter, which has no machine frames.
+// Not for avr or msp430, whose frames have another shape.
 #include <stdint.h>
 #include "check.h"
 

@@ -1,16 +1,19 @@
 /* Bytes that make a number in either order may be loaded whole; those that only nearly do may not. */
 #define FUNCTION(name, ...) __attribute__((noinline)) unsigned long long name(unsigned char *p) { __VA_ARGS__; }
+/* What a byte is promoted to where `int` has 32 bits. */
+#define INT(n) (__INT32_TYPE__)p[n]
+#define UNSIGNED(n) (__UINT32_TYPE__)p[n]
 #define WIDE(n) (unsigned long long)p[n]
 
-FUNCTION(big2, return p[1] << 8 | p[2])
-FUNCTION(big4, return (unsigned)p[0] << 24 | p[1] << 16 | p[2] << 8 | p[3])
+FUNCTION(big2, return INT(1) << 8 | p[2])
+FUNCTION(big4, return UNSIGNED(0) << 24 | INT(1) << 16 | INT(2) << 8 | p[3])
 FUNCTION(big8, return WIDE(0) << 56 | WIDE(1) << 48 | WIDE(2) << 40 | WIDE(3) << 32 | WIDE(4) << 24 | WIDE(5) << 16 | WIDE(6) << 8 | p[7])
-FUNCTION(little4, return p[0] + (p[1] << 8) + (p[2] << 16) + ((unsigned)p[3] << 24))
-FUNCTION(three, return p[0] << 16 | p[1] << 8 | p[2])
-FUNCTION(gap, return p[0] << 8 | p[2])
-FUNCTION(twice, return p[0] << 8 | p[0])
-FUNCTION(cut, return (unsigned short)(p[0] << 16) | (unsigned)p[1] << 24 | p[2] << 8 | p[3])
-FUNCTION(overwritten, int high = p[0]; p[0] = 0; return high << 8 | p[1])
+FUNCTION(little4, return p[0] + (INT(1) << 8) + (INT(2) << 16) + (UNSIGNED(3) << 24))
+FUNCTION(three, return INT(0) << 16 | INT(1) << 8 | p[2])
+FUNCTION(gap, return INT(0) << 8 | p[2])
+FUNCTION(twice, return INT(0) << 8 | p[0])
+FUNCTION(cut, return (unsigned short)(INT(0) << 16) | UNSIGNED(1) << 24 | INT(2) << 8 | p[3])
+FUNCTION(overwritten, __INT32_TYPE__ high = p[0]; p[0] = 0; return high << 8 | p[1])
 
 int main(void) {
     unsigned char bytes[8] = {0x81, 0x82, 0x83, 0x84, 0x85, 0x86, 0x87, 0x88};

@@ -2,7 +2,7 @@
 #include <limits.h>
 #include "check.h"
 
-__attribute__((optimize("-fno-strict-aliasing"))) NOINLINE int punned(int *integer, float *real) {
+__attribute__((optimize("-fno-strict-aliasing"))) NOINLINE int punned(__INT32_TYPE__ *integer, float *real) {
     *integer = 1;
     *real = 0;
     return *integer;
@@ -12,7 +12,7 @@ __attribute__((optimize("-fno-strict-aliasing"))) NOINLINE int punned(int *integ
 NOINLINE int grows(int x) { return x + 1 > x; }
 
 int main(void) {
-    int word;
+    __INT32_TYPE__ word;
     CHECK(punned(&word, (float *)&word) == 0);
     CHECK(!grows(INT_MAX));
     return 0;

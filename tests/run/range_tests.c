@@ -1,12 +1,13 @@
 // Two comparisons that bound one value become one, and hold for just the same values.
 #include <limits.h>
+#include <stdint.h>
 #include "check.h"
 
 static int calls;
 NOINLINE void count(void) { calls++; }
 NOINLINE int digit(int c) { return '0' <= c && c <= '9'; }
 NOINLINE int outside(long x) { if (x < -3 || x > 4) return 7; count(); return 8; }
-NOINLINE int strictly(unsigned x) { if (x < 0xfffffff0 && x > 5) { count(); return x < 0xfffffff0; } return 2; }
+NOINLINE int strictly(uint32_t x) { if (x < 0xfffffff0 && x > 5) { count(); return x < 0xfffffff0; } return 2; }
 NOINLINE int unlike(int x) { if (x < 0) return 1; if (x > 9) return 2; return 3; }
 NOINLINE int mixed(int x) { return x > -5 && (unsigned)x < 100; }
 

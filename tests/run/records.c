@@ -1,11 +1,12 @@
 // Records as values: passed, returned, assigned, chosen and built in place.
 #include <stddef.h>
+#include <stdint.h>
 #include "check.h"
 
 struct point { int x, y; };
 struct block { long cells[9]; };
 struct mixed { float f; char c; double d; };
-union word { unsigned whole; unsigned char bytes[4]; };
+union word { uint32_t whole; unsigned char bytes[4]; };
 struct nested { int tag; union { struct { short low, high; }; int both; }; char tail[]; };
 static struct nested with_tail = {1, {{2, 3}}, "abc"};
 
@@ -30,7 +31,7 @@ int main(void) {
     CHECK(spoil(b) == 99 && b.cells[0] == 9);
     struct mixed m = grow((struct mixed){1.5f, 'a', 4});
     CHECK(m.f == 3 && m.c == 'b' && m.d == 3);
-    union word w = (union word)0x01020304u;
+    union word w = (union word)(uint32_t)0x01020304;
     w.bytes[1] = 0xff;
     CHECK(w.whole == 0x0102ff04);
     CHECK(with_tail.high == 3 && with_tail.tail[2] == 'c' && offsetof(struct nested, tail[1]) == sizeof with_tail + 1);

@@ -17,7 +17,7 @@ __attribute__((noinline)) static int dynamic(int size) {
     for (int round = 1; round < 5; round++) {
         char array[size + round];
         memset(array, round, sizeof array);
-        if (sum(1, 2, 3, 4, 5, 6, 7, array) != 28 + round || !is_aligned(array, 16)) return 0;
+        if (sum(1, 2, 3, 4, 5, 6, 7, array) != 28 + round || !is_aligned(array, __BIGGEST_ALIGNMENT__)) return 0;
     }
     return is_aligned(fixed, 128) && fixed[2] == 3 && first[0] == 4 && first[size - 1] == 4;
 }

@@ -19,9 +19,9 @@ static volatile int noted;
 SHAPE(dense, int, DENSE)
 SHAPE(small, signed char, DENSE)
 SHAPE(bytes, unsigned char, BYTES)
-SHAPE(sparse, int, SPARSE)
+SHAPE(sparse, __INT32_TYPE__, SPARSE)
 SHAPE(wide, long long, WIDE)
-SHAPE(top, unsigned, TOP)
+SHAPE(top, __UINT32_TYPE__, TOP)
 
 __attribute__((noinline)) static int is_space(int c) {
     switch (c) { case ' ': case '\t': case '\n': case '\r': case '0': return note(1); }

@@ -1,4 +1,5 @@
 // Not for the interpreter, which neither links nor lays out code.
+// Not for avr, where the address of a function counts words.
 #include <stdint.h>
 #include "check.h"
 

@@ -35,7 +35,7 @@ int main(void) {
     CHECK(trace(3, matrix) == 15);
     int (*cursor)[n - 1] = matrix;
     CHECK((*++cursor)[1] == 4 && cursor - matrix == 1 && sizeof(char[n][2]) == 8);
-    CHECK(churn(100000) == 2000);
+    CHECK(churn(sizeof(void *) > 2 ? 100000 : 1000) == 2000);
     char *blocks[4];
     for (int i = 0; i < 4; i++) *(blocks[i] = alloca(n * 10)) = (char)i;
     CHECK(*blocks[0] == 0 && *blocks[3] == 3);

@@ -59,7 +59,7 @@ fn wrong_calls_have_the_status_2() {
 fn no_option_that_changes_meaning_is_ignored() {
     let folder = project();
     succeed(&folder, "@flags -fsigned-bitfields -fno-unroll-loops -fno-fast-math -fsyntax-only main.c");
-    for flag in ["-fno-signed-bitfields", "-funsigned-bitfields", "-fno-dollars-in-identifiers", "-fstack-protector"] {
+    for flag in ["-m32", "-fsingle-precision-constant", "-fno-dollars-in-identifiers", "-fstack-protector"] {
         assert_eq!(run(&folder, &format!("@flags {flag} -fsyntax-only main.c")).status.code(), Some(2), "{flag}");
     }
 }

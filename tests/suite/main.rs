@@ -3,6 +3,7 @@
 mod command_line;
 mod commands;
 mod errors;
+mod firmware;
 mod graphs;
 mod harness;
 mod jump_graphs;

@@ -41,8 +41,8 @@ static void expect(const char *what, int holds) {
 
 #define SAME(soft, hard) expect(#soft, is_nan(bits_of(hard)) ? is_nan(soft) : (soft) == bits_of(hard))
 
-// The library's own sqrt and its kin hide the host's here, so the long double ones stand in.
-long double sqrtl(long double), ldexpl(long double, int), floorl(long double), ceill(long double);
+// The runtime's own floor and its kin hide the host's here, so the long double ones stand in.
+long double ldexpl(long double, int), floorl(long double), ceill(long double);
 
 static REAL hardware_root(REAL x) {
   double wide = x;

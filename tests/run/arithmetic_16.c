@@ -1,0 +1,5 @@
+// See arithmetic.h.
+#define U uint16_t
+#define S int16_t
+#define HASHES {0x31a7, 0x79b4, 0x015d, 0xb8e7, 0x1a9a, 0xc396, 0xbb79, 0xcb68, 0x8a8f}
+#include "arithmetic.h"

@@ -1,0 +1,5 @@
+// See arithmetic.h.
+#define U uint32_t
+#define S int32_t
+#define HASHES {0xb27d, 0x6c21, 0x5329, 0xc07f, 0xdf1e, 0x4e14, 0xaf26, 0x5b55, 0x3320}
+#include "arithmetic.h"

@@ -1,0 +1,5 @@
+// See arithmetic.h.
+#define U uint64_t
+#define S int64_t
+#define HASHES {0xc74f, 0x51a5, 0xe668, 0x046b, 0x1b98, 0xb6b0, 0xb160, 0xdeaa, 0x306e}
+#include "arithmetic.h"

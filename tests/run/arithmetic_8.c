@@ -1,0 +1,5 @@
+// See arithmetic.h.
+#define U uint8_t
+#define S int8_t
+#define HASHES {0xbaf7, 0x320f, 0xadb4, 0xba0b, 0xa1ed, 0x8fc5, 0xe256, 0x7d83, 0x61a0}
+#include "arithmetic.h"
