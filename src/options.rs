@@ -36,7 +36,7 @@ pub struct Options {
     /// From `-Wa,`.
     pub(crate) assembler_flags: Vec<String>,
     /// `-mmcu=`
-    part: Option<Part>,
+    pub(crate) named_part: Option<Part>,
     /// `--target=`, which must agree with the part.
     named_target: Option<Target>,
     /// The other `-m` options, which only the target can judge.
@@ -71,7 +71,7 @@ impl Default for Options {
             warnings_are_errors: false,
             verbose: false,
             assembler_flags: Vec::new(),
-            part: None,
+            named_part: None,
             named_target: None,
             machine_flags: Vec::new(),
             position_dependent: false,
@@ -303,14 +303,14 @@ impl Options {
     }
 
     fn set_machine(&mut self, target: Option<Target>, part: Option<Part>) {
-        (self.named_target, self.part) = (target.or(self.named_target), part.or(self.part.take()));
-        self.target = self.part.as_ref().map(Part::target).or(self.named_target).unwrap_or(self.target);
+        (self.named_target, self.named_part) = (target.or(self.named_target), part.or(self.named_part.take()));
+        self.target = self.named_part.as_ref().map(Part::target).or(self.named_target).unwrap_or(self.target);
     }
 
     /// The options for one target of several, without the part and the `-m` options of the others.
     pub(crate) fn for_one_of_several(&self, name: &str) -> Result<Options, String> {
         let (mut options, target) = (self.clone(), target(name).map_err(|problem| format!("'{name}': {problem}"))?);
-        options.part.take_if(|part| part.target().name() != target.name());
+        options.named_part.take_if(|part| part.target().name() != target.name());
         options.machine_flags.retain(|flag| toolchain::check_machine_flag(target, flag).is_ok());
         options.set_machine(Some(target), None);
         Ok(options)
@@ -322,7 +322,7 @@ impl Options {
 
     /// `None` unless the target is a microcontroller.
     pub(crate) fn part(&self) -> Option<Part> {
-        self.part.clone().or_else(|| Part::default_of(self.target))
+        self.named_part.clone().or_else(|| Part::default_of(self.target))
     }
 
     /// Whether the linker is to shorten calls and jumps.

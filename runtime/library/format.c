@@ -1,38 +1,10 @@
-/* The printf family, for integers, characters, strings and pointers. A floating value is printed as '?'.
-   It needs no arithmetic wider than 16 bits, and so pulls in few helpers. */
+/* The printf family. It needs no arithmetic wider than 16 bits, and so pulls in few helpers. */
 #include <stdarg.h>
-#include <stddef.h>
+#include "format.h"
 #include "public.h"
 
-int putchar(int c);
-
-struct sink {
-  /* Null for putchar. */
-  char *buffer;
-  size_t room;
-  int count;
-};
-
-struct field {
-  int width, precision;
-  /* Of an integer argument, in bytes. */
-  unsigned char size;
-  char left, zeros, alternate, sign;
-};
-
-static void put(struct sink *out, char c) {
-  if (!out->buffer) {
-    putchar((unsigned char)c);
-  } else if (out->room > 1) {
-    *out->buffer++ = c;
-    out->room--;
-  }
-  out->count++;
-}
-
-static void repeat(struct sink *out, char c, int times) {
-  while (times-- > 0) put(out, c);
-}
+/* Unless floating.c is linked, a floating value is printed as '?'. */
+__attribute__((weak)) void __put_floating(struct sink *out, const struct field *field, char letter, double value);
 
 static const char *read_number(const char *text, va_list *arguments, int *number) {
   if (*text == '*') {
@@ -150,7 +122,13 @@ static void convert(struct sink *out, struct field *field, char letter, va_list 
     case 'c':
       letter = va_arg(*arguments, int);
       break;
-    case 'a': case 'A': case 'e': case 'E': case 'f': case 'F': case 'g': case 'G':
+    case 'e': case 'E': case 'f': case 'F': case 'g': case 'G':
+      if (__put_floating) {
+        __put_floating(out, field, letter, va_arg(*arguments, double));
+        return;
+      }
+      /* fall through */
+    case 'a': case 'A':
       (void)va_arg(*arguments, double);
       letter = '?';
       break;

@@ -43,7 +43,8 @@ impl Avr {
         if ![2, 25, 3, 31, 35, 4, 5, 51, 6].contains(&family) {
             return Err("it is not for a classic AVR".to_owned());
         }
-        let mut flash = vec![0xff; setup.flash_bytes.unwrap_or(1 << 18).next_power_of_two() as usize];
+        let most = if matches!(family, 2 | 25 | 4) { 1 << 13 } else { 1 << 18 };
+        let mut flash = vec![0xff; setup.flash_bytes.unwrap_or(most).next_power_of_two() as usize];
         program.load(&mut flash)?;
         let top = program.stack_top()?;
         let has_external_ram = program.variables.iter().any(|span| span.end > top);

@@ -14,7 +14,7 @@ pub use watch::{Calls, Ending, Run};
 /// What the ELF file does not say.
 #[derive(Clone, Debug, Default)]
 pub struct Setup {
-    /// The size of an AVR's flash, at whose end a relative jump wraps round.
+    /// The size of an AVR's flash, at whose end a relative jump wraps round. By default, the most in its family.
     pub flash_bytes: Option<u32>,
     pub max_cycles: Option<u64>,
     /// The functions whose calls are to be counted and timed.

@@ -38,7 +38,7 @@ pub(super) struct Call {
 
 impl Call {
     pub(super) fn run(self, options: &Options) -> Result<(), Failure> {
-        let is_simulated = self.interpret.is_none() && options.part().is_some();
+        let is_simulated = self.interpret.is_none() && (options.part().is_some() || self.linked_program().is_some());
         if is_simulated && !self.arguments.is_empty() {
             return Err(Failure::Usage("a program in the simulator takes no arguments".into()));
         }
@@ -71,12 +71,13 @@ impl Call {
         status.map(|status| status as u8).map_err(|fault| late_fault(fault, &module.files))
     }
 
+    fn linked_program(&self) -> Option<&PathBuf> {
+        self.files.first().filter(|file| self.files.len() == 1 && file.extension().is_some_and(|it| it == "elf"))
+    }
+
     fn simulate(&self, options: &Options) -> Result<u8, Failure> {
         let folder = temporary_folder()?;
-        let program = match &self.files[..] {
-            [file] if file.extension().is_some_and(|extension| extension == "elf") => file.clone(),
-            _ => self.link(options, folder.path())?,
-        };
+        let program = self.linked_program().map_or_else(|| self.link(options, folder.path()), |it| Ok(it.clone()))?;
         let bytes = source::read(&program);
         let bytes = bytes.map_err(|error| Failure::Fault(format!("cannot read '{}': {error}", program.display())))?;
         drop(folder);

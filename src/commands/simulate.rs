@@ -32,8 +32,8 @@ impl Simulation {
     pub(super) fn run(&self, elf: &[u8], options: &Options) -> Result<u8, Failure> {
         let unfit = |problem: String| Failure::Fault(format!("cannot simulate the program: {problem}"));
         let program = Program::read(elf).map_err(unfit)?;
-        let flash_bytes = match options.part() {
-            Some(Part::Avr(part)) => part.memory.map(|memory| memory.flash_bytes),
+        let flash_bytes = match &options.named_part {
+            Some(Part::Avr(part)) => part.memory.as_ref().map(|memory| memory.flash_bytes),
             Some(Part::Msp430(_)) | None => None,
         };
         let setup = Setup { flash_bytes, max_cycles: self.max_cycles, profiled: self.profile.clone() };

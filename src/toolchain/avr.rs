@@ -32,7 +32,7 @@ pub(super) fn assembler_flags(part: &AvrPart, options: &Options) -> Vec<OsString
 /// What lets a program print in the simulator.
 pub(super) fn console(part: &AvrPart) -> Result<Library, Failure> {
     library().require().map_err(Failure::Fault)?;
-    Library::build(&format!("-mmcu={}", part.name), &["avr/console.c", "library/format.c"])
+    Library::build(&format!("-mmcu={}", part.name), &["avr/console.c", "library/format.c", "library/floating.c"])
 }
 
 pub(super) fn link(part: &AvrPart, options: &Options, words: Vec<OsString>, output: &Path) -> Result<(), Failure> {

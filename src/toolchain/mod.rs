@@ -13,6 +13,7 @@ use weir_backends::Target;
 
 use crate::commands::{Failure, temporary_folder};
 use crate::options::Options;
+use library::Library;
 pub(crate) use library::{FOLDER as LIBRARY_FOLDER, file as library_file};
 pub(crate) use part::{Part, check_machine_flag};
 pub(crate) use tools::Tool;
@@ -111,10 +112,13 @@ pub(crate) fn link(options: &Options, mut words: Vec<OsString>, output: &Path) -
 
 /// As [`link`], with what a program needs to print in the simulator.
 pub(crate) fn link_to_run(options: &Options, mut words: Vec<OsString>, output: &Path) -> Result<(), Failure> {
-    let Some(Part::Avr(part)) = options.part() else { return link(options, words, output) };
-    let console = avr::console(&part)?;
-    words.splice(..0, ["-Wl,--gc-sections".into()]);
-    words.extend(console.objects().map(OsString::from));
+    let console = match options.part() {
+        Some(Part::Avr(part)) => Some(avr::console(&part)?),
+        Some(Part::Msp430(_)) => None,
+        None => return link(options, words, output),
+    };
+    words.splice(..0, ["-Wl,--gc-sections,-u,_printf_float".into()]);
+    words.extend(console.iter().flat_map(Library::objects).map(OsString::from));
     link(options, words, output)
 }
 

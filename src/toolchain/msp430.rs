@@ -30,6 +30,7 @@ const RUNTIME: &[&str] = &[
     "msp430/heap.c",
     "msp430/streams.c",
     "library/format.c",
+    "library/floating.c",
 ];
 
 pub(super) fn linker() -> Tool {

@@ -30,6 +30,7 @@ int main(void) {
     CHECK(PRINTS("-2147483648|-9223372036854775808", "%ld|%lld", -2147483647L - 1, LLONG_MIN));
     CHECK(PRINTS("1777777777777777777777|18446744073709551615", "%llo|%llu", ULLONG_MAX, ULLONG_MAX));
     CHECK(PRINTS("  ab|abc |x|%|7  |3", "%4.2s|%-4s|%c|%%|%*d|%zu", "abc", "abc", 'x', -3, 7, sizeof "ab"));
+    CHECK(PRINTS("0.500000|2|-001.25|1.0e+03|0.0001|1E-05|inf", "%f|%.0f|%07.2f|%.1e|%g|%G|%f", .5, 2.5, -1.25, 999., 1e-4, 1e-5, 1 / 0.));
     CHECK(snprintf(text, 4, "%d", 12345) == 5 && !strcmp(text, "123") && snprintf(NULL, 0, "%s", hide("four")) == 4);
 
     const char *word = hide("banana");

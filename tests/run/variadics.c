@@ -43,9 +43,6 @@ int main(void) {
     CHECK(twice("dddddddddd", 1., 2., 3., 4., 5., 6., 7., 8., 9., .5f) == 91);
     CHECK(twice("pLbip", (struct pair){1, 2}, 3.5L, (struct big){.text[39] = 4}, 5, (struct pair){6, 7}) == 57);
     char text[40];
-    CHECK(format(text, "%d %s %ld", -4, "x", 70000L) == 10 && !strcmp(text, "-4 x 70000"));
-#ifdef __linux__
     CHECK(format(text, "%d %s %.1f", -4, "x", 2.5) == 8 && !strcmp(text, "-4 x 2.5"));
-#endif
     return 0;
 }

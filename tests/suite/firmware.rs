@@ -88,6 +88,14 @@ fn a_missing_tool_is_named_with_its_package() {
 }
 
 #[test]
+fn printf_prints_as_the_hosts_does() {
+    let folder = tempfile::tempdir().unwrap();
+    check(folder.path(), "gcc", "-w -O1 -fno-builtin -o compare", &[&repository().join("tests/firmware/printf.c")]);
+    let output = attempt(folder.path(), folder.path().join("compare").to_str().unwrap(), "", &[]);
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
+}
+
+#[test]
 fn soft_float_rounds_as_the_hardware_does() {
     let folder = tempfile::tempdir().unwrap();
     for real in ["float", "double"] {
