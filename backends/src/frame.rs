@@ -8,7 +8,7 @@ use index_vec::{IndexVec, index_vec};
 use crate::Backend;
 use crate::life::Life;
 use crate::machine::{
-    Base, BlockId, ENTRY, Framing, Function, Instruction, Kind, Register, RegisterFile, Slot, Units, set_bits,
+    Base, BlockId, ENTRY, Framing, Function, Instruction, Kind, Register, RegisterFile, Slot, set_bits,
 };
 
 /// The largest frame, so that every offset fits 32 bits.
@@ -40,6 +40,7 @@ pub(crate) struct Needs {
     pub locals: u32,
     pub outgoing: u32,
     pub has_calls: bool,
+    pub returns: bool,
     pub has_frame_pointer: bool,
     pub has_dynamic_stack: bool,
 }
@@ -62,7 +63,7 @@ pub(crate) struct Frame {
     pub outside: Vec<Unwind>,
 }
 
-pub(crate) fn build(backend: &Backend, function: &mut Function, written: Units) -> Result<Frame, String> {
+pub(crate) fn build(backend: &Backend, function: &mut Function) -> Result<Frame, String> {
     let architecture = backend.target.architecture();
     let registers = architecture.registers();
     let (offsets, locals) = place_slots(function);
@@ -71,22 +72,28 @@ pub(crate) fn build(backend: &Backend, function: &mut Function, written: Units) 
         return Err(format!("the function's stack frame is larger than the limit of {limit} bytes"));
     }
     let instructions = || function.blocks.iter().flat_map(|block| &block.instructions);
+    let defined = |it: &Instruction| it.defs().fold(0, |all, def| all | registers.units(def.register));
+    let coded = instructions().filter(|instruction| instruction.kind != Kind::Silent);
+    let written = coded.fold(0, |all, instruction| all | defined(instruction) | instruction.clobbers);
+    // Without an unwinder, nothing reads the saved registers of a function that never returns.
+    let returns = backend.target.description().system.is_some() || instructions().any(|it| it.kind == Kind::Leave);
+    let saved = if returns { written & (registers.preserved | function.given_back) } else { 0 };
     let frame = architecture.frame(
         backend,
         &Needs {
-            saved: set_bits(written & registers.preserved).map(|unit| register_of_unit(registers, unit)).collect(),
+            saved: set_bits(saved).map(|unit| register_of_unit(registers, unit)).collect(),
             locals: locals as u32,
             outgoing: function.outgoing as u32,
             has_calls: instructions().any(|instruction| instruction.kind == Kind::Call),
+            returns,
             has_frame_pointer: function.has_frame_pointer,
             has_dynamic_stack: function.has_dynamic_stack,
         },
     );
     let may_wrap = backend.options.optimize
         && !frame.prologue.is_empty()
-        && !function.has_frame_pointer
-        && !function.returns_twice;
-    if !(may_wrap && wrap(function, registers)) {
+        && !function.has_frame_pointer && function.given_back == 0 && !function.returns_twice;
+    if !(may_wrap && wrap(function, registers, if backend.options.small { 1 } else { MAX_PROLOGUES })) {
         function.blocks.iter_mut().for_each(|block| block.framing = Framing::Inside);
         function.blocks[ENTRY].framing = Framing::Builds;
     }
@@ -154,12 +161,13 @@ fn place_slots(function: &mut Function) -> (IndexVec<Slot, u64>, u64) {
 fn needs_frame(instruction: &Instruction, registers: &RegisterFile) -> bool {
     let mut operands = instruction.operands.iter().filter(|operand| operand.has_register());
     instruction.kind == Kind::Call
+        || instruction.step.as_ref().is_some_and(|step| step.uses_stack())
         || matches!(instruction.memory.base, Base::Slot(_) | Base::Incoming | Base::Outgoing)
         || operands.any(|operand| registers.units(operand.register) & registers.preserved != 0)
 }
 
 /// Sets the framing of each block, unless that would not pay. Critical edges must still be split.
-fn wrap(function: &mut Function, registers: &RegisterFile) -> bool {
+fn wrap(function: &mut Function, registers: &RegisterFile, prologues: usize) -> bool {
     let blocks = &mut function.blocks;
     let mut inside: IndexVec<BlockId, bool> = index_vec![false; blocks.len()];
     let needy = |&block: &BlockId| blocks[block].instructions.iter().any(|it| needs_frame(it, registers));
@@ -180,7 +188,7 @@ fn wrap(function: &mut Function, registers: &RegisterFile) -> bool {
     let ways_in: Vec<BlockId> = outside.flat_map(|(_, block)| block.targets()).filter(|&to| inside[to]).collect();
     let mut arrivals: IndexVec<BlockId, u32> = index_vec![0; blocks.len()];
     blocks.iter().flat_map(|block| block.targets()).for_each(|target| arrivals[target] += 1);
-    if inside[ENTRY] || ways_in.len() > MAX_PROLOGUES || ways_in.iter().any(|&block| arrivals[block] > 1) {
+    if inside[ENTRY] || ways_in.len() > prologues || ways_in.iter().any(|&block| arrivals[block] > 1) {
         return false;
     }
     for (block, inside) in blocks.iter_mut().zip(inside) {

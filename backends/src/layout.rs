@@ -65,7 +65,7 @@ pub(crate) fn arrange(function: &mut Function, options: Options) -> Vec<Placed> 
     }
     let reachable = reachable(function);
     let order = match options.optimize {
-        true => chain(function, &reachable),
+        true => chain(function, &reachable, options.small),
         false => function.blocks.indices().filter(|&block| reachable[block]).collect(),
     };
     let mut placed: Vec<_> = order.iter().map(|&block| Placed { block, loop_end: None }).collect();
@@ -88,19 +88,25 @@ fn copy_dispatches(function: &mut Function) {
     }
 }
 
-fn bypass_empty_blocks(function: &mut Function, drop_idle_branches: bool) {
+/// Leads all edges and table entries past the blocks that only jump.
+pub(crate) fn bypass(function: &mut Function, is_empty: &dyn Fn(&Function, BlockId) -> bool) {
     let mut destination: IndexVec<BlockId, BlockId> = function.blocks.indices().collect();
     // A back edge is seen first, and its target may turn out to be empty: that only leaves a jump in place.
-    for (id, block) in function.blocks.iter_enumerated().rev() {
-        if let Some(target) = jump_target(block).filter(|_| block.instructions.len() == 1 && id != ENTRY) {
-            destination[id] = destination[target];
-        }
+    for id in function.blocks.indices().rev().filter(|&id| id != ENTRY && is_empty(function, id)) {
+        destination[id] = destination[function.blocks[id].successors[0].block];
     }
-    function.tables.iter_mut().flat_map(|table| &mut table.entries).for_each(|entry| *entry = destination[*entry]);
+    let edges = function.blocks.iter_mut().flat_map(|block| &mut block.successors).map(|edge| &mut edge.block);
+    let entries = function.tables.iter_mut().flat_map(|table| &mut table.entries);
+    edges.chain(entries).for_each(|block| *block = destination[*block]);
+}
+
+pub(crate) fn bypass_empty_blocks(function: &mut Function, drop_idle_branches: bool) {
+    let has_no_code = |block: &Block| block.instructions.iter().all(|it| it.kind == Kind::Jump || it.kind == Kind::Silent);
+    bypass(function, &|function, id| has_no_code(&function.blocks[id]));
     for block in &mut function.blocks {
-        block.successors.iter_mut().for_each(|edge| edge.block = destination[edge.block]);
         if drop_idle_branches
             && block.exit().kind == Kind::Branch
+            && !block.exit().step.as_ref().is_some_and(|step| step.accesses().any(|access| access.is_volatile))
             && block.successors[0].block == block.successors[1].block
         {
             let target = block.successors[0].block;
@@ -111,7 +117,7 @@ fn bypass_empty_blocks(function: &mut Function, drop_idle_branches: bool) {
     }
 }
 
-fn reachable(function: &Function) -> IndexVec<BlockId, bool> {
+pub(crate) fn reachable(function: &Function) -> IndexVec<BlockId, bool> {
     let mut reachable = index_vec![false; function.blocks.len()];
     let mut work = vec![ENTRY];
     work.extend(function.tables.iter().flat_map(|table| &table.entries));
@@ -124,7 +130,7 @@ fn reachable(function: &Function) -> IndexVec<BlockId, bool> {
 }
 
 /// The edges that could fall through, the most rewarding first.
-fn ranked_edges(function: &Function, reachable: &IndexVec<BlockId, bool>) -> Vec<(f32, BlockId, BlockId)> {
+fn ranked_edges(function: &Function, reachable: &IndexVec<BlockId, bool>, small: bool) -> Vec<(f32, BlockId, BlockId)> {
     let mut edges = Vec::new();
     for (id, block) in function.blocks.iter_enumerated().filter(|&(id, _)| reachable[id]) {
         for edge in &block.successors {
@@ -137,7 +143,11 @@ fn ranked_edges(function: &Function, reachable: &IndexVec<BlockId, bool>) -> Vec
                 Kind::Branch => 1.0,
                 _ => continue,
             };
-            if (block.frequency < COLD) == (target.frequency < COLD) {
+            if small {
+                // Each jump takes the same room, however often it runs.
+                let runs = block.frequency * edge.probability;
+                edges.push((reward + 0.1 * runs / (runs + 1.0), id, edge.block));
+            } else if (block.frequency < COLD) == (target.frequency < COLD) {
                 edges.push((reward * block.frequency * edge.probability, id, edge.block));
             }
         }
@@ -146,13 +156,13 @@ fn ranked_edges(function: &Function, reachable: &IndexVec<BlockId, bool>) -> Vec
     edges
 }
 
-fn chain(function: &Function, reachable: &IndexVec<BlockId, bool>) -> Vec<BlockId> {
+fn chain(function: &Function, reachable: &IndexVec<BlockId, bool>, small: bool) -> Vec<BlockId> {
     let count = function.blocks.len();
     let mut next: IndexVec<BlockId, Option<BlockId>> = index_vec![None; count];
     let mut is_first: IndexVec<BlockId, bool> = index_vec![true; count];
     // For a block at one end of a chain, the block at the other.
     let mut other_end: IndexVec<BlockId, BlockId> = function.blocks.indices().collect();
-    for (_, source, target) in ranked_edges(function, reachable) {
+    for (_, source, target) in ranked_edges(function, reachable, small) {
         if next[source].is_none() && is_first[target] && other_end[source] != target {
             let (first, last) = (other_end[source], other_end[target]);
             (next[source], is_first[target], other_end[first], other_end[last]) = (Some(target), false, last, first);

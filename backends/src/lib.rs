@@ -74,16 +74,36 @@ impl Backend<'_> {
         let mut function = architecture.select(self, blocks)?;
         machine::normalize(&mut function);
         let selected = listing(&function);
-        let written = allocate::allocate(&mut function, architecture, options.verify);
+        self.allocate(&mut function);
         let allocated = listing(&function);
         if options.optimize && !options.small {
             layout::copy_returns(&mut function);
         }
-        let frame = frame::build(self, &mut function, written)
+        let frame = frame::build(self, &mut function)
             .map_err(|message| Diagnostic { at: self.globals[global].at, message })?;
         architecture.finish(self, &mut function);
         let order = layout::arrange(&mut function, options);
         Ok(Code { selected, allocated, ..emit::emit(self, global, &function, &frame, &order) })
+    }
+
+    /// Allocates registers. If that shows that a frame pointer is needed, it starts again with one set aside.
+    fn allocate(&self, function: &mut machine::Function) {
+        let architecture = self.target.architecture();
+        let reserve = |function: &mut machine::Function| {
+            function.has_frame_pointer = true;
+            function.reserved |= self.target.description().frame_pointer;
+        };
+        let addresses_by_it = self.target.description().addresses_frame_by_pointer;
+        if function.has_dynamic_stack || addresses_by_it && function.uses_frame() {
+            reserve(function);
+        }
+        let before = (addresses_by_it && !function.has_frame_pointer).then(|| function.clone());
+        allocate::allocate(function, architecture, self.options.verify);
+        if let Some(before) = before.filter(|_| function.uses_frame()) {
+            *function = before;
+            reserve(function);
+            allocate::allocate(function, architecture, self.options.verify);
+        }
     }
 
     /// The ELF object file of the module whose functions these are.

@@ -1,16 +1,17 @@
 //! Plans the tests for a switch: jump tables for dense runs of cases, bit tests for runs with few targets, and a binary
 //! search, balanced by probability, over the rest.
 
+use smallvec::SmallVec;
 use weir_graph::Case;
+use weir_scheduling::Edge;
 
-const MIN_TABLE_CASES: usize = 5;
+use crate::machine::{BlockId, Successor};
+
 /// A table may have this many entries for each case.
 const TABLE_SPREAD: i128 = 10;
 const SMALL_TABLE_SPREAD: i128 = 3;
 /// A table may grow by this many entries to save a subtraction or a range check.
 const TABLE_PADDING: i128 = 64;
-/// Up to this many clusters are tested one after another.
-const CHAIN: usize = 3;
 
 /// Where control goes after a test.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -51,6 +52,10 @@ pub(crate) struct Switch<'a> {
     /// The width of a bit test's mask.
     pub word_bits: i128,
     pub small: bool,
+    /// The fewest cases that get a table.
+    pub table_cases: usize,
+    /// Up to this many clusters are tested one after another.
+    pub chain: usize,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -93,6 +98,18 @@ pub(crate) fn plan(switch: &Switch) -> (Vec<Step>, Next) {
     (planner.steps, first)
 }
 
+/// The successors of a jump through a table of these arms. `blocks` and `edges` are by arm.
+pub(crate) fn table_targets(arms: &[u32], blocks: &[BlockId], edges: &[Edge]) -> SmallVec<[Successor; 2]> {
+    let mut distinct: Vec<_> = arms.iter().map(|&arm| (blocks[arm as usize], arm)).collect();
+    distinct.sort_unstable();
+    distinct.dedup();
+    let share = |&(_, arm): &(BlockId, u32)| edges[arm as usize].probability.max(1e-9);
+    let total: f32 = distinct.iter().map(share).sum();
+    let successor =
+        |arms: &[(BlockId, u32)]| Successor { block: arms[0].0, probability: arms.iter().map(share).sum::<f32>() / total };
+    distinct.chunk_by(|a, b| a.0 == b.0).map(successor).collect()
+}
+
 struct Planner<'a> {
     switch: &'a Switch<'a>,
     /// For each arm, the probability of one of its cases.
@@ -115,7 +132,7 @@ impl Planner<'_> {
             let arms = distinct_arms(&cases[..near]).len();
             let (form, count) = match () {
                 _ if near >= dense && arms <= 3 && near > 2 * arms => (Form::Bits, near),
-                _ if dense >= MIN_TABLE_CASES => (Form::Table, dense),
+                _ if dense >= self.switch.table_cases => (Form::Table, dense),
                 _ => (Form::Range, 1),
             };
             clusters.push(Cluster { cases: &cases[..count], form, weight: self.weight(&cases[..count]) });
@@ -132,7 +149,7 @@ impl Planner<'_> {
 
     /// `missing` is the weight of the values within the bounds that are no case.
     fn search(&mut self, clusters: &[Cluster], bounds: (i128, i128), missing: f32) -> Next {
-        if clusters.len() <= CHAIN {
+        if clusters.len() <= self.switch.chain {
             let mut chain = clusters.to_vec();
             chain.sort_by(|a, b| a.weight.total_cmp(&b.weight));
             let (mut otherwise, mut weight) = (Next::Arm(self.switch.default), missing);

@@ -6,7 +6,7 @@ use weir_scheduling::{Blocks, Legality, Routine};
 use crate::assembly::Names;
 use crate::emit::{Encoding, Jump};
 use crate::frame::{Frame, Needs, Unwind};
-use crate::machine::{Function, Instruction, Machine};
+use crate::machine::{Function, Instruction, Machine, Units};
 use crate::words::Helper;
 use crate::{Backend, avr, msp430, x86_64};
 
@@ -110,6 +110,9 @@ pub(crate) struct Description {
     pub fast_code_alignment: u64,
     /// The least alignment of a static object of at least this size.
     pub large_data_alignment: u64,
+    /// The units of the frame pointer, and whether the stack pointer is no base for addresses.
+    pub frame_pointer: Units,
+    pub addresses_frame_by_pointer: bool,
     /// The section for jump tables.
     pub table_section: &'static str,
     /// `None` for a bare machine, which has no loader and unwinds no stack.

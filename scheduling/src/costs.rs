@@ -39,6 +39,8 @@ pub(crate) struct Core {
     word_bits: Width,
     pub(crate) registers: u8,
     pub(crate) immediate_bits: Width,
+    #[serde(default)]
+    pub(crate) shifts_by_one: bool,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -183,12 +185,14 @@ impl Costs {
     /// What the rewrites may spend.
     pub fn prices(&self, goal: Goal) -> Prices {
         let for_speed = goal == Goal::Cycles;
-        let word_bits = self.core.word_bits.0;
+        // Even on an 8-bit machine, an `int` and a pointer are handled whole.
+        let word_bits = self.core.word_bits.0.max(16);
         let cycles = |operation: &ByWidth| operation.at(word_bits.into()).latency.0;
         Prices {
             word_bits,
             inline_growth: if for_speed { 16 } else { 0 },
             rotated_test: if for_speed { 16 } else { 0 },
+            has_barrel_shifter: !self.core.shifts_by_one,
             multiply_to_divide: for_speed && 2.0 * cycles(&self.operations.multiply) < cycles(&self.operations.divide),
         }
     }

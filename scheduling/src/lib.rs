@@ -12,7 +12,7 @@ mod sink;
 pub use blocks::{Block, BlockId, Blocks, Edge, Exit};
 pub use costs::{Costs, Goal};
 pub use decide::{Choose, Decided, Decision, Form, Policy, Priced, Question, decide};
-pub use legalize::{Legality, Routine, legalize};
+pub use legalize::{FloatOperation, Legality, Routine, legalize};
 pub use order::order;
 pub use place::place;
 pub use reconstruct::{PredicateCounts, Reconstruction, reconstruct};

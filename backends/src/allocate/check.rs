@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::liveness::Liveness;
 use super::moves::Place;
 use crate::machine::{
-    Base, BlockId, ENTRY, Function, Instruction, Kind, NO_VALUE, Register, RegisterFile, Role, Slot, Units, Value,
+    Base, BlockId, ENTRY, Function, Instruction, Kind, NO_VALUE, Register, RegisterFile, Role, Slot, Units, Value, Want,
 };
 
 /// For each block, the value and fixed register of every operand that had one before allocation.
@@ -21,7 +21,7 @@ pub(super) type Demands = IndexVec<BlockId, Vec<(Value, Register)>>;
 pub(super) fn demands(function: &Function) -> Demands {
     let fixed = |instructions: &[Instruction]| {
         let operands = instructions.iter().flat_map(|instruction| &instruction.operands);
-        operands.filter(|operand| operand.has_register()).map(|operand| (operand.value, operand.register)).collect()
+        operands.filter(|it| it.has_register() && it.want == Want::Nothing).map(|operand| (operand.value, operand.register)).collect()
     };
     function.blocks.iter().map(|block| fixed(&block.instructions)).collect()
 }
@@ -166,8 +166,16 @@ impl Checker<'_> {
     }
 
     fn check_uses(&mut self, facts: &Facts, instruction: &Instruction) -> Result<(), String> {
+        let mut previous = Register::NONE;
         for operand in instruction.uses() {
+            let is_grouped = match operand.want {
+                Want::Leads(choice) => self.file.choices[usize::from(choice)].allowed >> operand.register.0 & 1 != 0,
+                Want::Follows(_) => operand.register.0 == previous.0 + 1,
+                Want::Nothing | Want::Likes(_) => true,
+            };
+            previous = operand.register;
             let is_right = match self.function.recipe(operand.value) {
+                _ if !is_grouped => false,
                 _ if operand.has_register() => facts.registers.contains(&(operand.register, operand.value)),
                 _ if operand.role != Role::FoldableUse => false,
                 Some(recipe) => recipe.is_load && recipe.instruction.memory == instruction.memory,

@@ -15,7 +15,7 @@ use super::slots::Slots;
 use super::spill::{ActionKind, Plan};
 use super::wishes::{Goal, Wish, Wishes};
 use crate::machine::{
-    Base, BlockId, ENTRY, Flow, Function, Instruction, Kind, Machine, Register, RegisterFile, Units, Value, set_bits,
+    Base, BlockId, ENTRY, Flow, Function, Instruction, Kind, Machine, NO_VALUE, Register, RegisterFile, Units, Value, ValueData, set_bits,
 };
 
 // What a choice of register gains or loses, in moves for each run of the block.
@@ -26,6 +26,9 @@ const WANTED_BY_ANOTHER: f32 = 0.45;
 const FIRST_USE_OF_PRESERVED: f32 = 0.5;
 const WASTED_PRESERVED: f32 = 0.03;
 const HELD_AT_LOOP_HEAD: f32 = 0.04;
+const IN_A_GROUP: f32 = 0.9;
+const BESIDE_PARTNER: f32 = 0.55;
+const ROOM_FOR_PARTNER: f32 = 0.25;
 
 /// The chance of living through a call at which a value moves to a preserved register ahead of time: where the frame is
 /// needed anyway, and where the move might be the only reason for one.
@@ -44,8 +47,7 @@ pub(super) struct Inputs<'a> {
     pub slots: &'a Slots,
 }
 
-/// Gives the units that the function writes.
-pub(super) fn colour(function: &mut Function, inputs: Inputs, wishes: &Wishes) -> Units {
+pub(super) fn colour(function: &mut Function, inputs: Inputs, wishes: &Wishes) {
     let registers = inputs.machine.registers();
     let mut colourer = Colourer {
         inputs,
@@ -74,7 +76,6 @@ pub(super) fn colour(function: &mut Function, inputs: Inputs, wishes: &Wishes) -
     colourer.function.blocks.indices().for_each(|block| colourer.colour_block(block));
     colourer.function.blocks.indices().for_each(|block| colourer.connect(block));
     colourer.function.blocks.indices().for_each(|block| colourer.hoist_edge_moves(block));
-    colourer.written
 }
 
 struct Colourer<'a> {
@@ -252,7 +253,7 @@ impl Colourer<'_> {
                 continue;
             }
             let if_in = |set: Units, cost: f32| if units & set != 0 { cost } else { 0.0 };
-            let mut score = -if_in(wish.avoid, IN_THE_WAY) - if_in(!self.registers.preserved, CROSSING * wish.crossing);
+            let mut score = if_in(wish.among, IN_A_GROUP) - if_in(wish.avoid & !wish.among, IN_THE_WAY) - if_in(!self.registers.preserved, CROSSING * wish.crossing);
             score -= if_in(self.registers.preserved, WASTED_PRESERVED) + self.contested[register.index()];
             score -= if_in(self.registers.preserved & !self.written, self.first_use_cost);
             if register == goal {
@@ -261,11 +262,24 @@ impl Colourer<'_> {
                 score -= if_in(wanted, WANTED_BY_ANOTHER) + if_in(self.loop_units, loop_cost);
             }
             score += bonuses.iter().filter(|bonus| bonus.0 == register).map(|bonus| bonus.1).sum::<f32>();
+            score += self.pairing(value, register, blocked);
             if score > best.1 {
                 best = (Some(register), score);
             }
         }
         best.0
+    }
+
+    /// What a register is worth to a value that has a partner.
+    fn pairing(&self, value: Value, register: Register, blocked: Units) -> f32 {
+        let ValueData { partner, is_high, .. } = self.function.values[value];
+        let beside = Register(register.0 ^ 1);
+        match self.register_of[partner] {
+            _ if partner == NO_VALUE || (register.0 % 2 == 1) != is_high => 0.0,
+            Register::NONE if self.registers.units(beside) & blocked == 0 => ROOM_FOR_PARTNER,
+            other if other == beside => BESIDE_PARTNER,
+            _ => 0.0,
+        }
     }
 
     fn held_values(&self) -> impl Iterator<Item = (Register, Value, Wish)> {

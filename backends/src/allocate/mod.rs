@@ -17,13 +17,13 @@ mod spill;
 mod tests;
 mod wishes;
 
-use crate::machine::{Flow, Function, Machine, Units};
+use crate::machine::{Flow, Function, Machine};
 
-/// Allocates registers, and gives the units that the function writes.
+/// Allocates registers.
 ///
 /// # Panics
 /// With `verify`, if the independent checker finds the result wrong.
-pub(crate) fn allocate(function: &mut Function, machine: &dyn Machine, verify: bool) -> Units {
+pub(crate) fn allocate(function: &mut Function, machine: &dyn Machine, verify: bool) {
     let flow = Flow::new(function);
     let mut liveness = liveness::Liveness::new(function, &flow);
     liveness.weigh(function, &flow);
@@ -33,7 +33,7 @@ pub(crate) fn allocate(function: &mut Function, machine: &dyn Machine, verify: b
     let wishes = wishes::gather(function, machine.registers(), &flow, &liveness, &plan);
     let demands = verify.then(|| check::demands(function));
     let inputs = colour::Inputs { machine, flow: &flow, liveness: &liveness, plan: &plan, slots: &slots };
-    let written = colour::colour(function, inputs, &wishes);
+    colour::colour(function, inputs, &wishes);
     repeats::drop_repeats(function, machine.registers(), &liveness);
     if let Some(demands) = demands
         && let Err(fault) = check::check(function, machine.registers(), &liveness, &demands)
@@ -45,5 +45,4 @@ pub(crate) fn allocate(function: &mut Function, machine: &dyn Machine, verify: b
         block.arguments.clear();
     }
     function.recipes.clear();
-    written
 }

@@ -30,6 +30,8 @@ static BANKS: RegisterFile = RegisterFile {
     ],
     pressure_sets: &[0x3f, 0x7c0],
     preserved: 0x30,
+    choices: &[],
+    spills_round_rare_calls: true,
 };
 
 /// Twelve single registers, which also make six pairs.
@@ -42,6 +44,8 @@ static PAIRS: RegisterFile = RegisterFile {
     ],
     pressure_sets: &[0xfff],
     preserved: 0xf00,
+    choices: &[],
+    spills_round_rare_calls: true,
 };
 
 struct Generator {

@@ -8,7 +8,7 @@ use index_vec::{IndexVec, index_vec};
 
 use super::liveness::Liveness;
 use super::spill::{ActionKind, Plan, Residence};
-use crate::machine::{BlockId, ENTRY, Flow, Function, Instruction, Kind, Register, RegisterFile, Role, Units, Value};
+use crate::machine::{BlockId, ENTRY, Flow, Function, Instruction, Kind, Operand, Register, RegisterFile, Role, Units, Value, Want};
 
 /// Where a value is headed.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -33,6 +33,8 @@ pub(super) struct Wish {
     /// The chance of living through a call.
     pub crossing: f32,
     pub avoid: Units,
+    /// The units in which it would be in place for a group.
+    pub among: Units,
     /// The position in the block at which the stay ends, or `u32::MAX`.
     pub end: u32,
 }
@@ -141,6 +143,7 @@ impl Gatherer<'_> {
                 let wish = &mut self.current[value];
                 wish.crossing = (wish.crossing + edge.probability * next.crossing).min(1.0);
                 wish.avoid |= if edge.probability > 0.3 { next.avoid } else { 0 };
+                wish.among = if wish.among == 0 && edge.probability > 0.1 { next.among } else { wish.among };
                 let weight = edge.probability * next.weight;
                 if next.near == wish.near {
                     wish.weight = (wish.weight + weight).min(1.0);
@@ -166,6 +169,10 @@ impl Gatherer<'_> {
         self.current[value]
     }
 
+    fn disliked(&self, operand: &Operand) -> Units {
+        if let Want::Likes(choice) = operand.want { !self.registers.choices[usize::from(choice)].liked } else { 0 }
+    }
+
     fn pass(&mut self, instruction: &Instruction, position: u32, stays: &mut Vec<(u32, Wish)>) {
         let mut fixed = instruction.clobbers;
         let mut result = Wish::default();
@@ -174,6 +181,7 @@ impl Gatherer<'_> {
             if !operand.is_use() {
                 result =
                     if operand.last { Wish { end: position, ..Wish::default() } } else { self.begin(operand.value) };
+                result.avoid |= self.disliked(operand);
                 stays.push((position, result));
             }
         }
@@ -199,8 +207,12 @@ impl Gatherer<'_> {
                     self.current[operand.value] = Wish { weight, crossing, end: position, ..result };
                 }
             }
+            self.current[operand.value].avoid |= self.disliked(operand);
             let wish = &mut self.current[operand.value];
-            if !operand.has_register() {
+            if let Want::Leads(choice) | Want::Follows(choice) = operand.want {
+                let liked = self.registers.choices[usize::from(choice)].liked << u8::from(operand.want == Want::Follows(choice));
+                wish.among = if wish.among & liked == 0 { liked } else { wish.among & liked };
+            } else if !operand.has_register() {
                 wish.avoid |= if instruction.kind == Kind::Call { fixed & !instruction.clobbers } else { fixed };
             } else if operand.last || instruction.kind != Kind::Call {
                 let goal = Goal::Register(operand.register);

@@ -1,19 +1,31 @@
 //! The classic 8-bit AVR parts, with avr-gcc's ABI.
 
+mod abi;
+mod constants;
 mod core;
+mod finish;
+mod frame;
+mod instructions;
+mod jumps;
+mod pointers;
 mod extensions;
 mod parts;
 
 pub use self::core::Core;
 pub use parts::{AvrMemory, AvrPart};
 
-use weir_graph::{BitFieldRule, DataModel, Diagnostic, FloatFormat, IntName, VaListShape};
-use weir_scheduling::{Blocks, Legality};
+use weir_graph::{BitFieldRule, DataModel, Diagnostic, FloatFormat, IntName, Signature, VaListShape};
+use weir_scheduling::{Blocks, Legality, Routine};
 
+use self::abi::choices;
+use self::instructions::Row;
+use self::jumps::Aim;
+use crate::words::abi::Convention;
+use crate::words::{self, Cell, Features, Helper, Input, Link, Narrow, Operation, Step, Walk, bridge};
 use crate::assembly::Names;
 use crate::emit::{Encoding, Jump};
 use crate::frame::{Frame, Needs};
-use crate::machine::{Function, Instruction, Machine, RegisterFile};
+use crate::machine::{Function, Instruction, Machine, Register, RegisterFile, Symbol, Want};
 use crate::target::{Architecture, Description};
 use crate::{Backend, Target};
 
@@ -32,6 +44,8 @@ static DESCRIPTION: Description = Description {
     code_alignment: 2,
     fast_code_alignment: 2,
     large_data_alignment: 1,
+    frame_pointer: 3 << abi::Y,
+    addresses_frame_by_pointer: true,
     table_section: ".progmem.gcc_sw_table",
     system: None,
 };
@@ -58,52 +72,173 @@ fn data_model() -> DataModel {
     }
 }
 
-impl Machine for Avr {
-    fn registers(&self) -> &'static RegisterFile {
-        unreachable!()
+fn features(core: Core) -> Features {
+    Features {
+        word_bytes: 1,
+        carry_is_borrow: true,
+        has_memory_operands: false,
+        has_bit_operations: true,
+        adds_by_subtracting: true,
+        has_multiply: core.has_multiply(),
+        pushes_arguments: true,
+        has_program_space: true,
+        reach: Some(pointers::REACH),
+        hidden_units: 1 << abi::SCRATCH,
+        call_clobbers: abi::CALL_CLOBBERS,
+        jump_register: Some(Register(abi::Z)),
     }
 }
+
+/// For a step that sets or clears one bit of a low port: its row, with the port and the bit.
+fn single_bit(step: &Step) -> Option<(Row, (u16, u8))> {
+    let (row, bits) = match (step.operation, step.inputs.get(1)?) {
+        (Operation::Or, &Input::Constant(bits)) => (Row::Sbi, bits as u8),
+        (Operation::And, &Input::Constant(bits)) => (Row::Cbi, !bits as u8),
+        _ => return None,
+    };
+    let port = instructions::port(step.written_memory()?, 32)?;
+    bits.is_power_of_two().then(|| (row, (port, bits.ilog2() as u8)))
+}
+
+impl Machine for Avr {
+    fn registers(&self) -> &'static RegisterFile {
+        &abi::FILE
+    }
+}
+
 impl Architecture for Avr {
     fn description(&self) -> &'static Description {
         &DESCRIPTION
     }
+
     fn data_model(&self) -> DataModel {
         data_model()
     }
+
     fn extensions(&self) -> weir_graph::Extensions {
         extensions::EXTENSIONS
     }
+
     fn lower_abi(&self, backend: &Backend, function: &mut weir_graph::Function) -> Result<(), Diagnostic> {
-        Err(Diagnostic {
-            at: backend.globals[function.global].at,
-            message: "weir cannot make code for this target".into(),
-        })
+        words::abi::lower(backend, self, function);
+        Ok(())
     }
-    fn select(&self, _: &Backend, _: &Blocks) -> Result<Function, Diagnostic> {
-        unreachable!()
+
+    fn select(&self, backend: &Backend, blocks: &Blocks) -> Result<Function, Diagnostic> {
+        words::select::select(backend, self, blocks)
     }
-    fn frame(&self, _: &Backend, _: &Needs) -> Frame {
-        unreachable!()
+
+    fn finish(&self, backend: &Backend, function: &mut Function) {
+        finish::finish(backend, function);
     }
-    fn finish(&self, _: &Backend, _: &mut Function) {
-        unreachable!()
+
+    fn encode(&self, instruction: &Instruction, encoding: &mut Encoding) {
+        instructions::encode(bridge::step_of(instruction), encoding);
     }
-    fn encode(&self, _: &Instruction, _: &mut Encoding) {
-        unreachable!()
+
+    fn mnemonic(&self, instruction: &Instruction) -> String {
+        bridge::mnemonic(instruction)
     }
-    fn jump_size(&self, _: Target, _: Jump, _: i64) -> u32 {
-        unreachable!()
+
+    fn print(&self, instruction: &Instruction, names: &Names) -> String {
+        instructions::print(bridge::step_of(instruction), &|symbol| names.symbol(symbol))
     }
-    fn encode_jump(&self, _: Jump, _: u32, _: u32, _: &mut Encoding) {
-        unreachable!()
+
+    fn helper(&self, target: Target, routine: Routine) -> Option<&'static Helper> {
+        abi::helper(target.core, routine)
     }
-    fn mnemonic(&self, _: &Instruction) -> String {
-        unreachable!()
+
+    fn frame(&self, backend: &Backend, needs: &Needs) -> Frame {
+        frame::plan(backend.target.core, backend.options.small, needs)
     }
-    fn print(&self, _: &Instruction, _: &Names) -> String {
-        unreachable!()
+
+    fn jump_size(&self, target: Target, jump: Jump, distance: i64) -> u32 {
+        jumps::size(target.core, jump, distance)
     }
-    fn print_jump(&self, _: Jump, _: u32, _: &str) -> String {
-        unreachable!()
+
+    fn encode_jump(&self, jump: Jump, to: u32, size: u32, encoding: &mut Encoding) {
+        let start = encoding.bytes.len() as u32;
+        for (mut step, aim) in jumps::parts(jump, size) {
+            let offset = aim.map(|aim| if let Aim::Ahead(bytes) = aim { start + bytes } else { to });
+            step.inputs.extend(offset.map(|offset| Input::Link(Link { offset: offset as i32, ..Link::code(Symbol::Own) })));
+            instructions::encode(&step, encoding);
+        }
+    }
+
+    fn print_jump(&self, jump: Jump, size: u32, label: &str) -> String {
+        let line = |(index, (step, aim)): (u32, (Step, Option<Aim>))| {
+            let text = instructions::print(&step, &|_| String::new());
+            match aim {
+                Some(Aim::Target) => format!("{text} {label}"),
+                Some(Aim::Ahead(bytes)) => format!("{text} .+{}", bytes - 2 * index - 2),
+                None => text,
+            }
+        };
+        (0..).zip(jumps::parts(jump, size)).map(line).collect::<Vec<_>>().join("\n\t")
+    }
+
+    fn elf_flags(&self, target: Target) -> u32 {
+        u32::from(target.core.family) | object::elf::EF_AVR_LINKRELAX_PREPARED
+    }
+
+    fn start_up_symbol(&self, section: &str) -> Option<&'static str> {
+        let is_in = |stems: &[&str]| stems.iter().any(|stem| section.starts_with(stem));
+        is_in(&[".data", ".rodata"]).then_some("__do_copy_data").or(is_in(&[".bss"]).then_some("__do_clear_bss"))
+    }
+}
+
+impl Narrow for Avr {
+    fn features(&self, target: Target) -> Features {
+        features(target.core)
+    }
+
+    fn convention(&self, backend: &Backend, signature: &Signature) -> Convention {
+        abi::convention(backend, signature)
+    }
+
+    fn plain_registers(&self, arguments: &[u64], result: u64) -> (Vec<Register>, Register) {
+        (abi::plain_registers(arguments), Register(abi::result_register(result)))
+    }
+
+    fn can_fold(&self, step: &Step, flags_are_read: bool) -> bool {
+        match (step.operation, step.inputs[0].access()) {
+            (Operation::Branch(_), Some(access)) => instructions::port(access, 32).is_some(),
+            _ => single_bit(step).is_some() && !flags_are_read,
+        }
+    }
+
+    fn constrain(&self, step: &mut Step) {
+        use Operation::*;
+        let takes_constant = matches!(step.inputs.last(), Some(Input::Constant(1..) | Input::Link(_)));
+        if takes_constant && matches!(step.operation, Move | MoveIf(_) | Subtract | SubtractCarry | And | Or | Compare) {
+            let first = step.inputs.first_mut().and_then(|it| if let Input::Register(cell) = it { Some(cell) } else { None });
+            step.results.iter_mut().chain(first).for_each(|cell| cell.want = Want::Likes(choices::UPPER));
+        }
+        if step.operation == (Multiply { signed: true }) {
+            for (cell, number) in step.uses_mut().zip([24, 22]) {
+                *cell = Cell { want: Want::Leads(choices::UPPER), ..Cell::fixed(cell.value, number) };
+            }
+        }
+        for input in &mut step.inputs {
+            let Input::Memory(access) = input else { continue };
+            let choice = if access.offset > 1 { choices::BASE } else { choices::POINTER };
+            for (cell, (number, want)) in access.pointer.iter_mut().zip((abi::Z..).zip([Want::Leads, Want::Follows])) {
+                let want = want(if access.in_flash { choices::FLASH } else { choice });
+                *cell = Cell { want, ..Cell::fixed(cell.value, number) };
+            }
+        }
+    }
+
+    fn weigh(&self, step: &Step) -> u32 {
+        match step.operation {
+            Operation::CopyBit { .. } | Operation::MoveIf(_) | Operation::MultiplyAdd => 2,
+            Operation::Multiply { .. } => 3,
+            _ => 1 + u32::from(constants::lacks_form(step)),
+        }
+    }
+
+    fn can_walk(&self, target: Target, step: &Step, input: usize, walk: Walk) -> bool {
+        let in_flash = step.inputs[input].access().is_some_and(|access| access.in_flash);
+        !in_flash || walk == Walk::UpAfter && target.core.is_enhanced()
     }
 }

@@ -5,7 +5,8 @@ use smallvec::SmallVec;
 use weir_graph::GlobalId;
 use weir_scheduling::Routine;
 
-use super::{Register, Units};
+use super::{Register, Units, Want};
+use crate::words::Step;
 
 define_index_type! {
     /// A virtual register, with one definition.
@@ -67,6 +68,7 @@ pub(crate) struct Operand {
     /// Before allocation, the register that the operand must have, if any; after it, the one that it has. A use that
     /// was folded has none, and is read from the instruction's memory.
     pub register: Register,
+    pub want: Want,
     /// Whether the value leaves its register with this instruction. The spiller sets it.
     pub last: bool,
     /// Whether the operand is read from the value's slot, or made again, without the value entering a register.
@@ -77,7 +79,7 @@ pub(crate) struct Operand {
 
 impl Operand {
     pub fn new(value: Value, role: Role) -> Operand {
-        Operand { value, role, register: Register::NONE, last: false, absent: false, next_use: 0 }
+        Operand { value, role, register: Register::NONE, want: Want::Nothing, last: false, absent: false, next_use: 0 }
     }
 
     #[must_use]
@@ -112,7 +114,7 @@ pub(crate) enum Symbol {
     Own,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Base {
     /// The instruction has no memory operand.
     Absent,
@@ -170,6 +172,8 @@ pub(crate) struct Instruction {
     pub clobbers: Units,
     /// Definitions first.
     pub operands: SmallVec<[Operand; 3]>,
+    /// What it does, on a narrow machine.
+    pub step: Option<Box<Step>>,
 }
 
 impl Instruction {
@@ -184,6 +188,7 @@ impl Instruction {
             memory: Memory::ABSENT,
             clobbers: 0,
             operands: SmallVec::new(),
+            step: None,
         }
     }
 

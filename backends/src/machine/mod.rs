@@ -97,6 +97,9 @@ pub(crate) struct ValueData {
     pub class: Class,
     /// An index into [`Function::recipes`].
     pub recipe: Option<u32>,
+    /// The other byte of a pair, which is best in the register beside this one's; or [`NO_VALUE`].
+    pub partner: Value,
+    pub is_high: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -128,6 +131,8 @@ pub(crate) struct Function {
     pub pushed: u64,
     /// Units that the allocator must leave alone.
     pub reserved: Units,
+    /// Units that it must give back as it found them, besides those that every function must.
+    pub given_back: Units,
     pub has_frame_pointer: bool,
     /// Whether it moves the stack pointer in its body.
     pub has_dynamic_stack: bool,
@@ -136,14 +141,28 @@ pub(crate) struct Function {
 
 impl Function {
     pub fn add_value(&mut self, class: Class) -> Value {
-        self.values.push(ValueData { class, recipe: None })
+        self.values.push(ValueData { class, recipe: None, partner: NO_VALUE, is_high: false })
     }
 
     /// A value that `instruction`, which has no operands yet, makes wherever it is needed.
     pub fn add_recipe(&mut self, class: Class, instruction: Instruction, is_load: bool, home: BlockId) -> Value {
-        let value = self.values.push(ValueData { class, recipe: Some(self.recipes.len() as u32) });
+        let value = self.add_value(class);
+        self.values[value].recipe = Some(self.recipes.len() as u32);
         self.recipes.push(Recipe { instruction: instruction.writes(value), is_load, home });
         value
+    }
+
+    /// Makes partners of two values, unless either has one.
+    pub fn pair(&mut self, low: Value, high: Value) {
+        if low != high && [low, high].iter().all(|&it| self.values[it].partner == NO_VALUE) {
+            (self.values[low].partner, self.values[high].partner, self.values[high].is_high) = (high, low, true);
+        }
+    }
+
+    /// Whether any instruction addresses a local, a slot or an incoming argument.
+    pub fn uses_frame(&self) -> bool {
+        let mut instructions = self.blocks.iter().flat_map(|block| &block.instructions);
+        instructions.any(|instruction| matches!(instruction.memory.base, Base::Slot(_) | Base::Incoming))
     }
 
     pub fn recipe(&self, value: Value) -> Option<&Recipe> {

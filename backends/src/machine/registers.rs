@@ -47,6 +47,52 @@ pub(crate) struct RegisterFile {
     pub pressure_sets: &'static [Units],
     /// What a function must give back as it found it.
     pub preserved: Units,
+    /// What an operand's [`Want`] may name.
+    pub choices: &'static [Choice],
+    /// Whether storing values round a rare call is better than saving preserved registers for them on entry.
+    pub spills_round_rare_calls: bool,
+}
+
+/// Sets of registers, by their units. For a group, they are of its first register.
+#[derive(Clone, Copy)]
+pub(crate) struct Choice {
+    pub allowed: Units,
+    pub liked: Units,
+}
+
+/// What an operand asks of its register. The number is an index into [`RegisterFile::choices`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Want {
+    Nothing,
+    /// Any other will do, at the price of more code.
+    Likes(u8),
+    /// The first of a group of uses in consecutive registers. Each has a fixed register, which holds its place until
+    /// the colourer picks those that need the fewest moves.
+    Leads(u8),
+    /// The second of such a group.
+    Follows(u8),
+}
+
+/// The registers with these numbers.
+pub(crate) const fn numbered<const N: usize>(numbers: [u8; N]) -> [Register; N] {
+    let mut registers = [Register::NONE; N];
+    let mut index = 0;
+    while index < N {
+        registers[index] = Register(numbers[index]);
+        index += 1;
+    }
+    registers
+}
+
+/// The units of a file in which each register is the unit with its number.
+pub(crate) const fn single_units<const N: usize>() -> [Units; N] {
+    let mut units = [0; N];
+    let mut index = 0;
+    while index < N {
+        units[index] = 1 << index;
+        index += 1;
+    }
+    units
 }
 
 impl RegisterFile {

@@ -51,6 +51,8 @@ static DESCRIPTION: Description = Description {
     code_alignment: 1,
     fast_code_alignment: 16,
     large_data_alignment: 16,
+    frame_pointer: registers::unit(registers::RBP),
+    addresses_frame_by_pointer: false,
     table_section: ".data.rel.ro",
     system: Some(System {
         distance_relocation: object::elf::R_X86_64_PC32,

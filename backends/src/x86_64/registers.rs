@@ -1,6 +1,6 @@
 //! The registers, numbered as the processor does, with the 16 SSE registers after the 16 general ones.
 
-use crate::machine::{Class, ClassData, Register, RegisterFile, Units};
+use crate::machine::{Class, ClassData, Register, RegisterFile, Units, numbered, single_units};
 
 pub(super) const RAX: Register = Register(0);
 pub(super) const RCX: Register = Register(1);
@@ -38,27 +38,7 @@ const SSE_UNITS: Units = 0xffff << 16;
 const PRESERVED: Units = unit(RBX) | unit(RBP) | 0xf000;
 pub(super) const CALL_CLOBBERS: Units = (GENERAL_UNITS | SSE_UNITS) & !PRESERVED;
 
-const fn numbered<const N: usize>(numbers: [u8; N]) -> [Register; N] {
-    let mut registers = [RAX; N];
-    let mut index = 0;
-    while index < N {
-        registers[index] = Register(numbers[index]);
-        index += 1;
-    }
-    registers
-}
-
 const SSE_ORDER: [Register; 16] = numbered([16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31]);
-
-const UNITS: [Units; 32] = {
-    let mut units = [0; 32];
-    let mut index = 0;
-    while index < 32 {
-        units[index] = 1 << index;
-        index += 1;
-    }
-    units
-};
 
 pub(super) static FILE: RegisterFile = RegisterFile {
     names: &[
@@ -66,7 +46,7 @@ pub(super) static FILE: RegisterFile = RegisterFile {
         "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", "xmm9", "xmm10", "xmm11", "xmm12",
         "xmm13", "xmm14", "xmm15",
     ],
-    units: &UNITS,
+    units: &single_units::<32>(),
     classes: &[
         ClassData { registers: &numbered([0, 2, 1, 6, 7, 8, 9, 10, 11, 3, 5, 14, 15, 12, 13]), bytes: 8 },
         ClassData { registers: &SSE_ORDER, bytes: 8 },
@@ -74,6 +54,8 @@ pub(super) static FILE: RegisterFile = RegisterFile {
     ],
     pressure_sets: &[GENERAL_UNITS, SSE_UNITS],
     preserved: PRESERVED,
+    choices: &[],
+    spills_round_rare_calls: true,
 };
 
 /// DWARF's number for a general register.

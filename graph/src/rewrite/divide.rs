@@ -14,7 +14,9 @@ fn magnitude(op: Op, ty: Ty, divisor: u128) -> u128 {
 pub(super) fn is_worthwhile(op: Op, ty: Ty, flags: Flags, divisor: u128, prices: &Prices) -> bool {
     let magnitude = magnitude(op, ty, divisor);
     let cheap = magnitude.is_power_of_two() || flags.contains(Flags::EXACT);
-    magnitude > 1 && ty.bits() <= prices.word_bits.into() && (cheap || prices.multiply_to_divide)
+    // Without a barrel shifter, `legalize` knows a better way.
+    let is_left = magnitude.is_power_of_two() && !prices.has_barrel_shifter;
+    magnitude > 1 && !is_left && ty.bits() <= prices.word_bits.into() && (cheap || prices.multiply_to_divide)
 }
 
 /// Builds one of the four divisions of `value`, an integer of at most a word, by a constant other than 0, 1 or -1.

@@ -57,6 +57,8 @@ pub struct Prices {
     pub inline_growth: u32,
     /// The largest loop test that is copied to rotate a loop.
     pub rotated_test: u32,
+    /// Whether a shift costs the same for any distance.
+    pub has_barrel_shifter: bool,
     /// Whether a division by a constant is to become a multiplication.
     pub multiply_to_divide: bool,
 }

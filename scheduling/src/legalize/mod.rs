@@ -3,12 +3,13 @@
 //! What it lacks is expanded into arithmetic or becomes a call of a library routine, and integers wider than a word
 //! are split in halves. The simplifier then removes the halves that nothing needs.
 
+mod narrow;
 mod routines;
 mod wide;
 
 use weir_graph::{Builder, Function, NodeId, Op, RegionId, Ty};
 
-pub use routines::Routine;
+pub use routines::{FloatOperation, Routine};
 
 /// What a target's instruction selection takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,6 +24,12 @@ pub struct Legality {
 }
 
 pub fn legalize(function: &mut Function, legality: &Legality) {
+    if legality.is_narrow {
+        if narrow::expand(function) {
+            function.thread_state();
+        }
+        return;
+    }
     let widest =
         function.nodes.iter().filter_map(|node| if let Ty::Int(bits) = node.ty { Some(bits) } else { None }).max();
     let mut bits = widest.unwrap_or(0);

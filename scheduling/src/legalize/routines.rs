@@ -34,6 +34,61 @@ pub enum Routine {
         bits: u8,
         format: FloatFormat,
     },
+    Float(FloatOperation, FloatFormat),
+    Reformat {
+        from: FloatFormat,
+        to: FloatFormat,
+    },
+    /// This and the rest are asked for by instruction selection alone, and so have no number.
+    Product {
+        bits: u8,
+    },
+    /// Of two operands that are half as wide as it is.
+    WideProduct {
+        signed: bool,
+        bits: u8,
+    },
+    /// Of an operand that is as wide as it is, and one that is half as wide.
+    MixedProduct {
+        signed: bool,
+        bits: u8,
+    },
+    CopyFromFlash,
+    Abort,
+}
+
+/// A comparison gives an integer that compares with zero as its left operand does with its right, but never so that
+/// the relation holds of a NaN.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum FloatOperation {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Root,
+    Equal,
+    Less,
+    LessOrEqual,
+    Unordered,
+}
+
+/// Each with the graph's operation, and the stem and the ending of its routine's name.
+const FLOAT_OPERATIONS: [(FloatOperation, Op, &str, u8); 9] = [
+    (FloatOperation::Add, Op::FAdd, "add", 3),
+    (FloatOperation::Subtract, Op::FSub, "sub", 3),
+    (FloatOperation::Multiply, Op::FMul, "mul", 3),
+    (FloatOperation::Divide, Op::FDiv, "div", 3),
+    (FloatOperation::Root, Op::FSqrt, "sqrt", 2),
+    (FloatOperation::Equal, Op::FEq, "eq", 2),
+    (FloatOperation::Less, Op::FLt, "lt", 2),
+    (FloatOperation::LessOrEqual, Op::FLe, "le", 2),
+    (FloatOperation::Unordered, Op::Unordered, "unord", 2),
+];
+
+impl FloatOperation {
+    pub(super) fn of(op: Op) -> Option<FloatOperation> {
+        FLOAT_OPERATIONS.iter().find(|row| row.1 == op).map(|row| row.0)
+    }
 }
 
 impl Routine {
@@ -47,7 +102,26 @@ impl Routine {
                     .into_iter()
                     .chain(FORMATS.into_iter().flat_map(conversions))
             });
-        [Routine::Copy, Routine::Move, Routine::Fill].into_iter().chain(on_integers)
+        let on_floats = FORMATS.into_iter().flat_map(|from| {
+            let operations = FLOAT_OPERATIONS.map(|row| Routine::Float(row.0, from));
+            operations.into_iter().chain(FORMATS.map(|to| Routine::Reformat { from, to }))
+        });
+        [Routine::Copy, Routine::Move, Routine::Fill].into_iter().chain(on_integers).chain(on_floats)
+    }
+
+    /// The operation that gives one word of its result.
+    pub(super) fn op(self, word: u8, may_trap: bool) -> Op {
+        let number = Routine::all().position(|known| known == self).expect("the routine has a number");
+        Op::Routine { number: number as u8, word, may_trap }
+    }
+
+    /// The remainder for a quotient, and the other way round.
+    pub fn twin(self) -> Option<Routine> {
+        match self {
+            Routine::Quotient { signed, bits } => Some(Routine::Remainder { signed, bits }),
+            Routine::Remainder { signed, bits } => Some(Routine::Quotient { signed, bits }),
+            _ => None,
+        }
     }
 
     /// The routine that an `Op::Routine` names.
@@ -65,20 +139,36 @@ impl Routine {
             (_, Ty::Float(format), Ty::Int(bits)) => Routine::FromFloat { signed, bits, format },
             _ => panic!("no routine does {op:?}"),
         };
-        let number = Routine::all().position(|known| known == routine).expect("a split integer has 16 bits at least");
-        Op::Routine { number: number as u8, word, may_trap: from == to }
+        routine.op(word, from == to)
     }
 }
 
 impl fmt::Display for Routine {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let integer = |bits: u8| ["hi", "si", "di", "ti"][bits.ilog2() as usize - 4];
+        let integer = |bits: u8| ["qi", "hi", "si", "di", "ti"][bits.ilog2() as usize - 3];
         let float = |format: FloatFormat| ["sf", "df", "xf", "tf"][format as usize];
         let unless = |signed: bool, mark: &'static str| if signed { "" } else { mark };
         match *self {
             Routine::Copy => write!(out, "memcpy"),
             Routine::Move => write!(out, "memmove"),
             Routine::Fill => write!(out, "memset"),
+            Routine::CopyFromFlash => write!(out, "memcpy_P"),
+            Routine::Abort => write!(out, "abort"),
+            Routine::Product { bits } => write!(out, "__mul{}3", integer(bits)),
+            Routine::WideProduct { signed, bits } => {
+                write!(out, "__{}mul{}{}3", unless(signed, "u"), integer(bits / 2), integer(bits))
+            }
+            Routine::MixedProduct { signed, bits } => {
+                write!(out, "__mul{}{}{}3", if signed { "s" } else { "u" }, integer(bits / 2), integer(bits))
+            }
+            Routine::Float(FloatOperation::Root, format) => write!(out, "sqrt{}", ["f", "", "l", "l"][format as usize]),
+            Routine::Float(operation, format) => {
+                let (_, _, stem, ending) = FLOAT_OPERATIONS[operation as usize];
+                write!(out, "__{stem}{}{ending}", float(format))
+            }
+            Routine::Reformat { from, to } => {
+                write!(out, "__{}{}{}2", if from.bits() < to.bits() { "extend" } else { "trunc" }, float(from), float(to))
+            }
             Routine::Quotient { signed, bits } => write!(out, "__{}div{}3", unless(signed, "u"), integer(bits)),
             Routine::Remainder { signed, bits } => write!(out, "__{}mod{}3", unless(signed, "u"), integer(bits)),
             Routine::ToFloat { signed, bits, format } => {

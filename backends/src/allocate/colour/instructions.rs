@@ -5,11 +5,14 @@ use smallvec::SmallVec;
 use super::Colourer;
 use crate::allocate::moves::{Move, Place};
 use crate::allocate::wishes::Wish;
-use crate::machine::{Base, Instruction, Memory, Register, Role, Units, Value};
+use crate::machine::{Base, Instruction, Memory, Operand, Register, Role, Units, Value, Want, set_bits};
 
 /// What taking the register of a dying operand saves, for a tied definition and for a loose one.
 const TIED: f32 = 1.0;
 const LOOSE: f32 = 0.1;
+/// What a group pays, in moves, for a register that must be cleared or saved first, and for being where it is not liked.
+const DISPLACING: f32 = 2.2;
+const DISLIKED: f32 = 3.0;
 
 /// The units that an instruction's fixed operands and clobbers claim.
 #[derive(Clone, Copy, Default)]
@@ -22,6 +25,7 @@ struct Claims {
 
 impl Colourer<'_> {
     pub(super) fn colour_instruction(&mut self, mut instruction: Instruction) {
+        self.place_groups(&mut instruction);
         let mut claims = Claims { results: instruction.clobbers, ..Claims::default() };
         for operand in instruction.operands.iter().filter(|operand| operand.has_register()) {
             let units = self.registers.units(operand.register);
@@ -56,6 +60,33 @@ impl Colourer<'_> {
             if is_dead {
                 self.release(value);
             }
+        }
+    }
+
+    /// Gives each group of uses the registers that take the fewest moves.
+    fn place_groups(&self, instruction: &mut Instruction) {
+        for lead in 0..instruction.operands.len() {
+            let Want::Leads(choice) = instruction.operands[lead].want else { continue };
+            let (before, rest) = instruction.operands.split_at_mut(lead);
+            let length = 1 + rest[1..].iter().take_while(|it| matches!(it.want, Want::Follows(_))).count();
+            let (group, after) = rest.split_at_mut(length);
+            let others = before.iter().chain(&*after).filter(|it| it.has_register());
+            let claimed = others.fold(self.function.reserved, |all, it| all | self.registers.units(it.register));
+            let choice = self.registers.choices[usize::from(choice)];
+            let moves = |first: usize| {
+                let cost = |(index, operand): (usize, &Operand)| match 1 << (first + index) {
+                    _ if self.register_of[operand.value].index() == first + index => 0.0,
+                    unit if unit & self.occupied != 0 => DISPLACING,
+                    unit if unit & self.registers.preserved & !self.written != 0 => DISPLACING,
+                    _ => 1.0,
+                };
+                group.iter().enumerate().map(cost).sum::<f32>() + if choice.liked >> first & 1 == 0 { DISLIKED } else { 0.0 }
+            };
+            let candidates = set_bits(choice.allowed).filter(|first| ((1 << length) - 1) << first & claimed == 0);
+            // Of equals, the one that was named comes first.
+            let named = group[0].register.index();
+            let best = candidates.fold(named, |best, first| if moves(first) < moves(best) { first } else { best });
+            group.iter_mut().zip(best as u8..).for_each(|(operand, number)| operand.register = Register(number));
         }
     }
 

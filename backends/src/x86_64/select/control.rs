@@ -99,6 +99,8 @@ impl Selector<'_> {
             bounds,
             word_bits: 64,
             small: self.backend.options.small,
+            table_cases: 5,
+            chain: 3,
         });
         let arms = edges.iter().map(|edge| self.edge_block(edge)).collect();
         let selector = self.extended(node, false, size);
@@ -202,16 +204,7 @@ impl Selector<'_> {
         self.function
             .tables
             .push(JumpTable { entries: arms.iter().map(|&arm| dispatcher.arms[arm as usize]).collect() });
-        let mut distinct: Vec<_> = arms.iter().map(|&arm| (dispatcher.arms[arm as usize], arm)).collect();
-        distinct.sort_unstable();
-        distinct.dedup();
-        let share = |&(_, arm): &(machine::BlockId, u32)| dispatcher.edges[arm as usize].probability.max(1e-9);
-        let total: f32 = distinct.iter().map(share).sum();
-        let successor = |arms: &[(machine::BlockId, u32)]| Successor {
-            block: arms[0].0,
-            probability: arms.iter().map(share).sum::<f32>() / total,
-        };
-        self.function.blocks[block].successors = distinct.chunk_by(|a, b| a.0 == b.0).map(successor).collect();
+        self.function.blocks[block].successors = switch::table_targets(arms, &dispatcher.arms, dispatcher.edges);
         // In a loop the table's address may stay in a register all the way round.
         let home = if self.blocks.blocks[self.block].loop_head.is_some() { machine::ENTRY } else { block };
         let table = Opcode::Lea.sized(8).memory(Memory::at(Base::Symbol(Symbol::Table(number)), 0));
