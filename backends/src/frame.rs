@@ -92,7 +92,9 @@ pub(crate) fn build(backend: &Backend, function: &mut Function) -> Result<Frame,
     );
     let may_wrap = backend.options.optimize
         && !frame.prologue.is_empty()
-        && !function.has_frame_pointer && function.given_back == 0 && !function.returns_twice;
+        && !function.has_frame_pointer
+        && function.given_back == 0
+        && !function.returns_twice;
     if !(may_wrap && wrap(function, registers, if backend.options.small { 1 } else { MAX_PROLOGUES })) {
         function.blocks.iter_mut().for_each(|block| block.framing = Framing::Inside);
         function.blocks[ENTRY].framing = Framing::Builds;

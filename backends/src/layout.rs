@@ -101,7 +101,8 @@ pub(crate) fn bypass(function: &mut Function, is_empty: &dyn Fn(&Function, Block
 }
 
 pub(crate) fn bypass_empty_blocks(function: &mut Function, drop_idle_branches: bool) {
-    let has_no_code = |block: &Block| block.instructions.iter().all(|it| it.kind == Kind::Jump || it.kind == Kind::Silent);
+    let has_no_code =
+        |block: &Block| block.instructions.iter().all(|it| it.kind == Kind::Jump || it.kind == Kind::Silent);
     bypass(function, &|function, id| has_no_code(&function.blocks[id]));
     for block in &mut function.blocks {
         if drop_idle_branches

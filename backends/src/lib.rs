@@ -79,8 +79,8 @@ impl Backend<'_> {
         if options.optimize && !options.small {
             layout::copy_returns(&mut function);
         }
-        let frame = frame::build(self, &mut function)
-            .map_err(|message| Diagnostic { at: self.globals[global].at, message })?;
+        let frame =
+            frame::build(self, &mut function).map_err(|message| Diagnostic { at: self.globals[global].at, message })?;
         architecture.finish(self, &mut function);
         let order = layout::arrange(&mut function, options);
         Ok(Code { selected, allocated, ..emit::emit(self, global, &function, &frame, &order) })

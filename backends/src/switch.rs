@@ -105,8 +105,10 @@ pub(crate) fn table_targets(arms: &[u32], blocks: &[BlockId], edges: &[Edge]) ->
     distinct.dedup();
     let share = |&(_, arm): &(BlockId, u32)| edges[arm as usize].probability.max(1e-9);
     let total: f32 = distinct.iter().map(share).sum();
-    let successor =
-        |arms: &[(BlockId, u32)]| Successor { block: arms[0].0, probability: arms.iter().map(share).sum::<f32>() / total };
+    let successor = |arms: &[(BlockId, u32)]| Successor {
+        block: arms[0].0,
+        probability: arms.iter().map(share).sum::<f32>() / total,
+    };
     distinct.chunk_by(|a, b| a.0 == b.0).map(successor).collect()
 }
 

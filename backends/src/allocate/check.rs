@@ -21,7 +21,10 @@ pub(super) type Demands = IndexVec<BlockId, Vec<(Value, Register)>>;
 pub(super) fn demands(function: &Function) -> Demands {
     let fixed = |instructions: &[Instruction]| {
         let operands = instructions.iter().flat_map(|instruction| &instruction.operands);
-        operands.filter(|it| it.has_register() && it.want == Want::Nothing).map(|operand| (operand.value, operand.register)).collect()
+        operands
+            .filter(|it| it.has_register() && it.want == Want::Nothing)
+            .map(|operand| (operand.value, operand.register))
+            .collect()
     };
     function.blocks.iter().map(|block| fixed(&block.instructions)).collect()
 }

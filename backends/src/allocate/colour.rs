@@ -15,7 +15,8 @@ use super::slots::Slots;
 use super::spill::{ActionKind, Plan};
 use super::wishes::{Goal, Wish, Wishes};
 use crate::machine::{
-    Base, BlockId, ENTRY, Flow, Function, Instruction, Kind, Machine, NO_VALUE, Register, RegisterFile, Units, Value, ValueData, set_bits,
+    Base, BlockId, ENTRY, Flow, Function, Instruction, Kind, Machine, NO_VALUE, Register, RegisterFile, Units, Value,
+    ValueData, set_bits,
 };
 
 // What a choice of register gains or loses, in moves for each run of the block.
@@ -253,7 +254,9 @@ impl Colourer<'_> {
                 continue;
             }
             let if_in = |set: Units, cost: f32| if units & set != 0 { cost } else { 0.0 };
-            let mut score = if_in(wish.among, IN_A_GROUP) - if_in(wish.avoid & !wish.among, IN_THE_WAY) - if_in(!self.registers.preserved, CROSSING * wish.crossing);
+            let mut score = if_in(wish.among, IN_A_GROUP)
+                - if_in(wish.avoid & !wish.among, IN_THE_WAY)
+                - if_in(!self.registers.preserved, CROSSING * wish.crossing);
             score -= if_in(self.registers.preserved, WASTED_PRESERVED) + self.contested[register.index()];
             score -= if_in(self.registers.preserved & !self.written, self.first_use_cost);
             if register == goal {

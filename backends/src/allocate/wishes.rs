@@ -8,7 +8,9 @@ use index_vec::{IndexVec, index_vec};
 
 use super::liveness::Liveness;
 use super::spill::{ActionKind, Plan, Residence};
-use crate::machine::{BlockId, ENTRY, Flow, Function, Instruction, Kind, Operand, Register, RegisterFile, Role, Units, Value, Want};
+use crate::machine::{
+    BlockId, ENTRY, Flow, Function, Instruction, Kind, Operand, Register, RegisterFile, Role, Units, Value, Want,
+};
 
 /// Where a value is headed.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -210,7 +212,8 @@ impl Gatherer<'_> {
             self.current[operand.value].avoid |= self.disliked(operand);
             let wish = &mut self.current[operand.value];
             if let Want::Leads(choice) | Want::Follows(choice) = operand.want {
-                let liked = self.registers.choices[usize::from(choice)].liked << u8::from(operand.want == Want::Follows(choice));
+                let liked = self.registers.choices[usize::from(choice)].liked
+                    << u8::from(operand.want == Want::Follows(choice));
                 wish.among = if wish.among & liked == 0 { liked } else { wish.among & liked };
             } else if !operand.has_register() {
                 wish.avoid |= if instruction.kind == Kind::Call { fixed & !instruction.clobbers } else { fixed };

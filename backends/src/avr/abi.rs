@@ -75,7 +75,8 @@ impl Places {
     }
 
     fn next(&mut self, bytes: u64) -> Home {
-        self.lowest = self.lowest.and_then(|lowest| lowest.checked_sub(bytes.next_multiple_of(2))).filter(|&it| it >= 8);
+        self.lowest =
+            self.lowest.and_then(|lowest| lowest.checked_sub(bytes.next_multiple_of(2))).filter(|&it| it >= 8);
         self.lowest.map(|first| Home::in_registers(first as u8, bytes)).unwrap_or_else(|| {
             self.stack_bytes += bytes;
             Home::on_stack(self.stack_bytes - bytes)
@@ -94,7 +95,12 @@ pub(super) fn convention(backend: &Backend, signature: &Signature) -> Convention
     let size = if is_value { backend.layout.size(signature.result) } else { 0 };
     let hidden = (size > 8).then(|| places.next(2));
     let arguments = signature.parameters.iter().map(|&ty| places.next(backend.layout.size(ty))).collect();
-    Convention { hidden, arguments, result: result_register(if size > 8 { 2 } else { size }), stack_bytes: places.stack_bytes }
+    Convention {
+        hidden,
+        arguments,
+        result: result_register(if size > 8 { 2 } else { size }),
+        stack_bytes: places.stack_bytes,
+    }
 }
 
 pub(super) fn plain_registers(arguments: &[u64]) -> Vec<Register> {

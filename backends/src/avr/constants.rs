@@ -47,7 +47,8 @@ pub(super) fn give_forms(steps: &mut Vec<Step>, live: &[Units]) {
             steps.push(step);
             continue;
         }
-        let unused = || TRIED.into_iter().map(Cell::physical).filter(|it| it.unit() & (step.read() | step.written()) == 0);
+        let unused =
+            || TRIED.into_iter().map(Cell::physical).filter(|it| it.unit() & (step.read() | step.written()) == 0);
         let free = unused().find(|cell| cell.unit() & live == 0);
         let holder = free.or_else(|| unused().next()).expect("a step has few registers");
         let copy = |to: Cell, from: Input| Step::new(Operation::Move, 1, [from]).giving(to);

@@ -51,7 +51,9 @@ fn use_pairs(core: Core, steps: &[Step], live: &[Units]) -> Vec<Step> {
 fn on_pair(core: Core, steps: &[Step], live: Units) -> Option<Step> {
     let on = |operation: Operation, first: u8, constant: i32| {
         let [low, high] = [first, first + 1].map(Cell::physical);
-        Step::new(operation, 2, [Input::Register(low), Input::Register(high), Input::Constant(constant as u16)]).giving(low).giving(high)
+        Step::new(operation, 2, [Input::Register(low), Input::Register(high), Input::Constant(constant as u16)])
+            .giving(low)
+            .giving(high)
     };
     if let Some((constant, first @ 24.., _)) = constant_added(steps, features(core)) {
         return match constant {
@@ -73,7 +75,9 @@ fn on_pair(core: Core, steps: &[Step], live: Units) -> Option<Step> {
         Some((dead, other)) if constant == 0 && live & FLAGS == ZERO => {
             Some(Step::update(Operation::Or, 1, dead.register.0, [Input::Register(other)]))
         }
-        _ if is_pair && (constant == 0 || constant < 64 && is_dead(3 << first)) => Some(on(Operation::Subtract, first, constant.into())),
+        _ if is_pair && (constant == 0 || constant < 64 && is_dead(3 << first)) => {
+            Some(on(Operation::Subtract, first, constant.into()))
+        }
         _ => None,
     }
 }
@@ -81,7 +85,9 @@ fn on_pair(core: Core, steps: &[Step], live: Units) -> Option<Step> {
 /// Makes one `movw` of two moves that stand near each other.
 fn join_moves(steps: &mut Vec<Step>) {
     let registers = |step: &Step| match (Row::of(step), &step.inputs[..]) {
-        (Some(Row::Mov | Row::Movw), [Input::Register(to), Input::Register(from)]) => Some((to.register.0, from.register.0)),
+        (Some(Row::Mov | Row::Movw), [Input::Register(to), Input::Register(from)]) => {
+            Some((to.register.0, from.register.0))
+        }
         _ => None,
     };
     let is_single = |step: &Step| Row::of(step) == Some(Row::Mov);
@@ -93,9 +99,11 @@ fn join_moves(steps: &mut Vec<Step>) {
     for step in steps.drain(..) {
         let own = registers(&step).filter(|it| is_single(&step) && it.0 % 2 == it.1 % 2);
         let partner = own.and_then(|own| {
-            let at = code.len().checked_sub(1 + code.iter().rev().take(WINDOW).take_while(|it| is_free(it, own)).count())?;
+            let at =
+                code.len().checked_sub(1 + code.iter().rev().take(WINDOW).take_while(|it| is_free(it, own)).count())?;
             let is_guarded = at > 0 && matches!(code[at - 1].operation, Operation::Own { guards: true, .. });
-            (is_single(&code[at]) && !is_guarded && registers(&code[at]) == Some((own.0 ^ 1, own.1 ^ 1))).then_some((at, own))
+            (is_single(&code[at]) && !is_guarded && registers(&code[at]) == Some((own.0 ^ 1, own.1 ^ 1)))
+                .then_some((at, own))
         });
         match partner {
             Some((at, (to, from))) => code[at] = Row::Movw.with([to & !1, from & !1].map(Input::physical)),
@@ -108,9 +116,12 @@ fn join_moves(steps: &mut Vec<Step>) {
 fn lower(core: Core, step: &Step, live: Units, code: &mut Vec<Step>) {
     use Operation::*;
     let [scratch, zero] = [SCRATCH, ZERO_REGISTER].map(Input::physical);
-    let input = |index: usize| if step.inputs[index] == Input::Constant(0) { zero.clone() } else { step.inputs[index].clone() };
+    let input =
+        |index: usize| if step.inputs[index] == Input::Constant(0) { zero.clone() } else { step.inputs[index].clone() };
     let result = |index: usize| step.results.get(index).map_or(scratch.clone(), |&cell| Input::Register(cell));
-    let binary = |[plain, immediate]: [Row; 2]| (if input(1).cell().is_some() { plain } else { immediate }).with([input(0), input(1)]);
+    let binary = |[plain, immediate]: [Row; 2]| {
+        (if input(1).cell().is_some() { plain } else { immediate }).with([input(0), input(1)])
+    };
     let number = |bits: u8| Input::Constant(bits.into());
     let far = |[near, far]: [Row; 2]| (if core.has_long_jumps() { far } else { near }).with([input(0)]);
     let extended = |[plain, extended]: [Row; 2]| (if core.counter_bytes() == 3 { extended } else { plain }).with([]);
@@ -148,7 +159,9 @@ fn lower(core: Core, step: &Step, live: Units, code: &mut Vec<Step>) {
         Swap => code.push(Row::Swap.with([input(0)])),
         Negate => code.push(Row::Neg.with([input(0)])),
         Borrow => code.push(Row::Sbc.with([result(0), result(0)])),
-        CopyBit { from, to } => code.extend([Row::Bst.with([input(1), number(from)]), Row::Bld.with([input(0), number(to)])]),
+        CopyBit { from, to } => {
+            code.extend([Row::Bst.with([input(1), number(from)]), Row::Bld.with([input(0), number(to)])])
+        }
         MoveIf(condition) => {
             code.extend(Row::branch_if(condition.negated()).map(|row| row.with([number(1)])));
             load(core, input(0), &step.inputs[1], code);
@@ -158,7 +171,9 @@ fn lower(core: Core, step: &Step, live: Units, code: &mut Vec<Step>) {
             code.pop_if(|last| *last == Row::Clr.with([zero.clone()]));
             let row = if step.operation == (Multiply { signed: true }) { Row::Muls } else { Row::Mul };
             code.push(row.with(step.inputs[step.inputs.len() - 2..].iter().cloned()));
-            code.push((if step.operation == MultiplyAdd { Row::Add } else { Row::Mov }).with([result(0), scratch.clone()]));
+            code.push(
+                (if step.operation == MultiplyAdd { Row::Add } else { Row::Mov }).with([result(0), scratch.clone()]),
+            );
             code.extend((step.results.len() == 2).then(|| Row::Mov.with([result(1), zero.clone()])));
             code.push(Row::Clr.with([zero.clone()]));
         }
@@ -166,7 +181,11 @@ fn lower(core: Core, step: &Step, live: Units, code: &mut Vec<Step>) {
         Pop => code.push(Row::Pop.with([result(0)])),
         ReadStack => code.extend([
             Row::In.with([result(0), Input::Constant(SPL)]),
-            if core.has_short_stack { Row::Mov.with([result(1), zero.clone()]) } else { Row::In.with([result(1), Input::Constant(SPH)]) },
+            if core.has_short_stack {
+                Row::Mov.with([result(1), zero.clone()])
+            } else {
+                Row::In.with([result(1), Input::Constant(SPH)])
+            },
         ]),
         WriteStack => {
             // An interrupt is taken no sooner than one instruction after the status is restored.

@@ -14,7 +14,8 @@ const FAST_PUSHED: u32 = 4;
 pub(super) fn plan(core: Core, small: bool, needs: &Needs) -> Frame {
     let pointer = [Y, Y + 1].map(Cell::physical);
     let saved = needs.saved.iter().map(|register| register.0);
-    let pushed: Vec<u8> = saved.chain([Y, Y + 1].into_iter().filter(|_| needs.has_frame_pointer && needs.returns)).collect();
+    let pushed: Vec<u8> =
+        saved.chain([Y, Y + 1].into_iter().filter(|_| needs.has_frame_pointer && needs.returns)).collect();
     let push = |register: u8| Step::new(Operation::Push, 1, [Input::physical(register)]);
     let mut prologue: Vec<Step> = pushed.iter().map(|&register| push(register)).collect();
     let mut epilogue = Vec::new();
@@ -36,7 +37,8 @@ pub(super) fn plan(core: Core, small: bool, needs: &Needs) -> Frame {
         epilogue.extend(bridge::add_constant(&pointer, locals as i32, features(core)).chain([write]));
     }
     epilogue.extend(pushed.iter().rev().map(|&it| Step::new(Operation::Pop, 1, []).giving(Cell::physical(it))));
-    let [prologue, epilogue] = [prologue, epilogue].map(|steps| steps.into_iter().map(|it| bridge::instruction(it, false)).collect());
+    let [prologue, epilogue] =
+        [prologue, epilogue].map(|steps| steps.into_iter().map(|it| bridge::instruction(it, false)).collect());
     let (base, size) = (Register(Y), locals + pushed.len() as u32 + counter);
     Frame { locals: (base, 1), incoming: (base, 1 + size as i32), size, prologue, epilogue, ..Frame::default() }
 }

@@ -236,7 +236,8 @@ pub(super) fn encode(step: &Step, encoding: &mut Encoding) {
     if row.bytes() == 4 {
         let address = access.map_or(0, |access| access.offset);
         let symbol = access.and_then(|access| if let Base::Symbol(symbol) = access.base { Some(symbol) } else { None });
-        let relocation = |symbol| Relocation { offset: offset + 2, kind: elf::R_AVR_16, symbol, addend: address.into() };
+        let relocation =
+            |symbol| Relocation { offset: offset + 2, kind: elf::R_AVR_16, symbol, addend: address.into() };
         encoding.relocations.extend(symbol.map(relocation));
         encoding.bytes.extend(if symbol.is_some() { [0; 2] } else { (address as u16).to_le_bytes() });
     }
@@ -244,7 +245,8 @@ pub(super) fn encode(step: &Step, encoding: &mut Encoding) {
 
 pub(super) fn print(step: &Step, name: &dyn Fn(Symbol) -> String) -> String {
     let row = Row::of(step).expect("only rows are printed");
-    let sum = |symbol: Symbol, offset: i32| if offset == 0 { name(symbol) } else { format!("{}{offset:+}", name(symbol)) };
+    let sum =
+        |symbol: Symbol, offset: i32| if offset == 0 { name(symbol) } else { format!("{}{offset:+}", name(symbol)) };
     let is_jump = matches!(row.form(), Form::Near | Form::Branch | Form::Far);
     let operand = |input: &Input| match input {
         Input::Register(cell) => format!("r{}", cell.register.0),
@@ -259,16 +261,18 @@ pub(super) fn print(step: &Step, name: &dyn Fn(Symbol) -> String) -> String {
                 (false, false) => format!("{byte}({address})"),
             }
         }
-        Input::Memory(access) => match (access.pointer.first().map(|cell| ["X", "Y", "Z"][(cell.register.index() - 26) / 2]), access.walk) {
-            (None, _) => match access.base {
-                Base::Symbol(symbol) => sum(symbol, access.offset),
-                _ => format!("{:#x}", access.offset as u16),
-            },
-            (Some(pointer), Walk::UpAfter) => format!("{pointer}+"),
-            (Some(pointer), Walk::DownBefore) => format!("-{pointer}"),
-            (Some(pointer), Walk::Stays) if access.offset == 0 => pointer.into(),
-            (Some(pointer), Walk::Stays) => format!("{pointer}+{}", access.offset),
-        },
+        Input::Memory(access) => {
+            match (access.pointer.first().map(|cell| ["X", "Y", "Z"][(cell.register.index() - 26) / 2]), access.walk) {
+                (None, _) => match access.base {
+                    Base::Symbol(symbol) => sum(symbol, access.offset),
+                    _ => format!("{:#x}", access.offset as u16),
+                },
+                (Some(pointer), Walk::UpAfter) => format!("{pointer}+"),
+                (Some(pointer), Walk::DownBefore) => format!("-{pointer}"),
+                (Some(pointer), Walk::Stays) if access.offset == 0 => pointer.into(),
+                (Some(pointer), Walk::Stays) => format!("{pointer}+{}", access.offset),
+            }
+        }
     };
     let is_displaced = step.accesses().any(|access| !access.pointer.is_empty() && access.offset != 0);
     let operands: Vec<String> = step.inputs.iter().map(operand).collect();

@@ -74,19 +74,27 @@ fn is_skippable(row: Row, step: &Step, core: Core) -> bool {
 pub(super) fn make_skips(polisher: &mut Polisher, core: Core, live: &[Units]) {
     let sources = polisher.sources();
     for id in polisher.body.indices() {
-        let Some(Step { operation: Operation::Branch(condition), inputs, .. }) = polisher.body[id].last().cloned() else { continue };
+        let Some(Step { operation: Operation::Branch(condition), inputs, .. }) = polisher.body[id].last().cloned()
+        else {
+            continue;
+        };
         let targets: SmallVec<[BlockId; 2]> = polisher.function.blocks[id].targets().collect();
         for side in 0..2 {
             let (arm, other, steps) = (targets[side], targets[1 - side], &polisher.body[id]);
             let skipped = match (&polisher.body[arm][..], &polisher.function.blocks[arm].successors[..]) {
-                ([step, exit], [next]) if exit.operation == Operation::Jump && next.block == other && sources[arm].len() == 1 => step,
+                ([step, exit], [next])
+                    if exit.operation == Operation::Jump && next.block == other && sources[arm].len() == 1 =>
+                {
+                    step
+                }
                 ([exit], []) if exit.operation == Operation::Return => &Row::Ret.with([]),
                 ([step, exit], []) if sources[arm].len() == 1 && polisher.body[other][..] == [exit.clone()] => step,
                 _ => continue,
             };
             let fits = Row::of(skipped).is_some_and(|row| is_skippable(row, skipped, core));
             let passes = if side == 0 { condition } else { condition.negated() };
-            let compared = steps.iter().rev().nth(1).filter(|it| Row::of(it) == Some(Row::Cp) && passes == Condition::Equal(true));
+            let compared =
+                steps.iter().rev().nth(1).filter(|it| Row::of(it) == Some(Row::Cp) && passes == Condition::Equal(true));
             let is_alone = live.get(id.index()).is_some_and(|live| live & FLAGS == 0);
             let (replaced, skip) = match (skip_if(passes, &inputs), compared.filter(|_| is_alone)) {
                 (Some(skip), _) if fits => (1, skip),
@@ -97,7 +105,8 @@ pub(super) fn make_skips(polisher: &mut Polisher, core: Core, live: &[Units]) {
             let start = steps.len() - replaced;
             polisher.body[id].splice(start.., tail);
             polisher.function.blocks[id].successors = Block::jump(other, 0.0).successors;
-            polisher.function.blocks[other].frequency = polisher.function.blocks[other].frequency.max(polisher.function.blocks[id].frequency);
+            polisher.function.blocks[other].frequency =
+                polisher.function.blocks[other].frequency.max(polisher.function.blocks[id].frequency);
             break;
         }
     }

@@ -3,13 +3,13 @@
 mod abi;
 mod constants;
 mod core;
+mod extensions;
 mod finish;
 mod frame;
 mod instructions;
 mod jumps;
-mod pointers;
-mod extensions;
 mod parts;
+mod pointers;
 
 pub use self::core::Core;
 pub use parts::{AvrMemory, AvrPart};
@@ -20,13 +20,13 @@ use weir_scheduling::{Blocks, Legality, Routine};
 use self::abi::choices;
 use self::instructions::Row;
 use self::jumps::Aim;
-use crate::words::abi::Convention;
-use crate::words::{self, Cell, Features, Helper, Input, Link, Narrow, Operation, Step, Walk, bridge};
 use crate::assembly::Names;
 use crate::emit::{Encoding, Jump};
 use crate::frame::{Frame, Needs};
 use crate::machine::{Function, Instruction, Machine, Register, RegisterFile, Symbol, Want};
 use crate::target::{Architecture, Description};
+use crate::words::abi::Convention;
+use crate::words::{self, Cell, Features, Helper, Input, Link, Narrow, Operation, Step, Walk, bridge};
 use crate::{Backend, Target};
 
 static DESCRIPTION: Description = Description {
@@ -160,7 +160,8 @@ impl Architecture for Avr {
         let start = encoding.bytes.len() as u32;
         for (mut step, aim) in jumps::parts(jump, size) {
             let offset = aim.map(|aim| if let Aim::Ahead(bytes) = aim { start + bytes } else { to });
-            step.inputs.extend(offset.map(|offset| Input::Link(Link { offset: offset as i32, ..Link::code(Symbol::Own) })));
+            step.inputs
+                .extend(offset.map(|offset| Input::Link(Link { offset: offset as i32, ..Link::code(Symbol::Own) })));
             instructions::encode(&step, encoding);
         }
     }
@@ -210,8 +211,10 @@ impl Narrow for Avr {
     fn constrain(&self, step: &mut Step) {
         use Operation::*;
         let takes_constant = matches!(step.inputs.last(), Some(Input::Constant(1..) | Input::Link(_)));
-        if takes_constant && matches!(step.operation, Move | MoveIf(_) | Subtract | SubtractCarry | And | Or | Compare) {
-            let first = step.inputs.first_mut().and_then(|it| if let Input::Register(cell) = it { Some(cell) } else { None });
+        if takes_constant && matches!(step.operation, Move | MoveIf(_) | Subtract | SubtractCarry | And | Or | Compare)
+        {
+            let first =
+                step.inputs.first_mut().and_then(|it| if let Input::Register(cell) = it { Some(cell) } else { None });
             step.results.iter_mut().chain(first).for_each(|cell| cell.want = Want::Likes(choices::UPPER));
         }
         if step.operation == (Multiply { signed: true }) {

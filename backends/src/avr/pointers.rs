@@ -66,7 +66,9 @@ impl Mover<'_> {
         let sum = bridge::add_constant(&pointer, distance, features(self.core));
         match keeps_flags {
             // As rows, which say nothing of the flags.
-            true => self.code.extend(sum.zip([Row::Subi, Row::Sbci]).map(|(step, row)| row.with(step.inputs).giving(step.results[0]))),
+            true => self.code.extend(
+                sum.zip([Row::Subi, Row::Sbci]).map(|(step, row)| row.with(step.inputs).giving(step.results[0])),
+            ),
             false => self.code.extend(sum),
         }
         self.code.extend(keeps_flags.then(|| Row::Out.with([status, scratch])));
@@ -84,7 +86,8 @@ impl Mover<'_> {
             return self.code.push(step);
         };
         let is_own = |cell: &Cell| cell.unit() & self.units != 0;
-        let (stored, loaded) = (step.inputs.get(1).and_then(Input::cell).filter(is_own), step.results.first().copied().filter(is_own));
+        let (stored, loaded) =
+            (step.inputs.get(1).and_then(Input::cell).filter(is_own), step.results.first().copied().filter(is_own));
         let mut offset = access.offset - self.excess;
         let is_moved = self.excess != 0 || !self.reaches(&access, offset);
         if let Some(own) = stored.filter(|_| is_moved) {

@@ -61,7 +61,8 @@ impl Places {
 
 /// A record always travels in memory, and so do all the arguments of a function with `...`.
 pub(super) fn convention(backend: &Backend, signature: &Signature) -> Convention {
-    let mut places = Places { registers: if signature.has_ellipsis() { ARGUMENT_REGISTERS } else { 0 }, ..Places::default() };
+    let mut places =
+        Places { registers: if signature.has_ellipsis() { ARGUMENT_REGISTERS } else { 0 }, ..Places::default() };
     let hidden = backend.types.is_aggregate(signature.result).then(|| places.scalar(2));
     let place = |&ty| match backend.types.is_aggregate(ty) {
         true => places.on_stack(backend.layout.size(ty)),

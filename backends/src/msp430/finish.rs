@@ -41,7 +41,10 @@ fn update_in_place(steps: &[Step], live: &[Units]) -> Option<Step> {
 
 pub(super) fn can_fold(step: &Step) -> bool {
     use Operation::*;
-    let is_single = matches!(step.operation, ShiftLeft | RotateLeft | ShiftRight | ShiftRightSigned | RotateRight | Swap | SignExtend);
+    let is_single = matches!(
+        step.operation,
+        ShiftLeft | RotateLeft | ShiftRight | ShiftRightSigned | RotateRight | Swap | SignExtend
+    );
     let is_binary = step.is_source(1) || step.operation == Move;
     is_binary || matches!(step.operation, Dispatch(_)) || is_single && step.results.is_empty()
 }
@@ -59,8 +62,12 @@ fn lower(step: &Step, live: Units, code: &mut Vec<Step>) {
         (Move, _) if step.inputs[0] == Input::Constant(0xff) => Row::Mov.with(1, [input(0), result()]),
         (Move, _) => Row::Mov.with(size, [input(0), result()]),
         (Store, _) => double(Row::Mov),
-        (Add, Some(bits)) if live & CARRY == 0 && is_free(bits.wrapping_neg()) => instead(Row::Sub, bits.wrapping_neg()),
-        (Subtract, Some(bits)) if live & CARRY == 0 && is_free(bits.wrapping_neg()) => instead(Row::Add, bits.wrapping_neg()),
+        (Add, Some(bits)) if live & CARRY == 0 && is_free(bits.wrapping_neg()) => {
+            instead(Row::Sub, bits.wrapping_neg())
+        }
+        (Subtract, Some(bits)) if live & CARRY == 0 && is_free(bits.wrapping_neg()) => {
+            instead(Row::Add, bits.wrapping_neg())
+        }
         (And, Some(bits)) if live & FLAGS == 0 && is_free(!bits) => instead(Row::Bic, !bits),
         (Add, _) => double(Row::Add),
         (AddCarry, _) => double(Row::Addc),

@@ -11,14 +11,17 @@ pub(super) fn plan(needs: &Needs) -> Frame {
     let pushed: Vec<u8> = pointer.into_iter().chain(needs.saved.iter().map(|register| register.0)).collect();
     let (room, outgoing) = ((needs.locals.next_multiple_of(2) + needs.outgoing) as i32, needs.outgoing as i32);
     let stack = [Cell::physical(SP)];
-    let mut prologue: Vec<Step> = pushed.iter().map(|&it| Step::new(Operation::Push, 2, [Input::physical(it)])).collect();
+    let mut prologue: Vec<Step> =
+        pushed.iter().map(|&it| Step::new(Operation::Push, 2, [Input::physical(it)])).collect();
     prologue.extend(bridge::add_constant(&stack, -room, FEATURES));
     prologue.extend(pointer.map(|pointer| Step::new(Operation::ReadStack, 2, []).giving(Cell::physical(pointer))));
-    let mut epilogue: Vec<Step> = pointer.map(|it| Step::new(Operation::WriteStack, 2, [Input::physical(it)])).into_iter().collect();
+    let mut epilogue: Vec<Step> =
+        pointer.map(|it| Step::new(Operation::WriteStack, 2, [Input::physical(it)])).into_iter().collect();
     epilogue.extend(bridge::add_constant(&stack, room, FEATURES));
     epilogue.extend(pushed.iter().rev().map(|&it| Step::new(Operation::Pop, 2, []).giving(Cell::physical(it))));
     let (base, size) = (Register(pointer.unwrap_or(SP)), room + 2 * pushed.len() as i32 + 2);
-    let [prologue, epilogue] = [prologue, epilogue].map(|steps| steps.into_iter().map(|it| bridge::instruction(it, false)).collect());
+    let [prologue, epilogue] =
+        [prologue, epilogue].map(|steps| steps.into_iter().map(|it| bridge::instruction(it, false)).collect());
     let (locals, incoming) = ((base, outgoing), (base, size));
     Frame { locals, incoming, outgoing: (Register(SP), 0), size: size as u32, prologue, epilogue, ..Frame::default() }
 }

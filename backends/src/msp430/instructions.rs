@@ -109,7 +109,9 @@ type Addressing = (u8, u16, Option<(Option<Symbol>, i32)>);
 fn addressing(input: &Input, size: u8, is_source: bool) -> Addressing {
     match input {
         Input::Register(cell) => (cell.register.0, 0, None),
-        &Input::Constant(bits) => generated(bits, size).map_or((PC, 3, Some((None, bits.into()))), |it| (it.0, it.1, None)),
+        &Input::Constant(bits) => {
+            generated(bits, size).map_or((PC, 3, Some((None, bits.into()))), |it| (it.0, it.1, None))
+        }
         Input::Link(link) => (PC, 3, Some((Some(link.symbol), link.offset))),
         Input::Memory(Access { base, offset, pointer, walk, .. }) => {
             let symbol = if let Base::Symbol(symbol) = *base { Some(symbol) } else { None };
@@ -133,7 +135,10 @@ fn words(step: &Step) -> (u16, Vec<(Option<Symbol>, i32)>) {
     match (form, operands) {
         (Form::Double, [_, destination]) => {
             let (to, to_mode, destination) = addressing(destination, step.size, false);
-            (bits | register << 8 | to_mode << 7 | mode << 4 | u16::from(to), source.into_iter().chain(destination).collect())
+            (
+                bits | register << 8 | to_mode << 7 | mode << 4 | u16::from(to),
+                source.into_iter().chain(destination).collect(),
+            )
         }
         (Form::Single, _) => (bits | mode << 4 | register, source.into_iter().collect()),
         (Form::Branch, _) => (bits | register << 8 | mode << 4, source.into_iter().collect()),
@@ -171,7 +176,9 @@ pub(super) fn print(step: &Step, name: &dyn Fn(Symbol) -> String) -> String {
         (_, (SR, 1, Some((None, address)))) => format!("&{:#x}", address as u16),
         (_, (SR, 1, Some(word))) => format!("&{}", number(word)),
         (_, (register, _, Some(word))) => format!("{}(r{register})", number(word)),
-        (_, (register, mode, None)) => format!("{}r{register}{}", if mode > 0 { "@" } else { "" }, if mode == 3 { "+" } else { "" }),
+        (_, (register, mode, None)) => {
+            format!("{}r{register}{}", if mode > 0 { "@" } else { "" }, if mode == 3 { "+" } else { "" })
+        }
     };
     let (row, operands) = row_of(step);
     if let (Form::Jump, &[Input::Constant(words)]) = (ROWS[row as usize].2, operands) {
@@ -179,12 +186,16 @@ pub(super) fn print(step: &Step, name: &dyn Fn(Symbol) -> String) -> String {
     }
     let texts: Vec<String> = operands.iter().enumerate().map(operand).collect();
     let text = format!("{}{} {}", row.name(), if step.size == 1 { ".b" } else { "" }, texts.join(", "));
-    let modes: Vec<u16> = operands.iter().enumerate().map(|(index, it)| addressing(it, step.size, index == 0).1).collect();
+    let modes: Vec<u16> =
+        operands.iter().enumerate().map(|(index, it)| addressing(it, step.size, index == 0).1).collect();
     let is_indirect = operands.first().is_some_and(|it| it.access().is_some()) && modes[0] > 1;
     // LLVM's assembler lacks these forms.
     if is_indirect && (row == Row::Br || row == Row::Mov && modes == [3, 1]) {
         let (first, rest) = words(step);
-        return format!(".short {first:#x}{} ; {text}", rest.into_iter().map(|it| format!(", {}", number(it))).collect::<String>());
+        return format!(
+            ".short {first:#x}{} ; {text}",
+            rest.into_iter().map(|it| format!(", {}", number(it))).collect::<String>()
+        );
     }
     text.trim_end().into()
 }

@@ -10,13 +10,13 @@ use weir_graph::{BitFieldRule, DataModel, Diagnostic, FloatFormat, IntName, Sign
 use weir_scheduling::{Blocks, Legality, Routine};
 
 use self::instructions::Row;
-use crate::words::abi::Convention;
-use crate::words::{self, Features, Helper, Input, Link, Narrow, Operation, Step, Walk, bridge};
 use crate::assembly::Names;
 use crate::emit::{Encoding, Jump};
 use crate::frame::{Frame, Needs};
 use crate::machine::{Function, Instruction, Machine, Register, RegisterFile, Symbol};
 use crate::target::{Architecture, Description};
+use crate::words::abi::Convention;
+use crate::words::{self, Features, Helper, Input, Link, Narrow, Operation, Step, Walk, bridge};
 use crate::{Backend, Target};
 
 static DESCRIPTION: Description = Description {
@@ -80,7 +80,9 @@ const FEATURES: Features = Features {
 /// The row for a jump, or for its opposite. An unconditional one has none.
 fn jump_row(jump: Jump, is_opposite: bool) -> Option<Row> {
     let (Jump::If(branch) | Jump::Unless(branch)) = jump else { return (!is_opposite).then_some(Row::Jmp) };
-    let Operation::Branch(condition) = bridge::step_of(branch).operation else { panic!("only a branch has a condition") };
+    let Operation::Branch(condition) = bridge::step_of(branch).operation else {
+        panic!("only a branch has a condition")
+    };
     Some(Row::jump_if(if matches!(jump, Jump::If(_)) == is_opposite { condition.negated() } else { condition }))
 }
 
@@ -146,9 +148,11 @@ impl Architecture for Msp430 {
     }
 
     fn encode_jump(&self, jump: Jump, to: u32, size: u32, encoding: &mut Encoding) {
-        let words = if size == 2 { (to.wrapping_sub(encoding.bytes.len() as u32) / 2).wrapping_sub(1) as u16 } else { 2 };
+        let words =
+            if size == 2 { (to.wrapping_sub(encoding.bytes.len() as u32) / 2).wrapping_sub(1) as u16 } else { 2 };
         let short = jump_row(jump, size > 2).map(|row| row.with(2, [Input::Constant(words)]));
-        let long = (size > 2).then(|| Row::Br.with(2, [Input::Link(Link { offset: to as i32, ..Link::code(Symbol::Own) })]));
+        let long =
+            (size > 2).then(|| Row::Br.with(2, [Input::Link(Link { offset: to as i32, ..Link::code(Symbol::Own) })]));
         short.iter().chain(&long).for_each(|step| instructions::encode(step, encoding));
     }
 

@@ -150,7 +150,8 @@ impl Bits {
         let nothing = Known::nothing(node.ty);
         let operand = |index: usize| node.operands.get(index).map_or(nothing, |&it| self.known[it]);
         let (a, b) = (operand(0), operand(1));
-        let count = node.operands.get(1).and_then(|&it| graph.constant_bits(it)).filter(|&it| it < node.ty.bits().into());
+        let count =
+            node.operands.get(1).and_then(|&it| graph.constant_bits(it)).filter(|&it| it < node.ty.bits().into());
         let (widest, bits) = (a.signed_width.max(b.signed_width), node.ty.bits());
         let (possible, signed_width) = match (node.op, count.map(|count| count as u32)) {
             (Op::And, _) => (a.possible & b.possible, widest),

@@ -25,11 +25,13 @@ pub(crate) fn instruction(step: Step, may_fold: bool) -> Instruction {
     };
     instruction.operands.extend(step.results.iter().map(|&cell| operand(cell, role)));
     for (index, input) in step.inputs.iter().enumerate() {
-        let folds = may_fold && input.cell().is_some() && step.is_source(index) && step.accesses().all(|it| !it.is_in_frame());
+        let folds =
+            may_fold && input.cell().is_some() && step.is_source(index) && step.accesses().all(|it| !it.is_in_frame());
         let role = if folds { Role::FoldableUse } else { Role::Use };
         instruction.operands.extend(input.cells().iter().map(|&cell| operand(cell, role)));
     }
-    instruction.commutes = step.commutes() && step.results.len() == 1 && step.inputs.iter().all(|it| it.cell().is_some());
+    instruction.commutes =
+        step.commutes() && step.results.len() == 1 && step.inputs.iter().all(|it| it.cell().is_some());
     if let Some(access) = step.accesses().find(|access| access.is_in_frame()) {
         instruction.memory = Memory::at(access.base, access.offset);
     }
@@ -64,7 +66,9 @@ pub(super) fn extract(function: &mut Function, features: Features) -> Body {
                     let access = inputs[0].access().expect("it locates memory");
                     let moves = results.iter().zip(&access.pointer);
                     let size = features.word_bytes;
-                    steps.extend(moves.map(|(&to, &from)| Step::new(Operation::Move, size, [Input::Register(from)]).giving(to)));
+                    steps.extend(
+                        moves.map(|(&to, &from)| Step::new(Operation::Move, size, [Input::Register(from)]).giving(to)),
+                    );
                     steps.extend(add_constant(&results, access.offset, features));
                 }
                 step => steps.push(step),
@@ -81,9 +85,12 @@ pub(crate) fn add_constant(pointer: &[Cell], constant: i32, features: Features) 
         true => ([Operation::Subtract, Operation::SubtractCarry], -constant),
         false => ([Operation::Add, Operation::AddCarry], constant),
     };
-    let words = if features.word_bytes == 1 { (constant as u16).to_le_bytes().map(u16::from) } else { [constant as u16, 0] };
+    let words =
+        if features.word_bytes == 1 { (constant as u16).to_le_bytes().map(u16::from) } else { [constant as u16, 0] };
     let steps = pointer.iter().zip(operations).zip(words).filter(move |_| constant != 0);
-    steps.map(move |((cell, operation), word)| Step::update(operation, features.word_bytes, cell.register.0, [Input::Constant(word)]))
+    steps.map(move |((cell, operation), word)| {
+        Step::update(operation, features.word_bytes, cell.register.0, [Input::Constant(word)])
+    })
 }
 
 fn extract_step(instruction: Instruction, features: Features) -> Step {
@@ -99,9 +106,14 @@ fn extract_step(instruction: Instruction, features: Features) -> Step {
     let mut next = || Cell::physical(registers.next().expect("each cell is an operand").0);
     let mut step = match (step, kind) {
         (Some(step), _) => *step,
-        (None, Kind::Move) => { let to = next(); return Step::new(Operation::Move, size, [Input::Register(next())]).giving(to); }
+        (None, Kind::Move) => {
+            let to = next();
+            return Step::new(Operation::Move, size, [Input::Register(next())]).giving(to);
+        }
         (None, Kind::Reload) => return Step::new(Operation::Move, size, [Input::Memory(in_frame())]).giving(next()),
-        (None, Kind::Spill) => return Step::new(Operation::Store, size, [Input::Memory(in_frame()), Input::Register(next())]),
+        (None, Kind::Spill) => {
+            return Step::new(Operation::Store, size, [Input::Memory(in_frame()), Input::Register(next())]);
+        }
         (None, Kind::Jump) => return Step::bare(Operation::Jump),
         (None, _) => panic!("shared code makes no {kind:?}"),
     };
@@ -110,7 +122,9 @@ fn extract_step(instruction: Instruction, features: Features) -> Step {
     for input in &mut step.inputs {
         match input {
             Input::Register(cell) if cell.register == Register::NONE => *input = Input::Memory(in_frame()),
-            Input::Memory(access) if access.is_in_frame() => *access = Access { is_volatile: access.is_volatile, ..in_frame() },
+            Input::Memory(access) if access.is_in_frame() => {
+                *access = Access { is_volatile: access.is_volatile, ..in_frame() }
+            }
             _ => {}
         }
     }
@@ -137,7 +151,9 @@ pub(crate) fn mnemonic(instruction: &Instruction) -> String {
         text += &match input {
             Input::Constant(bits) => format!(" #{bits}"),
             Input::Link(link) => format!(" #{:?}{:+}", link.symbol, link.offset).to_lowercase(),
-            Input::Memory(access) if !access.is_in_frame() => format!(" [{:?}{:+}]", access.base, access.offset).to_lowercase(),
+            Input::Memory(access) if !access.is_in_frame() => {
+                format!(" [{:?}{:+}]", access.base, access.offset).to_lowercase()
+            }
             Input::Memory(_) | Input::Register(_) => String::new(),
         };
     }

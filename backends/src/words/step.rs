@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::machine::{Base, NO_VALUE, Want, Register, Symbol, Units, Value};
+use crate::machine::{Base, NO_VALUE, Register, Symbol, Units, Value, Want};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Operation {
@@ -14,7 +14,10 @@ pub(crate) enum Operation {
     /// Its result may be left out.
     Pop,
     /// `[old, source]`: the old word with one bit replaced.
-    CopyBit { from: u8, to: u8 },
+    CopyBit {
+        from: u8,
+        to: u8,
+    },
     /// `[old, new]`: the new word if the flags meet the condition. It keeps them.
     MoveIf(Condition),
     /// `[left, right]`, as are the next seven. The result overwrites the left, which may be memory if there is none.
@@ -45,7 +48,9 @@ pub(crate) enum Operation {
     /// All ones if the carry shows a borrow, or else zero.
     Borrow,
     /// `[left, right]`, and gives the low word of the product and perhaps the high one.
-    Multiply { signed: bool },
+    Multiply {
+        signed: bool,
+    },
     /// `[sum, left, right]`: adds the low word of the product.
     MultiplyAdd,
     /// `[memory]`: the words of an address in the frame.
@@ -53,7 +58,10 @@ pub(crate) enum Operation {
     ReadStack,
     WriteStack,
     /// `[callee…, arguments…]`. The callee is an address, or the words of a pointer.
-    Call { is_direct: bool, uses_stack: bool },
+    Call {
+        is_direct: bool,
+        uses_stack: bool,
+    },
     /// No code: it gives the parameters or an undefined word, or hides where its input came from.
     Define,
     /// This and the rest but the last end a block.
@@ -63,10 +71,15 @@ pub(crate) enum Operation {
     Dispatch(u32),
     Return,
     /// As `Call`.
-    TailCall { is_direct: bool },
+    TailCall {
+        is_direct: bool,
+    },
     Unreachable,
     /// A row of the target's own table. `guards` says that it may pass over the next step.
-    Own { row: u8, guards: bool },
+    Own {
+        row: u8,
+        guards: bool,
+    },
 }
 
 /// What a branch asks of the flags, after a comparison of left with right, or of its one input.
@@ -247,7 +260,8 @@ impl Step {
 
     /// A step after allocation that overwrites its first input, this register.
     pub fn update(operation: Operation, size: u8, register: u8, others: impl IntoIterator<Item = Input>) -> Step {
-        Step::new(operation, size, [Input::physical(register)].into_iter().chain(others)).giving(Cell::physical(register))
+        Step::new(operation, size, [Input::physical(register)].into_iter().chain(others))
+            .giving(Cell::physical(register))
     }
 
     #[must_use]

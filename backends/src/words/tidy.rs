@@ -144,12 +144,17 @@ fn bit_in_flags(
         step.is_some_and(|step| step.inputs[..] == [Input::Constant(0)])
     };
     let step = &steps[maker];
-    if step.operation == Operation::AddCarry && step.inputs[1] == Input::Constant(0) && first_input(step).is_some_and(is_nought) {
+    if step.operation == Operation::AddCarry
+        && step.inputs[1] == Input::Constant(0)
+        && first_input(step).is_some_and(is_nought)
+    {
         bring_flags(steps, maker, exit).filter(|_| is_sole && bit == 0)?;
         steps.remove(steps.iter().rposition(Step::sets_flags)?);
         return Some(Condition::Carry(true));
     }
-    let shows_sign = features.has_bit_operations && bit == 7 && (shows_zero(step, features) || step.operation == Operation::SubtractCarry);
+    let shows_sign = features.has_bit_operations
+        && bit == 7
+        && (shows_zero(step, features) || step.operation == Operation::SubtractCarry);
     shows_sign.then(|| bring_flags(steps, maker, exit))?.map(|_| Condition::Negative(true))
 }
 
@@ -180,7 +185,8 @@ fn drop_zero_test(steps: &mut Vec<Step>, uses: &mut Uses, features: Features) ->
     let is_right = match chain {
         [only] => shows_zero(only, features) && only.size <= steps[start].size,
         _ => chain.iter().zip(&words).enumerate().all(|(index, (step, &word))| {
-            gives(step, word) && step.operation == if index == 0 { Operation::Subtract } else { Operation::SubtractCarry }
+            gives(step, word)
+                && step.operation == if index == 0 { Operation::Subtract } else { Operation::SubtractCarry }
         }),
     };
     is_right.then(|| bring_flags(steps, first + words.len() - 1, start))??;
@@ -209,7 +215,8 @@ fn drop_results(steps: &mut [Step], uses: &Uses, features: Features) {
 }
 
 fn are_apart(a: &Access, a_size: u8, b: &Access, b_size: u8) -> bool {
-    let is_object = |access: &Access| access.pointer.is_empty() && matches!(access.base, Base::Symbol(_) | Base::Slot(_));
+    let is_object =
+        |access: &Access| access.pointer.is_empty() && matches!(access.base, Base::Symbol(_) | Base::Slot(_));
     match a.base == b.base && a.pointer == b.pointer {
         true => a.offset + i32::from(a_size) <= b.offset || b.offset + i32::from(b_size) <= a.offset,
         false => is_object(a) && is_object(b) && (a.is_in_frame() != b.is_in_frame()),
@@ -231,13 +238,17 @@ fn may_pass(access: &Access, size: u8, is_write: bool, steps: &[Step]) -> bool {
 fn foldable_load(steps: &[Step], user: usize, input: usize, uses: &Uses) -> Option<usize> {
     let value = steps[user].inputs.get(input)?.cell().filter(|cell| uses[cell.value] == 1)?.value;
     let start = user.saturating_sub(WINDOW);
-    let load = start + steps[start..user].iter().position(|step| step.results.first().is_some_and(|it| it.value == value))?;
+    let load =
+        start + steps[start..user].iter().position(|step| step.results.first().is_some_and(|it| it.value == value))?;
     let (access, size) = (steps[load].inputs.first()?.access()?, steps[load].size);
     let fits = size == steps[user].size || size > steps[user].size && !access.is_volatile;
     let shares_frame = access.is_in_frame() && steps[user].accesses().any(Access::is_in_frame);
-    let reorders = access.is_volatile && steps[user].operation != Operation::Store && steps[user].accesses().any(|it| it.is_volatile);
+    let reorders = access.is_volatile
+        && steps[user].operation != Operation::Store
+        && steps[user].accesses().any(|it| it.is_volatile);
     let is_load = steps[load].operation == Operation::Move && !access.in_flash;
-    (is_load && fits && !shares_frame && !reorders && may_pass(access, size, false, &steps[load + 1..user])).then_some(load)
+    (is_load && fits && !shares_frame && !reorders && may_pass(access, size, false, &steps[load + 1..user]))
+        .then_some(load)
 }
 
 /// The position of the store that takes the result of the step at `user` back to where its load found it.
@@ -259,9 +270,13 @@ fn fold_memory(steps: &mut Vec<Step>, uses: &Uses, machine: &dyn Narrow) {
             next.is_some_and(|step| step.reads_flags(FLAGS) != 0)
         };
         for side in 0..1 + usize::from(commutes) {
-            let Some(load) = foldable_load(steps, user, side, uses).filter(|_| steps[user].overwrites_input()) else { continue };
+            let Some(load) = foldable_load(steps, user, side, uses).filter(|_| steps[user].overwrites_input()) else {
+                continue;
+            };
             let memory = steps[load].inputs[0].clone();
-            let Some(store) = memory.access().and_then(|access| store_back(steps, user, access, uses)) else { continue };
+            let Some(store) = memory.access().and_then(|access| store_back(steps, user, access, uses)) else {
+                continue;
+            };
             let mut update = Step { results: Default::default(), ..steps[user].clone() };
             update.inputs[side] = memory;
             update.inputs.swap(0, side);

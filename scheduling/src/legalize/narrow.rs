@@ -24,9 +24,12 @@ pub(super) fn expand(function: &mut Function) -> bool {
 fn expansion(builder: &mut Builder, id: NodeId) -> Option<NodeId> {
     let Node { op, ty, operands, .. } = builder.function[id].clone();
     let first = *operands.first()?;
-    let (from, constant) = (builder.function[first].ty, operands.get(1).and_then(|&it| builder.function.constant_bits(it)));
+    let (from, constant) =
+        (builder.function[first].ty, operands.get(1).and_then(|&it| builder.function.constant_bits(it)));
     Some(match op {
-        Op::Shl | Op::LShr | Op::AShr | Op::RotateLeft if constant.is_none() => shift_in_loop(builder, op, first, operands[1]),
+        Op::Shl | Op::LShr | Op::AShr | Op::RotateLeft if constant.is_none() => {
+            shift_in_loop(builder, op, first, operands[1])
+        }
         Op::LeadingZeros | Op::TrailingZeros | Op::PopCount => count_in_loop(builder, op, first),
         Op::SMulHigh | Op::UMulHigh => {
             let wide = Ty::Int((2 * ty.bits()).min(128) as u8);
@@ -44,7 +47,9 @@ fn expansion(builder: &mut Builder, id: NodeId) -> Option<NodeId> {
 
 fn soft_float(builder: &mut Builder, op: Op, ty: Ty, operands: &[NodeId]) -> Option<NodeId> {
     let from = builder.function[operands[0]].ty;
-    let call = |builder: &mut Builder, routine: Routine, ty: Ty, operands: &[NodeId]| builder.node(routine.op(0, false), ty, operands);
+    let call = |builder: &mut Builder, routine: Routine, ty: Ty, operands: &[NodeId]| {
+        builder.node(routine.op(0, false), ty, operands)
+    };
     let signed = matches!(op, Op::SignedToFloat | Op::FloatToSigned);
     let (operation, format) = match (op, from, ty) {
         (Op::FNeg | Op::FAbs, ..) => {
@@ -53,7 +58,9 @@ fn soft_float(builder: &mut Builder, op: Op, ty: Ty, operands: &[NodeId]) -> Opt
             let changed = builder.with_constant(op, bits, mask);
             return Some(builder.reinterpret(changed, ty));
         }
-        (Op::FloatToFloat, Ty::Float(from), Ty::Float(to)) => return Some(call(builder, Routine::Reformat { from, to }, ty, operands)),
+        (Op::FloatToFloat, Ty::Float(from), Ty::Float(to)) => {
+            return Some(call(builder, Routine::Reformat { from, to }, ty, operands));
+        }
         (Op::SignedToFloat | Op::UnsignedToFloat, _, Ty::Float(format)) => {
             let bits = from.bits().max(32) as u8;
             let value = builder.resize(operands[0], Ty::Int(bits), signed);
@@ -98,7 +105,11 @@ fn changed_if(
 }
 
 /// A loop over two values that goes on until the second is zero. Gives the first.
-fn until_zero(builder: &mut Builder, initial: [NodeId; 2], step: impl FnOnce(&mut Builder, [NodeId; 2]) -> [NodeId; 2]) -> NodeId {
+fn until_zero(
+    builder: &mut Builder,
+    initial: [NodeId; 2],
+    step: impl FnOnce(&mut Builder, [NodeId; 2]) -> [NodeId; 2],
+) -> NodeId {
     let (mut nodes, at) = (Vec::new(), builder.at);
     let function = &mut *builder.function;
     let ports = initial.map(|value| function.add_port(function[value].ty, at));
@@ -120,7 +131,9 @@ fn shift_in_loop(builder: &mut Builder, op: Op, value: NodeId, count: NodeId) ->
     }
     let moves = builder.with_constant(Op::Ne, count, 0);
     changed_if(builder, moves, value, 0.75, |arm| {
-        until_zero(arm, [value, count], |body, [value, left]| [body.shift(op, value, 1), body.with_constant(Op::Add, left, 0xff)])
+        until_zero(arm, [value, count], |body, [value, left]| {
+            [body.shift(op, value, 1), body.with_constant(Op::Add, left, 0xff)]
+        })
     })
 }
 

@@ -167,7 +167,13 @@ impl fmt::Display for Routine {
                 write!(out, "__{stem}{}{ending}", float(format))
             }
             Routine::Reformat { from, to } => {
-                write!(out, "__{}{}{}2", if from.bits() < to.bits() { "extend" } else { "trunc" }, float(from), float(to))
+                write!(
+                    out,
+                    "__{}{}{}2",
+                    if from.bits() < to.bits() { "extend" } else { "trunc" },
+                    float(from),
+                    float(to)
+                )
             }
             Routine::Quotient { signed, bits } => write!(out, "__{}div{}3", unless(signed, "u"), integer(bits)),
             Routine::Remainder { signed, bits } => write!(out, "__{}mod{}3", unless(signed, "u"), integer(bits)),

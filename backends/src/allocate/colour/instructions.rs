@@ -80,7 +80,8 @@ impl Colourer<'_> {
                     unit if unit & self.registers.preserved & !self.written != 0 => DISPLACING,
                     _ => 1.0,
                 };
-                group.iter().enumerate().map(cost).sum::<f32>() + if choice.liked >> first & 1 == 0 { DISLIKED } else { 0.0 }
+                group.iter().enumerate().map(cost).sum::<f32>()
+                    + if choice.liked >> first & 1 == 0 { DISLIKED } else { 0.0 }
             };
             let candidates = set_bits(choice.allowed).filter(|first| ((1 << length) - 1) << first & claimed == 0);
             // Of equals, the one that was named comes first.

@@ -26,7 +26,11 @@ struct Contents {
 
 impl Contents {
     fn new() -> Contents {
-        Contents { registers: std::array::from_fn(|it| Content::Unknown(it as u32)), flags: Vec::new(), next_number: 32 }
+        Contents {
+            registers: std::array::from_fn(|it| Content::Unknown(it as u32)),
+            flags: Vec::new(),
+            next_number: 32,
+        }
     }
 
     fn of(&self, input: &Input) -> Option<Content> {
@@ -89,7 +93,9 @@ impl Polisher<'_> {
             self.follow(block, &mut contents);
             let exit = self.body[block].last().map(|exit| exit.operation);
             let is_reached = block == crate::machine::ENTRY || !sources[block].is_empty();
-            for (side, target) in self.function.blocks[block].targets().enumerate().filter(|it| is_reached && continues(it.1)) {
+            for (side, target) in
+                self.function.blocks[block].targets().enumerate().filter(|it| is_reached && continues(it.1))
+            {
                 let mut contents = contents.clone();
                 if exit == Some(Operation::Branch(Condition::Equal(side == 1))) {
                     contents.equate(self.features.word_bytes);
@@ -114,7 +120,9 @@ impl Polisher<'_> {
             }
             let is_whole = step.size == self.features.word_bytes || matches!(step.inputs[..], [Input::Constant(_)]);
             let moved = match (step.operation, &step.results[..]) {
-                (Operation::Move, &[Cell { register, .. }]) if is_whole && (step.read() | step.written()) & self.features.hidden_units == 0 => {
+                (Operation::Move, &[Cell { register, .. }])
+                    if is_whole && (step.read() | step.written()) & self.features.hidden_units == 0 =>
+                {
                     contents.of(&step.inputs[0]).map(|content| (register.index(), content))
                 }
                 _ => None,

@@ -60,7 +60,8 @@ impl<'a> Polisher<'a> {
         let mut work: Vec<BlockId> = self.body.indices().collect();
         while let Some(id) = work.pop() {
             let block = &self.function.blocks[id];
-            let always = self.function.reserved | if block.successors.is_empty() && self.leaves(id) { given_back } else { 0 };
+            let always =
+                self.function.reserved | if block.successors.is_empty() && self.leaves(id) { given_back } else { 0 };
             live_out[id] = block.targets().fold(always, |live, target| live | live_in[target]);
             let live = self.body[id].iter().rev().fold(live_out[id], |live, step| step.live_before(live));
             if live != std::mem::replace(&mut live_in[id], live) {
@@ -105,11 +106,17 @@ impl<'a> Polisher<'a> {
         }
         for id in self.body.indices() {
             let (steps, successors) = (&self.body[id], &self.function.blocks[id].successors);
-            let Some(position) = steps.iter().rposition(|it| matches!(it.operation, Operation::Call { .. })) else { continue };
+            let Some(position) = steps.iter().rposition(|it| matches!(it.operation, Operation::Call { .. })) else {
+                continue;
+            };
             let mut rest = &steps[position + 1..];
             if let ([jump], [only]) = (rest, &successors[..]) {
                 let tail = &self.body[only.block][..];
-                rest = if jump.operation == Operation::Jump && (tail.len() == 1 || !self.backend.options.small) { tail } else { rest };
+                rest = if jump.operation == Operation::Jump && (tail.len() == 1 || !self.backend.options.small) {
+                    tail
+                } else {
+                    rest
+                };
             }
             let (call, Some((exit, epilogue))) = (&steps[position], rest.split_last()) else { continue };
             let Operation::Call { is_direct, uses_stack: false } = call.operation else { continue };
@@ -117,7 +124,8 @@ impl<'a> Polisher<'a> {
             if exit.operation == Operation::Return && epilogue.iter().all(is_restore) {
                 let jump = Step::new(Operation::TailCall { is_direct }, call.size, call.inputs.clone());
                 // What the routine keeps and the caller returns must still be there.
-                let kept = crate::machine::set_bits(exit.read() & !call.written()).map(|unit| super::Input::physical(unit as u8));
+                let kept = crate::machine::set_bits(exit.read() & !call.written())
+                    .map(|unit| super::Input::physical(unit as u8));
                 let jump = Step { inputs: jump.inputs.into_iter().chain(kept).collect(), ..jump };
                 let tail: Vec<Step> = epilogue.iter().cloned().chain([jump]).collect();
                 self.body[id].splice(position.., tail);
@@ -148,13 +156,20 @@ impl<'a> Polisher<'a> {
 
     /// Leads the edges past the blocks that only jump.
     fn bypass(&mut self) {
-        let is_empty = |_: &Function, block: BlockId| matches!(self.body[block][..], [Step { operation: Operation::Jump, .. }]);
+        let is_empty =
+            |_: &Function, block: BlockId| matches!(self.body[block][..], [Step { operation: Operation::Jump, .. }]);
         layout::bypass(self.function, &is_empty);
     }
 
     /// Hands the final steps back to the function.
     pub fn deliver(self) {
-        debug_assert!(self.body.iter().flatten().flat_map(Step::accesses).all(|it| matches!(it.base, Base::Zero | Base::Symbol(_))));
+        debug_assert!(
+            self.body
+                .iter()
+                .flatten()
+                .flat_map(Step::accesses)
+                .all(|it| matches!(it.base, Base::Zero | Base::Symbol(_)))
+        );
         bridge::deliver(self.function, self.body);
     }
 }

@@ -38,7 +38,8 @@ impl Polisher<'_> {
     fn merge(&mut self, group: &[BlockId]) -> bool {
         let from_end = |block: BlockId, back: usize| self.body[block].iter().rev().nth(back);
         let is_shared = |back: &usize| {
-            from_end(group[0], *back).is_some_and(|step| group.iter().all(|&block| from_end(block, *back) == Some(step)))
+            from_end(group[0], *back)
+                .is_some_and(|step| group.iter().all(|&block| from_end(block, *back) == Some(step)))
         };
         let mut length = (0..).take_while(is_shared).count();
         let guards = |step: &Step| matches!(step.operation, Operation::Own { guards: true, .. });
@@ -50,7 +51,8 @@ impl Polisher<'_> {
         }
         let first = &self.function.blocks[group[0]];
         let frequency = group.iter().map(|&block| self.function.blocks[block].frequency).sum();
-        let shared = Block { frequency, successors: first.successors.clone(), framing: first.framing, ..Block::default() };
+        let shared =
+            Block { frequency, successors: first.successors.clone(), framing: first.framing, ..Block::default() };
         let (shared, mut tail) = (self.function.blocks.push(shared), Vec::new());
         for &block in group {
             let steps = &mut self.body[block];

@@ -62,7 +62,8 @@ impl Walker<'_> {
     fn walk_up(&self, steps: &mut [Step], distance: Option<i32>) -> bool {
         let is_in_run = |step: &&Step| !self.touches(step) || self.access_in(step).is_some();
         let start = steps.len() - steps.iter().rev().take(WINDOW).take_while(is_in_run).count();
-        let run: Vec<(usize, usize)> = (start..steps.len()).filter_map(|at| Some((at, self.access_in(&steps[at])?))).collect();
+        let run: Vec<(usize, usize)> =
+            (start..steps.len()).filter_map(|at| Some((at, self.access_in(&steps[at])?))).collect();
         let (mut walked, mut changes) = (0, Vec::new());
         for (nth, &(at, input)) in run.iter().enumerate() {
             let (step, size) = (&steps[at], i32::from(steps[at].size));
@@ -71,7 +72,8 @@ impl Walker<'_> {
             let is_plain = step.inputs[input].access().is_some_and(|access| access.base == Base::Zero);
             let is_wanted = run[nth + 1..].iter().all(|later| offset_of(later) >= walked + size)
                 && distance.map_or(run.get(nth + 1).map(offset_of) == Some(walked + size), |all| walked + size <= all);
-            let walks = offset == 0 && is_plain && is_wanted && self.machine.can_walk(self.target, step, input, Walk::UpAfter);
+            let walks =
+                offset == 0 && is_plain && is_wanted && self.machine.can_walk(self.target, step, input, Walk::UpAfter);
             let walk = if walks { Walk::UpAfter } else { Walk::Stays };
             changes.push((at, Self::changed(step, input, |access| (access.offset, access.walk) = (offset, walk))));
             walked += if walks { size } else { 0 };
@@ -119,7 +121,9 @@ impl Polisher<'_> {
                 steps.push(old[index].clone());
                 // Where an offset takes a word of code, a pointer that dies may as well walk.
                 let dying = old[index].accesses().filter_map(|access| access.pointer.first().copied());
-                for cell in dying.filter(|cell| any.features.has_memory_operands && cell.unit() & (live[index] | fixed) == 0) {
+                for cell in
+                    dying.filter(|cell| any.features.has_memory_operands && cell.unit() & (live[index] | fixed) == 0)
+                {
                     if old[index].written() & cell.unit() == 0 {
                         any.of(cell.register.0).walk_up(steps, None);
                     }

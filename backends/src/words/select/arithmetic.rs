@@ -46,7 +46,8 @@ impl Selector<'_> {
             _ => {}
         }
         let size = self.size_for(possible & demanded);
-        let combined = [(left, right), (right, left)].into_iter().find_map(|(a, b)| self.combine(operation, size, a, b));
+        let combined =
+            [(left, right), (right, left)].into_iter().find_map(|(a, b)| self.combine(operation, size, a, b));
         let result = match (combined, operation, right) {
             (Some(word), ..) => word,
             (_, And, Word::Constant(mask)) if size == 1 && a & !mask & 0xff == 0 => {
@@ -78,7 +79,8 @@ impl Selector<'_> {
         let word = |index: usize| maker.inputs[index].cell().map(|cell| Word::Value(cell.value));
         match (operation, maker.operation) {
             (Operation::And, Operation::Xor) if self.features.has_memory_operands && left.is_value() => {
-                let inverts = maker.size >= size && maker.inputs[1] == Input::Constant(u16::MAX >> (16 - 8 * maker.size));
+                let inverts =
+                    maker.size >= size && maker.inputs[1] == Input::Constant(u16::MAX >> (16 - 8 * maker.size));
                 inverts.then(|| self.update(Operation::AndNot, size, left, word(0)))
             }
             (Operation::Or | Operation::Xor, Operation::CopyBit { to, .. })
@@ -227,7 +229,11 @@ impl Selector<'_> {
     fn negated(&self, words: &[Word]) -> Option<Words> {
         if let Some(&Word::Link(first @ Link { is_code: false, .. })) = words.first() {
             let negated = |(word, &it): (u8, &Word)| {
-                (it == Word::Link(Link { word, ..first })).then_some(Word::Link(Link { word, is_negated: true, ..first }))
+                (it == Word::Link(Link { word, ..first })).then_some(Word::Link(Link {
+                    word,
+                    is_negated: true,
+                    ..first
+                }))
             };
             return (0..).zip(words).map(negated).collect();
         }

@@ -74,7 +74,9 @@ impl Selector<'_> {
         let count = result_bytes.div_ceil(word) as usize;
         let words = self.receive(&mut call, result, count);
         let twin = routine.twin().and_then(|twin| self.machine.helper(target, twin));
-        if let Some((twin, Some((_, first)))) = twin.filter(|it| helper.is_some_and(|own| own.name == it.name)).map(|it| (it.routine, it.registers)) {
+        if let Some((twin, Some((_, first)))) =
+            twin.filter(|it| helper.is_some_and(|own| own.name == it.name)).map(|it| (it.routine, it.registers))
+        {
             let others = self.receive(&mut call, first, count);
             self.computed.insert((twin, key), others);
         }
@@ -87,12 +89,14 @@ impl Selector<'_> {
         let (signature, word) = (signature(self.backend, number), u64::from(self.word_bytes()));
         let convention = self.machine.convention(self.backend, signature);
         let (&callee, arguments) = self.graph[id].operands.split_first().expect("a call has a callee");
-        let pieces: Vec<_> = convention.pieces(self.backend, self.machine, signature).into_iter().zip(arguments).collect();
+        let pieces: Vec<_> =
+            convention.pieces(self.backend, self.machine, signature).into_iter().zip(arguments).collect();
         pieces.iter().rev().for_each(|&(piece, &argument)| self.pass_on_stack(piece, argument));
         let (target, uses_stack) = (self.words(callee), convention.stack_bytes > 0);
         let named = if let Word::Link(link @ Link { is_code: true, .. }) = target[0] { Some(link) } else { None };
         let operation = Operation::Call { is_direct: named.is_some(), uses_stack };
-        let mut call = Step { clobbers: self.features.call_clobbers, ..Step::new(operation, word as u8, named.map(Input::Link)) };
+        let mut call =
+            Step { clobbers: self.features.call_clobbers, ..Step::new(operation, word as u8, named.map(Input::Link)) };
         if named.is_none() {
             self.aim(&mut call, &target);
         }
@@ -109,7 +113,9 @@ impl Selector<'_> {
         self.emit(call);
         self.forget_at_call();
         let block = &self.blocks.blocks[self.block];
-        if self.features.pushes_arguments && !(matches!(block.exit, Exit::Unreachable) && block.nodes.last() == Some(&id)) {
+        if self.features.pushes_arguments
+            && !(matches!(block.exit, Exit::Unreachable) && block.nodes.last() == Some(&id))
+        {
             self.release(convention.stack_bytes);
         }
     }
@@ -135,7 +141,11 @@ impl Selector<'_> {
         };
         if bytes > INLINE_RECORD {
             let size = self.constant(bytes, self.count(Ty::Int(16)));
-            let to = if self.features.pushes_arguments { self.allocate(&size, 1) } else { self.locate(place.base, place.offset) };
+            let to = if self.features.pushes_arguments {
+                self.allocate(&size, 1)
+            } else {
+                self.locate(place.base, place.offset)
+            };
             let arguments = [to, self.words(argument), size];
             self.call_routine(Routine::Copy, &arguments, 0);
         } else if self.features.pushes_arguments {
@@ -165,14 +175,19 @@ impl Selector<'_> {
     /// Defines the parameters. One on the stack is loaded wherever it is needed.
     pub(super) fn select_entry(&mut self) {
         let (mut entry, word) = (Step::bare(Operation::Define), u64::from(self.word_bytes()));
-        for (&parameter, Piece { home, record, extension, .. }) in self.graph.parameters.iter().zip(self.parameters.clone()) {
+        for (&parameter, Piece { home, record, extension, .. }) in
+            self.graph.parameters.iter().zip(self.parameters.clone())
+        {
             if record.is_some() || self.bits.demanded[parameter] == 0 {
                 continue;
             }
             let mut words: Words = smallvec![];
             words.extend(self.receive(&mut entry, home.first_register, home.register_bytes.div_ceil(word) as usize));
-            for offset in (home.stack_offset..).step_by(word as usize).take(self.count(self.ty(parameter)) - words.len()) {
-                let load = Step::new(Operation::Move, word as u8, [Input::Memory(Access::at(Base::Incoming, offset as i32))]);
+            for offset in
+                (home.stack_offset..).step_by(word as usize).take(self.count(self.ty(parameter)) - words.len())
+            {
+                let load =
+                    Step::new(Operation::Move, word as u8, [Input::Memory(Access::at(Base::Incoming, offset as i32))]);
                 words.push(Word::Value(self.on_demand(load, Blocks::ENTRY)));
             }
             self.note_extension(&words, extension);

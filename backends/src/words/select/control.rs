@@ -97,7 +97,8 @@ impl Selector<'_> {
 
     /// Ends a block with a branch to the second target if the test holds, which it does with this probability.
     fn branch(&mut self, mut block: BlockId, test: Test, [no, yes]: [BlockId; 2], probability: f32) {
-        let ([no, yes], probability) = if test.holds { ([no, yes], probability) } else { ([yes, no], 1.0 - probability) };
+        let ([no, yes], probability) =
+            if test.holds { ([no, yes], probability) } else { ([yes, no], 1.0 - probability) };
         let step = match test.question {
             Question::Nothing => return self.jump(block, yes),
             Question::Bit(word, bit) => {
@@ -216,7 +217,8 @@ impl Selector<'_> {
         } else {
             self.through(Base::Symbol(table), 0, &offset)
         };
-        let (target, mut jump) = (self.load_at(&entry, 2, true, u64::MAX), Step::new(Operation::Dispatch(number), 2, []));
+        let (target, mut jump) =
+            (self.load_at(&entry, 2, true, u64::MAX), Step::new(Operation::Dispatch(number), 2, []));
         self.aim(&mut jump, &target);
         self.emit(jump);
         let targets = switch::table_targets(arms, &dispatcher.arms, dispatcher.edges);

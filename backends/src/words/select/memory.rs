@@ -16,7 +16,9 @@ impl Selector<'_> {
     /// What a leaf points at, if the linker or the frame's layout will know.
     fn fixed_base(&self, node: NodeId) -> Option<(Base, i32)> {
         match self.graph[node].op {
-            Op::Materialize if !self.graph[node].flags.contains(Flags::AHEAD) => self.fixed_base(self.graph[node].operands[0]),
+            Op::Materialize if !self.graph[node].flags.contains(Flags::AHEAD) => {
+                self.fixed_base(self.graph[node].operands[0])
+            }
             Op::Const(bits) => Some((Base::Zero, bits.get() as i32)),
             Op::Global(global) if self.backend.globals[global].data().is_some() => {
                 Some((Base::Symbol(Symbol::Global(global)), 0))
@@ -39,7 +41,8 @@ impl Selector<'_> {
             (None, Op::Global(global)) => self.link(Symbol::Global(global), 0, true),
             (None, Op::Slot(slot)) => {
                 let align = self.graph[slot].shape.bytes().1;
-                let last = self.locate(Base::Slot(Slot::new(slot.index())), align as i32 - i32::from(self.word_bytes()));
+                let last =
+                    self.locate(Base::Slot(Slot::new(slot.index())), align as i32 - i32::from(self.word_bytes()));
                 self.align_down(&last, align)
             }
             (None, op) => panic!("{op:?} has no words"),
@@ -98,7 +101,8 @@ impl Selector<'_> {
 
     /// The place of an access to so many bytes.
     pub(super) fn access(&mut self, address: NodeId, flags: Flags, size: u64) -> Access {
-        let (is_volatile, in_flash) = (flags.contains(Flags::VOLATILE), flags.contains(Flags::FLASH) && self.features.has_program_space);
+        let (is_volatile, in_flash) =
+            (flags.contains(Flags::VOLATILE), flags.contains(Flags::FLASH) && self.features.has_program_space);
         let reach = if in_flash { Some(0) } else { self.features.reach };
         let (mut pointer, mut offset) = self.graph.base_and_offset(address);
         let (base, start, words) = match self.fixed_base(pointer) {
@@ -128,7 +132,10 @@ impl Selector<'_> {
 
     pub(super) fn through(&mut self, base: Base, offset: i32, pointer: &[Word]) -> Access {
         self.pair(pointer);
-        Access { pointer: pointer.iter().map(|&word| Cell::of(self.register(word))).collect(), ..Access::at(base, offset) }
+        Access {
+            pointer: pointer.iter().map(|&word| Cell::of(self.register(word))).collect(),
+            ..Access::at(base, offset)
+        }
     }
 
     pub(super) fn load(&mut self, address: NodeId, flags: Flags, ty: Ty, demanded: u64) -> Words {
@@ -204,7 +211,8 @@ impl Selector<'_> {
             Op::Barrier => self.emit(Step::bare(Operation::Define)),
             Op::Opaque => {
                 let words = self.words(operands[0]);
-                let hidden = words.into_iter().map(|word| self.update(Operation::Define, self.word_bytes(), word, None));
+                let hidden =
+                    words.into_iter().map(|word| self.update(Operation::Define, self.word_bytes(), word, None));
                 let hidden = hidden.collect();
                 self.give(id, hidden);
             }
@@ -292,7 +300,8 @@ impl Selector<'_> {
     pub(super) fn copy_inline(&mut self, to: &Access, from: &Access, (unit, bytes): (u64, u64), batch: usize) {
         let parts: Vec<_> = (0..bytes).step_by(unit as usize).map(|at| (at as i32, unit.min(bytes - at))).collect();
         for parts in parts.chunks(batch) {
-            let loaded: Vec<_> = parts.iter().map(|&(at, size)| self.load_at(&from.plus(at), size, true, u64::MAX)).collect();
+            let loaded: Vec<_> =
+                parts.iter().map(|&(at, size)| self.load_at(&from.plus(at), size, true, u64::MAX)).collect();
             parts.iter().zip(loaded).for_each(|(&(at, size), words)| self.store_at(&to.plus(at), size, true, &words));
         }
     }
@@ -301,7 +310,8 @@ impl Selector<'_> {
         let (operands, flags) = (&self.graph[id].operands, self.graph[id].flags);
         let may_overlap = flags.contains(Flags::OVERLAPPING);
         if let Some(moves) = self.moves_for(id) {
-            let (to, from) = (self.access(operands[0], flags - Flags::FLASH, moves.1), self.access(operands[1], flags, moves.1));
+            let (to, from) =
+                (self.access(operands[0], flags - Flags::FLASH, moves.1), self.access(operands[1], flags, moves.1));
             // With few pointer registers, each is best used for several bytes in a row.
             let batch = if self.features.has_memory_operands { 1 } else { 4 };
             return self.copy_inline(&to, &from, moves, if may_overlap { usize::MAX } else { batch });
@@ -330,6 +340,8 @@ impl Selector<'_> {
             let upper = self.swap(byte[0]);
             byte[0] = self.logic(Operation::Or, byte[0], upper, u16::MAX);
         }
-        (0..bytes).step_by(unit as usize).for_each(|at| self.store_at(&to.plus(at as i32), unit.min(bytes - at), true, &byte));
+        (0..bytes)
+            .step_by(unit as usize)
+            .for_each(|at| self.store_at(&to.plus(at as i32), unit.min(bytes - at), true, &byte));
     }
 }

@@ -187,7 +187,9 @@ impl Selector<'_> {
     }
 
     fn passed_words(&self, parameter: NodeId) -> SmallVec<[usize; 8]> {
-        (0..self.count(self.ty(parameter))).filter(|&index| self.part(self.bits.needed(parameter), index) != 0).collect()
+        (0..self.count(self.ty(parameter)))
+            .filter(|&index| self.part(self.bits.needed(parameter), index) != 0)
+            .collect()
     }
 
     /// Whether the edges clear the bits of a block's parameter above its type.

@@ -35,11 +35,16 @@ impl Selector<'_> {
         let Some(factor) = right.constant else { return self.multiply(left, right, needed) };
         let by_shifts = |it: &mut Self| it.multiply_by_shifts(&left.words[..count], factor, needed);
         let other = match self.features.has_multiply && count <= 2 {
-            true => self.try_out(|it| it.multiply(left.clone(), right.clone(), needed)) * (3 - u32::from(self.backend.options.small)) / 2,
+            true => {
+                self.try_out(|it| it.multiply(left.clone(), right.clone(), needed))
+                    * (3 - u32::from(self.backend.options.small))
+                    / 2
+            }
             false if self.backend.options.small || self.features.has_multiply => SMALL_CALL * count as u32 + 2,
             false => FAST_CALL * count as u32 + 8,
         };
-        let other = if count > 2 && self.features.has_multiply && !self.backend.options.small { 3 * other } else { other };
+        let other =
+            if count > 2 && self.features.has_multiply && !self.backend.options.small { 3 * other } else { other };
         if self.try_out(by_shifts) <= other { by_shifts(self) } else { self.multiply(left, right, needed) }
     }
 
@@ -73,8 +78,16 @@ impl Selector<'_> {
         }
         let (half, full) = (bits as u8 / 2, bits as u8);
         let choices = [
-            (is_short(&left, bits / 2) && is_short(&right, bits / 2), Routine::WideProduct { signed: false, bits: full }, [half, half]),
-            (is_signed(&left, bits / 2) && is_signed(&right, bits / 2), Routine::WideProduct { signed: true, bits: full }, [half, half]),
+            (
+                is_short(&left, bits / 2) && is_short(&right, bits / 2),
+                Routine::WideProduct { signed: false, bits: full },
+                [half, half],
+            ),
+            (
+                is_signed(&left, bits / 2) && is_signed(&right, bits / 2),
+                Routine::WideProduct { signed: true, bits: full },
+                [half, half],
+            ),
             (is_short(&right, bits / 2), Routine::MixedProduct { signed: false, bits: full }, [full, half]),
             (is_signed(&right, bits / 2), Routine::MixedProduct { signed: true, bits: full }, [full, half]),
         ];

@@ -44,7 +44,9 @@ impl Selector<'_> {
         }
         self.lightest(&ways, |it, way| {
             let mut result = match way {
-                Way::Bit(bit) => it.lone_bit(id, bit, if op == Op::Shl { bit - count } else { (bit + count).min(bits - 1) }),
+                Way::Bit(bit) => {
+                    it.lone_bit(id, bit, if op == Op::Shl { bit - count } else { (bit + count).min(bits - 1) })
+                }
                 _ => it.shift_by_way(op, words.clone(), count, demanded, way),
             };
             // A lone bit's user will mask it, which is free if the other bits are clear.
@@ -264,7 +266,8 @@ impl Selector<'_> {
         if is_middling && unit == word_bits {
             let mut wrapped = words.clone();
             wrapped.insert(0, words[words.len() - 1]);
-            words = if let [only] = words[..] { smallvec![self.swap(only)] } else { self.half_left(&wrapped)[1..].into() };
+            words =
+                if let [only] = words[..] { smallvec![self.swap(only)] } else { self.half_left(&wrapped)[1..].into() };
             rest = (rest + unit / 2) % unit;
             if rest > unit / 2 {
                 words.rotate_left(1);
@@ -281,7 +284,8 @@ impl Selector<'_> {
 
     fn rotate_left_once(&mut self, words: &mut Words, size: u8) {
         for (index, word) in words.iter_mut().enumerate() {
-            *word = self.update(if index == 0 { Operation::ShiftLeft } else { Operation::RotateLeft }, size, *word, None);
+            *word =
+                self.update(if index == 0 { Operation::ShiftLeft } else { Operation::RotateLeft }, size, *word, None);
         }
         words[0] = self.update(Operation::AddCarry, size, words[0], Some(NOUGHT));
     }

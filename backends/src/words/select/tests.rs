@@ -22,7 +22,12 @@ pub(super) enum Question {
     Nothing,
     Bit(Word, u8),
     /// The size is that of each word.
-    Compare { relation: Relation, left: Words, right: Words, size: u8 },
+    Compare {
+        relation: Relation,
+        left: Words,
+        right: Words,
+        size: u8,
+    },
 }
 
 /// A question, and the answer for which the condition holds. The answer to `Nothing` is yes.
@@ -72,7 +77,12 @@ impl Selector<'_> {
 
     pub(super) fn literal(&self, ty: Ty, bits: u64) -> Number {
         let bits = bits & ty.mask() as u64;
-        Number { ty, words: self.constant(bits, self.count(ty)), known: Known::constant(ty, bits), constant: Some(bits) }
+        Number {
+            ty,
+            words: self.constant(bits, self.count(ty)),
+            known: Known::constant(ty, bits),
+            constant: Some(bits),
+        }
     }
 
     /// The test of a `Bool`. A comparison is made again for each user, unless its result is cheaper to keep.
@@ -114,7 +124,8 @@ impl Selector<'_> {
         for _ in 0..LOOK_THROUGH {
             let node = &self.graph[id];
             let Some(&source) = node.operands.first().filter(|_| self.bits.homes[id] == self.block) else { break };
-            let (constant, bits) = (node.operands.get(1).and_then(|&it| self.graph.constant_bits(it)), self.ty(source).bits());
+            let (constant, bits) =
+                (node.operands.get(1).and_then(|&it| self.graph.constant_bits(it)), self.ty(source).bits());
             let count = constant.filter(|&count| count < bits.into()).map(|count| count as u32);
             bit = match (node.op, count) {
                 (Op::ZExt | Op::SExt, _) if bits == 1 && (bit == 0 || node.op == Op::SExt) => {
@@ -160,8 +171,10 @@ impl Selector<'_> {
             relation = if relation == Relation::Less { Relation::Below } else { relation };
         }
         let (count, size) = (bytes.div_ceil(self.word_bytes().into()) as usize, self.word_bytes().min(bytes as u8));
-        let cut = |word: Word| if let (Word::Constant(bits), 1) = (word, size) { Word::Constant(bits & 0xff) } else { word };
-        let mut pairs: Vec<(Word, Word)> = left.words.into_iter().map(cut).zip(right.words.into_iter().map(cut)).take(count).collect();
+        let cut =
+            |word: Word| if let (Word::Constant(bits), 1) = (word, size) { Word::Constant(bits & 0xff) } else { word };
+        let mut pairs: Vec<(Word, Word)> =
+            left.words.into_iter().map(cut).zip(right.words.into_iter().map(cut)).take(count).collect();
         if relation != Relation::Equal {
             pairs.drain(..pairs[..count - 1].iter().take_while(|pair| pair.1 == NOUGHT).count());
             match (relation, pairs[0].1, pairs.len()) {
@@ -177,7 +190,9 @@ impl Selector<'_> {
             let relevant = if size == 1 { 0xff } else { u16::MAX };
             match pairs[..] {
                 [] => return Test::known(true),
-                _ if pairs.iter().any(|pair| matches!(pair, (Word::Constant(_), Word::Constant(_)))) => return Test::known(false),
+                _ if pairs.iter().any(|pair| matches!(pair, (Word::Constant(_), Word::Constant(_)))) => {
+                    return Test::known(false);
+                }
                 [(word, NOUGHT)] if (self.possible(word) & relevant).is_power_of_two() => {
                     return Test::bit(word, (self.possible(word) & relevant).ilog2() as u8, false);
                 }
@@ -255,7 +270,9 @@ impl Selector<'_> {
                 self.compare(Relation::Below, left, right, *size);
                 borrow
             }
-            Question::Compare { relation: Relation::Equal, left, right, size } if right.iter().all(|&it| it == NOUGHT) => {
+            Question::Compare { relation: Relation::Equal, left, right, size }
+                if right.iter().all(|&it| it == NOUGHT) =>
+            {
                 let is_reversed = self.features.has_bit_operations && wished != test.holds;
                 match is_reversed {
                     true => self.compare(Relation::Below, right, left, *size),
@@ -273,7 +290,8 @@ impl Selector<'_> {
         let (yes, no) = if test.holds { (yes, no) } else { (no, yes) };
         let Question::Compare { relation, left, right, size } = test.question else { return Word::Constant(yes) };
         let condition = self.compare(relation, &left, &right, size);
-        let chosen = self.update(Operation::MoveIf(condition), self.word_bytes(), Word::Constant(no), Some(Word::Constant(yes)));
+        let chosen =
+            self.update(Operation::MoveIf(condition), self.word_bytes(), Word::Constant(no), Some(Word::Constant(yes)));
         self.limit(chosen, yes | no)
     }
 
