@@ -64,15 +64,32 @@ pub(crate) fn arrange(function: &mut Function, options: Options) -> Vec<Placed> 
         copy_dispatches(function);
     }
     let reachable = reachable(function);
-    let order = match options.optimize {
+    let mut order = match options.optimize {
         true => chain(function, &reachable, options.small),
         false => function.blocks.indices().filter(|&block| reachable[block]).collect(),
     };
+    if options.small {
+        return_in_place(function, &mut order);
+    }
     let mut placed: Vec<_> = order.iter().map(|&block| Placed { block, loop_end: None }).collect();
     if for_speed {
         mark_loops(function, &mut placed);
     }
     placed
+}
+
+/// Puts a lone return in the place of each jump to it that does not fall through.
+fn return_in_place(function: &mut Function, order: &mut Vec<BlockId>) {
+    for (place, &id) in order.iter().enumerate() {
+        let target = jump_target(&function.blocks[id]).filter(|target| order.get(place + 1) != Some(target));
+        if let Some(target) =
+            target.filter(|&it| matches!(&function.blocks[it].instructions[..], [only] if only.kind == Kind::Leave))
+        {
+            append_copy(function, id, target);
+        }
+    }
+    let reachable = reachable(function);
+    order.retain(|&block| reachable[block]);
 }
 
 /// Gives each handler of an interpreter's loop its own copy of the dispatch, which predicts better and saves a jump.

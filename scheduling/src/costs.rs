@@ -5,7 +5,7 @@ use std::ops::{Add, Mul};
 
 use serde::Deserialize;
 use weir_graph::rewrite::Prices;
-use weir_graph::{Function, NodeId, Op};
+use weir_graph::{Function, NodeId, Op, Ty};
 
 /// The version of the format that this release writes, and the latest that it reads.
 const VERSION: u32 = 1;
@@ -28,6 +28,8 @@ pub struct Costs {
     pub(crate) core: Core,
     pub(crate) branch: Branch,
     pub(crate) select: SelectForms,
+    #[serde(default)]
+    constants: Constants,
     operations: Operations,
 }
 
@@ -51,6 +53,10 @@ pub(crate) struct Branch {
     pub(crate) mispredict: Figure,
     pub(crate) bytes: Figure,
     pub(crate) jump_bytes: Figure,
+    /// The cycles of a plain jump. Only where these are given is a half branch priced.
+    pub(crate) jump: Option<Figure>,
+    /// The cycles in which a test of one bit passes over one instruction, with no jump.
+    pub(crate) skip: Option<Figure>,
 }
 
 /// The branch-free forms that the machine has.
@@ -60,6 +66,17 @@ pub(crate) struct SelectForms {
     pub(crate) integer: Option<Cost>,
     pub(crate) float: Option<Cost>,
     pub(crate) flag: Option<Cost>,
+    pub(crate) mask: Option<Cost>,
+    pub(crate) sign_mask: Option<Cost>,
+    pub(crate) bit_copy: Option<Cost>,
+}
+
+/// What a constant adds to an instruction, unless it is one of those that are free.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Constants {
+    free: Vec<i64>,
+    other: Cost,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -270,9 +287,63 @@ impl Costs {
         Some(row.at(bits))
     }
 
+    pub(crate) fn logic(&self, bits: u32) -> Cost {
+        self.operations.logic.at(bits)
+    }
+
+    /// The cost on a narrow machine of an operation with a constant, word by word. `Const` loads the constant.
+    pub(crate) fn with_constant(&self, op: Op, ty: Ty, constant: u128) -> Cost {
+        let word = Ty::Int(self.word_bits().min(ty.bits().max(8)) as u8);
+        let mut has_begun = false;
+        let part = |index: u32| {
+            let bits = constant >> (index * word.bits()) & word.mask();
+            has_begun |= bits != 0;
+            let is_idle = match op {
+                Op::And => bits == word.mask(),
+                Op::Or | Op::Xor => bits == 0,
+                Op::Add | Op::Sub | Op::PtrAdd => !has_begun,
+                _ => false,
+            };
+            // To clear bits is to keep the others, and to add is to subtract the negation.
+            let opposite = if op == Op::And {
+                !bits
+            } else if op == Op::Add {
+                bits.wrapping_neg()
+            } else {
+                bits
+            };
+            let is_free = [bits, opposite].iter().any(|&it| self.constants.free.contains(&(word.signed(it) as i64)));
+            (self.logic(word.bits()) + self.constants.other * f32::from(!is_free)) * f32::from(!is_idle)
+        };
+        (0..ty.bits().div_ceil(word.bits())).map(part).fold(Cost::default(), Add::add)
+    }
+
     pub(crate) fn node(&self, function: &Function, id: NodeId) -> Option<Cost> {
+        self.node_at(function, id, u32::MAX)
+    }
+
+    /// The cost of a node of which no more than so many low bits are read.
+    pub(crate) fn node_at(&self, function: &Function, id: NodeId, read_bits: u32) -> Option<Cost> {
+        use Op::*;
         let node = &function[id];
         let compared = node.operands.first().filter(|_| node.op.is_comparison()).map(|&it| function[it].ty);
-        self.operation(node.op, compared.unwrap_or(node.ty).bits())
+        let bits = compared.unwrap_or(node.ty).bits();
+        if !self.core.shifts_by_one {
+            return self.operation(node.op, bits);
+        }
+        let (narrow, word) = (bits.min(read_bits), self.word_bits());
+        match (node.op, node.operands.get(1).and_then(|&it| function.constant_bits(it))) {
+            (Add | Sub | PtrAdd | And | Or | Xor, Some(constant)) => {
+                Some(self.with_constant(node.op, Ty::Int(narrow as u8), constant))
+            }
+            (Shl | LShr | AShr | RotateLeft, Some(count)) => {
+                let places = (count as u32 % word).min(word - count as u32 % word + 1).max(1);
+                Some(self.operations.shift.at(if node.op == Shl { narrow } else { bits }) * places as f32)
+            }
+            (Neg, _) => Some(self.logic(narrow) * 2.0 + self.logic(word) * -f32::from(self.branch.skip.is_some())),
+            (ZExt | SExt, _) if narrow <= function[node.operands[0]].ty.bits() => Some(Cost::default()),
+            (Add | Sub | Mul | And | Or | Xor | Not, _) => self.operation(node.op, narrow),
+            _ => self.operation(node.op, bits),
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use index_vec::IndexVec;
 use weir_graph::tree::Tree;
-use weir_graph::{Function, NodeId, Op, RegionId, StateUse, Ty};
+use weir_graph::{Flags, Function, NodeId, Op, RegionId, StateUse, Ty};
 
 use crate::Goal;
 
@@ -130,8 +130,9 @@ impl Sinker {
 
     fn home(&self, function: &Function, id: NodeId, region: RegionId) -> RegionId {
         let node = &function[id];
-        let pinned =
-            matches!(node.op, Op::Gamma(_) | Op::Theta(_) | Op::Result(_)) || node.state_use() == StateUse::Replaces;
+        let pinned = matches!(node.op, Op::Gamma(_) | Op::Theta(_) | Op::Result(_))
+            || node.state_use() == StateUse::Replaces
+            || node.flags.contains(Flags::AHEAD);
         let is_load = node.state_use() == StateUse::Reads;
         let Some(mut home) = self.demands[id].filter(|&home| !pinned && (self.loads || !is_load) && home != region)
         else {

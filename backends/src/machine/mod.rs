@@ -137,6 +137,8 @@ pub(crate) struct Function {
     /// Whether it moves the stack pointer in its body.
     pub has_dynamic_stack: bool,
     pub returns_twice: bool,
+    /// Whether bytes count, and not cycles.
+    pub is_small: bool,
 }
 
 impl Function {

@@ -61,6 +61,7 @@ pub(super) struct Bits {
     pub is_kept: IndexVec<NodeId, bool>,
     /// For a block's parameter, whether some edge leaves it undefined.
     pub may_be_undefined: IndexVec<NodeId, bool>,
+    pub uses: IndexVec<NodeId, u32>,
     pub homes: IndexVec<NodeId, BlockId>,
 }
 
@@ -76,12 +77,15 @@ impl Bits {
             demanded: index_vec![0; graph.nodes.len()],
             is_kept: index_vec![false; graph.nodes.len()],
             may_be_undefined: index_vec![false; graph.nodes.len()],
+            uses: index_vec![0; graph.nodes.len()],
             homes: index_vec![Blocks::ENTRY; graph.nodes.len()],
         };
         let mut arguments: IndexVec<NodeId, Vec<(NodeId, bool)>> = index_vec![Vec::new(); graph.nodes.len()];
         for (id, block) in blocks.blocks.iter_enumerated() {
             block.parameters.iter().chain(&block.nodes).for_each(|&node| bits.homes[node] = id);
             block.exit.uses().for_each(|value| bits.is_kept[value] = true);
+            let operands = block.nodes.iter().flat_map(|&node| &graph[node].operands).copied();
+            operands.chain(block.exit.uses()).for_each(|value| bits.uses[value] += 1);
             for &node in &block.nodes {
                 let addresses = usize::from(matches!(graph[node].op, Op::Load(_) | Op::Store(_)));
                 graph[node].operands[addresses..].iter().for_each(|&value| bits.is_kept[value] = true);
@@ -96,7 +100,7 @@ impl Bits {
             }
         }
         bits.find_known(blocks, &arguments, word_bits);
-        bits.find_demanded(blocks, &arguments);
+        bits.find_demanded(blocks, &arguments, word_bits);
         bits
     }
 
@@ -181,7 +185,15 @@ impl Bits {
         Known { possible, signed_width }
     }
 
-    fn find_demanded(&mut self, blocks: &Blocks, arguments: &IndexVec<NodeId, Vec<(NodeId, bool)>>) {
+    /// The word that an extension only gives back, after a cut that took nothing from it.
+    pub fn undone_cut(&self, graph: &Function, id: NodeId, word_bits: u32) -> Option<NodeId> {
+        let cut = &graph[*graph[id].operands.first().filter(|_| graph[id].op == Op::SExt)?];
+        let whole = *cut.operands.first().filter(|_| cut.op == Op::Trunc)?;
+        let fits = self.known[whole].signed_width <= cut.ty.bits();
+        (fits && graph[whole].ty == graph[id].ty && graph[id].ty.bits() == word_bits).then_some(whole)
+    }
+
+    fn find_demanded(&mut self, blocks: &Blocks, arguments: &IndexVec<NodeId, Vec<(NodeId, bool)>>, word_bits: u32) {
         let graph = &blocks.function;
         let mut work: Vec<(NodeId, u64)> = Vec::new();
         for block in &blocks.blocks {
@@ -193,6 +205,7 @@ impl Bits {
             let demanded = self.demanded[node] | bits & graph[node].ty.mask() as u64;
             if demanded != std::mem::replace(&mut self.demanded[node], demanded) {
                 work.extend(arguments[node].iter().map(|argument| (argument.0, demanded)));
+                work.extend(self.undone_cut(graph, node, word_bits).map(|whole| (whole, demanded)));
                 let operands = graph[node].operands.iter().enumerate();
                 work.extend(operands.map(|(index, &operand)| (operand, demand(graph, node, index, demanded))));
             }

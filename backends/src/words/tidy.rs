@@ -17,6 +17,7 @@ pub(super) fn tidy(function: &mut Function, body: &mut Body, machine: &dyn Narro
     let mut uses = remove_dead(function, body);
     for steps in body.iter_mut() {
         reuse_flags(steps, &mut uses, function, features);
+        delay_constants(steps);
         drop_results(steps, &uses, features);
         fold_memory(steps, &uses, machine);
     }
@@ -193,6 +194,20 @@ fn drop_zero_test(steps: &mut Vec<Step>, uses: &mut Uses, features: Features) ->
     steps.drain(start..exit);
     words.into_iter().for_each(|word| uses[word] -= 1);
     Some(())
+}
+
+/// Puts the constants that only later blocks read after the comparison, whose registers may be free by then.
+fn delay_constants(steps: &mut [Step]) {
+    let exit = steps.len() - 1;
+    for at in (exit.saturating_sub(WINDOW)..exit).rev() {
+        let is_constant = steps[at].operation == Operation::Move
+            && matches!(steps[at].inputs[0], Input::Constant(_) | Input::Link(_));
+        if is_constant
+            && steps[at + 1..].iter().flat_map(Step::uses).all(|cell| cell.value != steps[at].results[0].value)
+        {
+            steps[at..exit].rotate_left(1);
+        }
+    }
 }
 
 /// Takes from each step the results that nothing reads, where it has a form without them.

@@ -3,6 +3,8 @@
 use weir_graph::{Builder, Flags, Function, GammaOutput, Node, NodeId, Op, Ty};
 
 use super::Form;
+use super::masks::{Choice, Kind, Masking};
+use super::usage::Usage;
 use crate::Costs;
 use crate::costs::Cost;
 
@@ -18,6 +20,10 @@ pub(super) enum Plan {
         inverted: bool,
         other: NodeId,
     },
+    Masked {
+        masking: Masking,
+        inverted: bool,
+    },
     /// Two `Bool`s that are no constants.
     Blend,
     /// `base + (condition << shift)`, or `base - (condition << shift)`.
@@ -27,6 +33,21 @@ pub(super) enum Plan {
         down: bool,
         inverted: bool,
     },
+}
+
+/// What the plans for a gamma's outputs depend on.
+#[derive(Clone, Copy)]
+pub(super) struct Setting<'a> {
+    pub costs: &'a Costs,
+    pub usage: &'a Usage,
+    pub form: Form,
+}
+
+/// The bits in which the two results of an output may differ and which are read, in whole words.
+pub(super) fn deciding_bits(function: &Function, output: &GammaOutput, usage: &Usage) -> u32 {
+    let bits = usage.bits(output.port, function[output.port].ty);
+    let constants = function.constant_bits(output.result(0)).zip(function.constant_bits(output.result(1)));
+    constants.map_or(bits, |(no, yes)| (128 - (no | yes).leading_zeros()).next_power_of_two().max(8).min(bits))
 }
 
 /// By how much `to` exceeds `from`, if that is a constant.
@@ -40,7 +61,13 @@ fn difference(function: &Function, from: NodeId, to: NodeId) -> Option<u128> {
 
 impl Plan {
     /// The cheapest plan that a form allows, and its cost.
-    pub(super) fn new(function: &Function, output: &GammaOutput, form: Form, costs: &Costs) -> Option<(Plan, Cost)> {
+    pub(super) fn new(
+        function: &Function,
+        condition: NodeId,
+        output: &GammaOutput,
+        setting: Setting,
+    ) -> Option<(Plan, Cost)> {
+        let Setting { costs, form, .. } = setting;
         let (no, yes, ty) = (output.result(0), output.result(1), function[output.port].ty);
         if function.is_undef(no) || function.is_undef(yes) || no == yes {
             return Some((Plan::Only(if function.is_undef(no) { yes } else { no }), Cost::default()));
@@ -55,6 +82,9 @@ impl Plan {
                 (None, None) => return Some((Plan::Blend, costs.select.flag? * 3.0 + operation(Op::And) * 3.0)),
             };
             return Some((plan, costs.select.flag? * 2.0 + operation(Op::And)));
+        }
+        if costs.select.mask.is_some() {
+            return Plan::by_mask(function, condition, output, setting);
         }
         let step = [(no, yes, false), (yes, no, true)].into_iter().filter(|_| !ty.is_float()).filter_map(
             |(base, other, inverted)| {
@@ -80,26 +110,39 @@ impl Plan {
             .chain(step)
             .reduce(|best, it| if it.1.throughput.0 < best.1.throughput.0 { it } else { best })
     }
+
+    fn by_mask(function: &Function, condition: NodeId, output: &GammaOutput, setting: Setting) -> Option<(Plan, Cost)> {
+        let (costs, bits) = (setting.costs, deciding_bits(function, output, setting.usage));
+        let maskings = [false, true].into_iter().flat_map(|inverted| {
+            let [base, other] = [inverted, !inverted].map(|arm| output.result(arm.into()));
+            let choice = Choice { function, costs, base, other, bits, kind: Kind::of(function, condition, inverted) };
+            choice.maskings().into_iter().map(move |(masking, cost)| (Plan::Masked { masking, inverted }, cost))
+        });
+        let blend =
+            Kind::of(function, condition, false).mask(costs).map(|mask| (Plan::Select, mask + costs.logic(bits) * 3.0));
+        let plans = maskings.chain(blend.filter(|_| setting.form == Form::Select));
+        plans.reduce(|best, it| if it.1.bytes.0 < best.1.bytes.0 { it } else { best })
+    }
 }
 
 /// Builds what stands for a gamma that has been found legal in this form. Its ports become the picked values.
-pub(super) fn flatten(builder: &mut Builder, node: NodeId, form: Form, costs: &Costs) {
+pub(super) fn flatten(builder: &mut Builder, node: NodeId, setting: Setting) {
     let Op::Gamma(gamma) = builder.function[node].op else { panic!("only gammas are flattened") };
-    let gamma = builder.function[gamma].clone();
-    let plan =
-        |function: &Function, output| Plan::new(function, output, form, costs).expect("the form was found legal").0;
+    let (gamma, condition) = (builder.function[gamma].clone(), builder.function[node].operands[0]);
+    let plan = |function: &Function, output| {
+        Plan::new(function, condition, output, setting).expect("the form was found legal").0
+    };
     let plans: Vec<Plan> = gamma.outputs.iter().map(|output| plan(builder.function, output)).collect();
     for &arm in &gamma.arms {
         for inner in std::mem::take(&mut builder.function[arm]) {
             if let Op::Gamma(_) = builder.function[inner].op {
-                flatten(builder, inner, Form::Select, costs);
+                flatten(builder, inner, Setting { form: Form::Select, ..setting });
             } else {
                 builder.function[inner].flags.remove(Flags::NO_SIGNED_WRAP | Flags::EXACT);
                 builder.nodes.push(inner);
             }
         }
     }
-    let condition = builder.function[node].operands[0];
     for (output, plan) in gamma.outputs.iter().zip(plans) {
         let (op, operands) = pick(builder, condition, output, plan);
         let port = &builder.function[output.port];
@@ -118,6 +161,10 @@ fn pick(builder: &mut Builder, condition: NodeId, output: &GammaOutput, plan: Pl
         Plan::Only(value) => (Op::Select, vec![builder.function.boolean(true), value, value]),
         Plan::Select => (Op::Select, vec![condition, yes, no]),
         Plan::Logic { op, inverted, other } => (op, vec![test(builder, inverted), other]),
+        Plan::Masked { masking, inverted } => {
+            let test = test(builder, inverted);
+            masking.build(builder, test, ty)
+        }
         Plan::Blend => {
             let differ = builder.binary(Op::Xor, yes, no);
             (Op::Xor, vec![builder.binary(Op::And, condition, differ), no])

@@ -5,9 +5,12 @@
 //! builds the branch-free forms. What is left a gamma becomes a branch.
 
 mod flatten;
+mod halve;
+mod masks;
 mod policy;
 mod predict;
 mod price;
+mod usage;
 
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
@@ -18,13 +21,17 @@ use weir_graph::{Builder, Flags, Function, Location, Module, NodeId, Op, Readabl
 pub use policy::{Choose, Policy, Question};
 
 use crate::{Costs, Goal};
+use flatten::Setting;
 use predict::Predictor;
 use price::{Pricer, Refusal};
+use usage::Usage;
 
 /// A way to compile a conditional.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
     Branch,
+    /// A half branch: one arm runs ahead, and the other is passed over or overwrites its results.
+    Skip,
     /// Both arms run, and conditional moves pick the results.
     Select,
     /// The condition becomes 0 or 1, from which the results are computed.
@@ -32,9 +39,14 @@ pub enum Form {
 }
 
 impl Form {
+    pub fn is_branch_free(self) -> bool {
+        matches!(self, Form::Select | Form::Arithmetic)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Form::Branch => "branch",
+            Form::Skip => "skip",
             Form::Select => "select",
             Form::Arithmetic => "arithmetic",
         }
@@ -47,6 +59,13 @@ pub struct Priced {
     pub form: Form,
     pub cycles: f32,
     pub bytes: f32,
+}
+
+impl Priced {
+    /// Less is better.
+    fn rank(&self, goal: Goal) -> (f32, f32) {
+        if goal == Goal::Bytes { (self.bytes, self.cycles) } else { (self.cycles, self.bytes) }
+    }
 }
 
 /// The record of one conditional. The prices are those of its whole unit.
@@ -81,6 +100,7 @@ pub fn decide(
         predictor: Predictor::new(function),
         frequencies: Frequencies::new(module, function),
         predicates: predicates(function),
+        usage: if costs.core.shifts_by_one { Usage::new(function) } else { Usage::default() },
         flattened: false,
         records: explain.then(FxHashMap::default),
     };
@@ -140,6 +160,7 @@ struct Decider<'a> {
     predictor: Predictor,
     frequencies: Frequencies,
     predicates: FixedBitSet,
+    usage: Usage,
     flattened: bool,
     records: Option<FxHashMap<NodeId, Decision>>,
 }
@@ -184,9 +205,11 @@ impl Decider<'_> {
             let mut nodes = Vec::new();
             for node in std::mem::take(&mut function[region]) {
                 let at = function[node].at;
+                let builder = &mut Builder { function, nodes: &mut nodes, at };
                 match flattened.get(&node) {
-                    Some(&form) => {
-                        flatten::flatten(&mut Builder { function, nodes: &mut nodes, at }, node, form, self.costs)
+                    Some(&(Form::Skip, early)) => halve::halve(builder, node, early),
+                    Some(&(form, _)) => {
+                        flatten::flatten(builder, node, Setting { costs: self.costs, usage: &self.usage, form })
                     }
                     None => nodes.push(node),
                 }
@@ -207,7 +230,7 @@ impl Decider<'_> {
             .collect()
     }
 
-    fn unit(&mut self, function: &Function, unit: Vec<Member>, flattened: &mut FxHashMap<NodeId, Form>) {
+    fn unit(&mut self, function: &Function, unit: Vec<Member>, flattened: &mut FxHashMap<NodeId, (Form, u32)>) {
         let pricer = Pricer {
             module: self.module,
             function,
@@ -215,6 +238,8 @@ impl Decider<'_> {
             predictor: &self.predictor,
             frequencies: &self.frequencies,
             predicates: &self.predicates,
+            usage: &self.usage,
+            goal: self.goal,
         };
         let mut surveys: Vec<_> = unit.iter().map(|member| pricer.survey(member.node, &member.readable)).collect();
         // Constants that are still to be tested outside the unit are cheaper to follow than to compute.
@@ -233,7 +258,12 @@ impl Decider<'_> {
             let question = Question { options: &options, spelling: function[gamma].hint.spelling, goal: self.goal };
             let (chosen, why) = self.policy.choose(&question);
             let chosen = if options.iter().any(|option| option.form == chosen) { chosen } else { Form::Branch };
-            flattened.extend(legal.iter().filter(|_| chosen != Form::Branch).map(|(member, _)| (member.node, chosen)));
+            flattened.extend(
+                legal
+                    .iter()
+                    .filter(|_| chosen != Form::Branch)
+                    .map(|(member, survey)| (member.node, (chosen, pricer.half(survey).map_or(0, |half| half.0)))),
+            );
             if self.records.is_some() {
                 let company = if unit.len() > 1 {
                     format!("; decided with {} more on its predicate", unit.len() - 1)
@@ -242,7 +272,7 @@ impl Decider<'_> {
                 };
                 let reason = format!("{why}; {}{company}", survey.prediction.why);
                 let within = legal.iter().flat_map(|(member, survey)| {
-                    survey.inner.iter().filter(|_| chosen != Form::Branch).chain([&member.node])
+                    survey.inner.iter().filter(|_| chosen.is_branch_free()).chain([&member.node])
                 });
                 records.extend(within.map(|&node| (node, chosen, options.clone(), reason.clone())));
             }

@@ -29,24 +29,23 @@ pub enum Choose {
     Source,
 }
 
-fn cheapest(options: &[Priced], goal: Goal) -> Form {
-    let price = |option: &Priced| {
-        if goal == Goal::Bytes { (option.bytes, option.cycles) } else { (option.cycles, option.bytes) }
-    };
-    let best = options.iter().reduce(|best, option| if price(option) < price(best) { option } else { best });
+fn cheapest<'a>(options: impl IntoIterator<Item = &'a Priced>, goal: Goal) -> Form {
+    let best =
+        options.into_iter().reduce(|best, option| if option.rank(goal) < best.rank(goal) { option } else { best });
     best.map_or(Form::Branch, |option| option.form)
 }
 
 impl Policy for Choose {
     fn choose(&self, &Question { options, spelling, goal }: &Question) -> (Form, &'static str) {
+        let branch_free = || options.iter().filter(|option| option.form.is_branch_free());
         match (self, goal) {
             (Choose::Auto, Goal::Nothing) => (Form::Branch, "not optimizing"),
             (Choose::Auto, Goal::Cycles) => (cheapest(options, goal), "fewest cycles"),
             (Choose::Auto, Goal::Bytes) => (cheapest(options, goal), "fewest bytes"),
             (Choose::Branch, _) => (Form::Branch, "-fchoose=branch"),
-            (Choose::Select, _) => (cheapest(&options[1..], goal), "-fchoose=select"),
+            (Choose::Select, _) => (cheapest(branch_free(), goal), "-fchoose=select"),
             (Choose::Source, _) if spelling == Spelling::Expression => {
-                (cheapest(&options[1..], goal), "written as an expression")
+                (cheapest(branch_free(), goal), "written as an expression")
             }
             (Choose::Source, _) => (Form::Branch, "written as a statement"),
         }

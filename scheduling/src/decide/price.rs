@@ -5,13 +5,16 @@
 
 use fixedbitset::FixedBitSet;
 use weir_graph::estimate::{Frequencies, probability_by_form};
-use weir_graph::{Function, GammaId, Module, NodeId, Op, Readable, RegionId, StateUse, Ty};
+use weir_graph::{Function, GammaId, GammaOutput, Module, NodeId, Op, Readable, RegionId, StateUse, Ty};
 
-use super::flatten::Plan;
+use super::flatten::{Plan, Setting, deciding_bits};
+use super::halve::offsets;
+use super::masks::Kind;
 use super::predict::{Prediction, Predictor, Recurrence};
+use super::usage::Usage;
 use super::{Form, Priced};
-use crate::Costs;
 use crate::costs::Cost;
+use crate::{Costs, Goal};
 
 /// The most nodes that the arms of a select may hold.
 const ARM_LIMIT: usize = 200;
@@ -62,6 +65,11 @@ pub(super) struct Survey {
     picks: [Option<Cost>; 2],
     /// Putting the results in their registers on each side of a branch.
     moves: [Cost; 2],
+    /// Whether the function returns after it, so that neither arm jumps past the other.
+    is_last: bool,
+    tests_bit: bool,
+    /// Whether each arm only adds a constant to the same value.
+    has_offsets: bool,
 }
 
 const FLAT_FORMS: [Form; 2] = [Form::Select, Form::Arithmetic];
@@ -73,6 +81,8 @@ pub(super) struct Pricer<'a> {
     pub(super) predictor: &'a Predictor,
     pub(super) frequencies: &'a Frequencies,
     pub(super) predicates: &'a FixedBitSet,
+    pub(super) usage: &'a Usage,
+    pub(super) goal: Goal,
 }
 
 impl Pricer<'_> {
@@ -96,14 +106,16 @@ impl Pricer<'_> {
             return Err(Refusal::Effects);
         }
         let mut inner = Vec::new();
-        let (no, yes) = (
-            self.arm(gamma.arms[0], readable, budget, &mut inner)?,
-            self.arm(gamma.arms[1], readable, budget, &mut inner)?,
-        );
         let outputs = || gamma.outputs.iter().filter(|output| function[output.port].ty != Ty::State);
+        let bits = outputs().map(|it| self.usage.bits(it.port, function[it.port].ty)).max().unwrap_or(0).max(8);
+        let (no, yes) = (
+            self.arm(gamma.arms[0], bits, readable, budget, &mut inner)?,
+            self.arm(gamma.arms[1], bits, readable, budget, &mut inner)?,
+        );
         let pick = |form| {
+            let setting = Setting { costs: self.costs, usage: self.usage, form };
             outputs()
-                .try_fold(Cost::default(), |sum, output| Some(sum + Plan::new(function, output, form, self.costs)?.1))
+                .try_fold(Cost::default(), |sum, output| Some(sum + Plan::new(function, selector, output, setting)?.1))
         };
         let picks = FLAT_FORMS.map(pick);
         if picks.iter().all(Option::is_none) {
@@ -114,11 +126,16 @@ impl Pricer<'_> {
             let is_computed =
                 |value: NodeId| function[gamma.arms[arm as usize]].contains(&value) || function.is_undef(value);
             let is_kept = |other: NodeId, value: NodeId| {
-                !function[value].op.is_leaf() && (arm == 0 || function[gamma.arms[0]].contains(&other))
+                let is_held = |value: NodeId| match function[value].op {
+                    Op::Parameter(_) => self.costs.core.shifts_by_one,
+                    op => !op.is_leaf(),
+                };
+                let is_first = self.costs.core.shifts_by_one && !is_held(other);
+                is_held(value) && (arm == 0 || is_first || function[gamma.arms[0]].contains(&other))
             };
             let moved =
                 outputs().filter(|it| !is_computed(it.result(arm)) && !is_kept(it.result(1 - arm), it.result(arm)));
-            moved.fold(Cost::default(), |sum, output| sum + self.costs.copy(function[output.port].ty.bits()))
+            moved.fold(Cost::default(), |sum, output| sum + self.placing(output, arm))
         });
         Ok(Survey {
             prediction: self.predictor.predict(function, self.costs, id, selector),
@@ -128,13 +145,29 @@ impl Pricer<'_> {
             inner_branches: [no.1, yes.1],
             picks,
             moves,
+            is_last: self.usage.is_last(node),
+            tests_bit: matches!(Kind::of(function, selector, false), Kind::Bit(_) | Kind::Negative(_)),
+            has_offsets: offsets(function, id).is_some(),
         })
+    }
+
+    /// What it costs to put an arm's result in the output's register.
+    fn placing(&self, output: &GammaOutput, arm: u32) -> Cost {
+        if !self.costs.core.shifts_by_one {
+            return self.costs.copy(self.function[output.port].ty.bits());
+        }
+        let (bits, value) = (deciding_bits(self.function, output, self.usage), &self.function[output.result(arm)]);
+        match value.op {
+            Op::Const(constant) => self.costs.with_constant(value.op, Ty::Int(bits as u8), constant.get()),
+            _ => self.costs.copy(bits),
+        }
     }
 
     /// What an arm costs with its inner gammas flattened, and what it costs with them as branches.
     fn arm(
         &self,
         arm: RegionId,
+        read_bits: u32,
         readable: &Readable,
         budget: &mut usize,
         inner: &mut Vec<NodeId>,
@@ -158,7 +191,7 @@ impl Pricer<'_> {
                 (_, StateUse::LowerBound) => return Err(Refusal::MayTrap),
                 (_, StateUse::Reads) if !readable.allows(self.module, function, node) => return Err(Refusal::MayTrap),
                 _ => {
-                    let cost = self.costs.node(function, node).ok_or(Refusal::Effects)?;
+                    let cost = self.costs.node_at(function, node, read_bits).ok_or(Refusal::Effects)?;
                     (cost, Priced { form: Form::Branch, cycles: self.busy(cost), bytes: cost.bytes.0 })
                 }
             };
@@ -190,7 +223,12 @@ impl Pricer<'_> {
         }
         if jump {
             let rarer = shares[0].min(shares[1]);
-            cycles += (1.0 - rarer) * table.untaken.0 + rarer * table.taken.0;
+            cycles += match (table.jump, sizes.iter().position(|&size| size == 0.0)) {
+                (Some(_), Some(empty)) if !survey.is_last => self.passing(shares[empty]),
+                // The rarer arm lies out of line, and jumps back.
+                (Some(plain), _) if !survey.is_last => self.passing(rarer) + rarer * plain.0,
+                _ => self.passing(rarer),
+            };
             bytes += table.bytes.0 + if sizes.contains(&0.0) { 0.0 } else { table.jump_bytes.0 };
         }
         if jump && miss {
@@ -198,6 +236,36 @@ impl Pricer<'_> {
             cycles += survey.prediction.misses * (table.mispredict.0 + waiting);
         }
         Priced { form: Form::Branch, cycles, bytes }
+    }
+
+    /// The cycles of a conditional jump that is taken so often.
+    fn passing(&self, taken: f32) -> f32 {
+        (1.0 - taken) * self.costs.branch.untaken.0 + taken * self.costs.branch.taken.0
+    }
+
+    /// The better half branch, with the arm that runs ahead; `None` if it would be the same code as the branch.
+    pub(super) fn half(&self, survey: &Survey) -> Option<(u32, Priced)> {
+        let (table, shares) = (&self.costs.branch, [1.0 - survey.holds, survey.holds]);
+        table.jump.filter(|_| survey.inner.is_empty())?;
+        let work = [0, 1].map(|arm| survey.arms[arm] + survey.moves[arm]);
+        let price = |early: usize| {
+            let (ahead, late) = (work[early], work[1 - early]);
+            let is_single = survey.tests_bit && late.bytes.0 == table.jump_bytes.0;
+            let (cycles, bytes) = match table.skip.filter(|_| is_single) {
+                Some(skip) => (shares[early] * skip.0, 0.0),
+                None if ahead.bytes.0 == 0.0 || late.bytes.0 == 0.0 => return None,
+                None => (self.passing(shares[early]), table.bytes.0),
+            };
+            // Work that runs ahead must leave its operands to the other arm.
+            let is_copied =
+                survey.arms[early].bytes.0 > 0.0 && survey.arms[1 - early].bytes.0 > 0.0 && !survey.has_offsets;
+            let ahead = if is_copied { ahead + self.costs.logic(self.costs.word_bits()) * 2.0 } else { ahead };
+            let cycles = cycles + ahead.latency.0 + shares[1 - early] * late.latency.0;
+            Some((early as u32, Priced { form: Form::Skip, cycles, bytes: bytes + ahead.bytes.0 + late.bytes.0 }))
+        };
+        (0..2)
+            .filter_map(price)
+            .reduce(|best, it| if it.1.rank(self.goal) < best.1.rank(self.goal) { it } else { best })
     }
 
     fn flat(&self, survey: &Survey, form: Form, pick: Cost) -> Priced {
@@ -239,6 +307,9 @@ impl Pricer<'_> {
             options.retain(|it| {
                 it.form != Form::Select || (select.cycles, select.bytes) != (arithmetic.cycles, arithmetic.bytes)
             });
+        }
+        if let [(survey, false)] = unit {
+            options.splice(1..1, self.half(survey).map(|half| half.1));
         }
         options
     }

@@ -145,9 +145,10 @@ impl Colourer<'_> {
         (self.held, self.occupied) = (0, 0);
     }
 
-    /// In a loop, makes the few moves of a likely edge before the branch, if the other edge does not mind. That saves a jump.
+    /// In a loop, or where bytes count, makes the few moves of a likely edge before the branch, if the other edge does not mind. That saves a jump.
     pub(super) fn hoist_edge_moves(&mut self, block: BlockId) {
-        if self.function.blocks[block].exit().kind != Kind::Branch || self.inputs.flow.head[block].is_none() {
+        let small = self.function.is_small;
+        if self.function.blocks[block].exit().kind != Kind::Branch || self.inputs.flow.head[block].is_none() && !small {
             return;
         }
         let registers = self.registers;
@@ -164,7 +165,7 @@ impl Colourer<'_> {
                     || matches!(it.operands[..], [def] if !def.is_use() && self.function.recipe(def.value).is_some())
             };
             let wasted = moves.len() as f32 * other.probability;
-            if exit.kind != Kind::Jump || wasted > JUMP * edge.probability || !moves.iter().all(is_move) {
+            if exit.kind != Kind::Jump || wasted > JUMP * edge.probability && !small || !moves.iter().all(is_move) {
                 continue;
             }
             let [written, read] = [false, true].map(|is_use| moves.iter().fold(0, |all, it| all | units(it, is_use)));
@@ -172,6 +173,12 @@ impl Colourer<'_> {
                 continue;
             }
             let count = moves.len();
+            let is_direct = |it: BlockId| {
+                self.function.blocks[it].instructions.len() == 1 && self.function.blocks[it].exit().kind == Kind::Jump
+            };
+            if small && is_direct(other.block) {
+                continue;
+            }
             let moves: Vec<_> = self.function.blocks[edge.block].instructions.drain(..count).collect();
             self.entry_units[edge.block] |= written;
             // A comparison and its branch run as one if they stay together.

@@ -5,10 +5,12 @@ use smallvec::SmallVec;
 use super::Colourer;
 use crate::allocate::moves::{Move, Place};
 use crate::allocate::wishes::Wish;
-use crate::machine::{Base, Instruction, Memory, Operand, Register, Role, Units, Value, Want, set_bits};
+use crate::machine::{Base, Instruction, Memory, NO_VALUE, Operand, Register, Role, Units, Value, Want, set_bits};
 
 /// What taking the register of a dying operand saves, for a tied definition and for a loose one.
 const TIED: f32 = 1.0;
+/// A byte of a pair can move later together with its partner, for half the price.
+const TIED_IN_PAIR: f32 = 1.5;
 const LOOSE: f32 = 0.1;
 /// What a group pays, in moves, for a register that must be cleared or saved first, and for being where it is not liked.
 const DISPLACING: f32 = 2.2;
@@ -142,6 +144,9 @@ impl Colourer<'_> {
                     let may_commute = instruction.commutes && !instruction.operands[1].absent;
                     let sources = [dying_register(1), may_commute.then(|| dying_register(2)).flatten()];
                     let (bonus, blocked) = match def.role {
+                        Role::TiedDef if self.function.values[def.value].partner != NO_VALUE => {
+                            (TIED_IN_PAIR, reading & !units_of(sources[0]) & !units_of(sources[1]))
+                        }
                         Role::TiedDef => (TIED, reading & !units_of(sources[0]) & !units_of(sources[1])),
                         _ => (LOOSE, self.occupied & !dying),
                     };

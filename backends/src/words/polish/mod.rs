@@ -1,11 +1,13 @@
 //! Improves the steps of a function once they have registers. A target runs these passes round its own.
 
 mod known;
+mod repeats;
 mod tails;
 mod walks;
 
 use index_vec::{IndexVec, index_vec};
 
+pub(super) use repeats::LOOP_WEIGHT;
 pub(crate) use walks::constant_added;
 
 use super::{Body, Features, Narrow, Operation, Step, bridge};
@@ -21,6 +23,27 @@ pub(crate) struct Polisher<'a> {
     pub body: Body,
 }
 
+/// How far a move is lifted.
+const WINDOW: usize = 10;
+
+/// Lifts each move between registers to the one before it, and out of the chain of carries that it may stand in.
+fn gather_moves(steps: &mut [Step]) {
+    let is_move = |step: &Step| step.operation == Operation::Move && step.inputs[0].cell().is_some();
+    for at in 0..steps.len() {
+        let (read, written) = (steps[at].read(), steps[at].written());
+        let is_passed = |step: &&Step| {
+            !is_move(step)
+                && !step.is_barrier()
+                && (step.read() | step.written()) & written == 0
+                && step.written() & read == 0
+        };
+        let passed = steps[..at].iter().rev().take(WINDOW).take_while(is_passed).count();
+        if is_move(&steps[at]) && passed < at && is_move(&steps[at - passed - 1]) {
+            steps[at - passed..=at].rotate_right(1);
+        }
+    }
+}
+
 impl<'a> Polisher<'a> {
     /// Takes the steps out of a function, and improves them as far as shared code can.
     pub fn new(backend: &'a Backend<'a>, machine: &'a dyn Narrow, function: &'a mut Function) -> Polisher<'a> {
@@ -30,8 +53,12 @@ impl<'a> Polisher<'a> {
         let mut polisher = Polisher { backend, machine, features, function, body };
         if backend.options.optimize {
             polisher.clean();
+            polisher.body.iter_mut().for_each(|steps| gather_moves(steps));
             polisher.walk_pointers();
             polisher.make_tail_calls();
+        }
+        if backend.options.small {
+            polisher.roll_shifts();
         }
         polisher
     }
@@ -138,8 +165,11 @@ impl<'a> Polisher<'a> {
     pub fn share_tails(&mut self) {
         self.bypass();
         if self.backend.options.small {
+            self.share_returns();
+            self.bypass();
             self.merge_tails();
             self.bypass();
+            return;
         }
         for id in self.body.indices().filter(|_| self.backend.options.optimize) {
             if let [only] = self.function.blocks[id].successors[..]

@@ -7,6 +7,15 @@ use crate::machine::{Block, BlockId};
 use crate::words::{Operation, Step};
 
 impl Polisher<'_> {
+    /// Leads all returns to one. The layout turns each jump there that is left into a return again.
+    pub(super) fn share_returns(&mut self) {
+        let returns = |steps: &[Step]| steps.last().is_some_and(|exit| exit.operation == Operation::Return);
+        let returning: Vec<BlockId> = self.body.indices().filter(|&block| returns(&self.body[block])).collect();
+        if returning.len() > 1 {
+            self.share(&returning, 1);
+        }
+    }
+
     pub(super) fn merge_tails(&mut self) {
         let reachable = crate::layout::reachable(self.function);
         let mut work: Vec<Vec<BlockId>> = vec![self.body.indices().filter(|&block| reachable[block]).collect()];
@@ -49,6 +58,12 @@ impl Polisher<'_> {
         if length < 2 {
             return false;
         }
+        self.share(group, length);
+        true
+    }
+
+    /// Moves so many steps from the end of these blocks to a new one.
+    fn share(&mut self, group: &[BlockId], length: usize) {
         let first = &self.function.blocks[group[0]];
         let frequency = group.iter().map(|&block| self.function.blocks[block].frequency).sum();
         let shared =
@@ -61,6 +76,5 @@ impl Polisher<'_> {
             self.function.blocks[block].successors = Block::jump(shared, 0.0).successors;
         }
         self.body.push(tail);
-        true
     }
 }

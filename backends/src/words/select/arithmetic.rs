@@ -4,7 +4,7 @@ use smallvec::smallvec;
 use weir_graph::{NodeId, Op, Ty};
 
 use super::{NOUGHT, Selector, Word, Words};
-use crate::words::{Input, Link, Operation, Step};
+use crate::words::{Condition, Input, Link, Operation, Step};
 
 impl Selector<'_> {
     pub(super) fn select_logic(&mut self, id: NodeId) -> Words {
@@ -106,10 +106,22 @@ impl Selector<'_> {
             let test = self.test(operand);
             return smallvec![self.mask(test); count];
         }
+        if let Some(whole) = self.bits.undone_cut(self.graph, id, self.word_bits()) {
+            return self.words(whole);
+        }
         let (mut words, bits) = (self.words(operand), self.ty(operand).bits().max(8));
         if demanded >> bits != 0 {
             let signed = signed && self.bits.known(operand).possible >> (bits - 1) != 0;
+            let (top, is_last_use) = (words.len() - 1, self.bits.uses[operand] == 1);
+            // The shift that finds the sign needs a copy in any case. If the word moves on, it can move to its goal.
+            let moved = (signed
+                && is_last_use
+                && bits >= self.word_bits()
+                && self.word_bytes() == 1
+                && self.part(demanded, top) != 0)
+                .then(|| self.compute(Operation::Move, 1, [words[top].input()]));
             self.extend(&mut words, bits, signed, self.span(demanded));
+            words[top] = moved.unwrap_or(words[top]);
         }
         words
     }
@@ -150,7 +162,18 @@ impl Selector<'_> {
                 self.negate(&words[..count], size)
             }
             (op, &[left, right]) => self.add_truth(op, left, right, count, size).unwrap_or_else(|| {
+                let widths = [left, right].map(|it| self.bits.known(it).signed_width);
                 let (left, right) = (self.words(left), self.words(right));
+                // Above the sum of two numbers with signs stands its true sign, which the flags show.
+                let lower = &[&left[..count - 1], &right[..count - 1]];
+                let fills = widths.iter().all(|&width| width <= (count as u32 - 1) * self.word_bits());
+                let is_signed = [left[count - 1], right[count - 1]].iter().all(|word| word.is_value());
+                if fills && is_signed && lower.iter().all(|words| words.iter().all(|word| word.is_value())) {
+                    let mut sum = self.add(op == Op::Sub, lower[0], lower[1], self.word_bytes());
+                    let (choice, ones) = (Operation::MoveIf(Condition::Less(true)), Word::Constant(self.ones()));
+                    sum.push(self.update(choice, self.word_bytes(), NOUGHT, Some(ones)));
+                    return sum;
+                }
                 self.add(op == Op::Sub, &left[..count], &right[..count], size)
             }),
             _ => panic!("a sum has two operands"),

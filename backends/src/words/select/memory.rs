@@ -133,7 +133,7 @@ impl Selector<'_> {
     pub(super) fn through(&mut self, base: Base, offset: i32, pointer: &[Word]) -> Access {
         self.pair(pointer);
         Access {
-            pointer: pointer.iter().map(|&word| Cell::of(self.register(word))).collect(),
+            pointer: pointer.iter().map(|&word| Cell::of(self.shared_register(word))).collect(),
             ..Access::at(base, offset)
         }
     }

@@ -20,6 +20,7 @@ use weir_scheduling::{BlockId, Blocks};
 
 use super::abi::{Convention, Piece};
 use super::bits::Bits;
+use super::polish::LOOP_WEIGHT;
 use super::{Body, Cell, Features, Input, Link, Narrow, Operation, Step, bridge, tidy};
 use crate::machine::{self, Class, Function, SlotData, Symbol, Value};
 use crate::{Backend, life};
@@ -148,6 +149,7 @@ fn new_function(backend: &Backend, machine: &dyn Narrow, blocks: &Blocks) -> Fun
         pushed: if features.pushes_arguments { stack_bytes } else { 0 },
         has_dynamic_stack: operations().any(|op| matches!(op, Op::Alloca(_) | Op::StackRestore)),
         returns_twice: graph.returns_twice,
+        is_small: backend.options.small,
         ..Function::default()
     }
 }
@@ -192,9 +194,9 @@ impl Selector<'_> {
             .collect()
     }
 
-    /// Whether the edges clear the bits of a block's parameter above its type.
+    /// Whether the edges clear the bits of a block's parameter above its low byte.
     fn is_passed_clean(&self, parameter: NodeId) -> bool {
-        self.ty(parameter).bits() <= 8 && !self.bits.may_be_undefined[parameter]
+        self.bits.needed(parameter) <= 0xff && !self.bits.may_be_undefined[parameter]
     }
 
     fn select_block(&mut self, id: BlockId) -> Result<(), Diagnostic> {
@@ -393,8 +395,13 @@ impl Selector<'_> {
         if let Word::Value(value) = word {
             return value;
         }
+        self.on_demand(Step::new(Operation::Move, self.word_bytes(), [word.input()]), self.block)
+    }
+
+    /// The same, in a register that later users in the block may share.
+    fn shared_register(&mut self, word: Word) -> Value {
         self.floating.get(&word).copied().unwrap_or_else(|| {
-            let value = self.on_demand(Step::new(Operation::Move, self.word_bytes(), [word.input()]), self.block);
+            let value = self.register(word);
             self.floating.insert(word, value);
             value
         })
@@ -434,6 +441,8 @@ impl Selector<'_> {
         let values = |word| if let Word::Value(value) = word { Some(value) } else { None };
         let mut live: FxHashSet<Value> = build(self).into_iter().filter_map(values).collect();
         let (mut weight, mut flags_are_live) = (0, false);
+        // The weight of the single shifts, and the number of their rounds.
+        let (mut shifts, mut rounds, mut only_shifts) = (0, 0, true);
         for step in self.code.drain(start..).rev() {
             let is_read = step.results.iter().any(|result| live.contains(&result.value));
             if !(is_read || flags_are_live && step.sets_flags()) {
@@ -443,10 +452,17 @@ impl Selector<'_> {
             let overwritten = step.inputs.first().and_then(Input::cell).filter(|_| step.overwrites_input());
             let is_copied = |cell: Cell| live.contains(&cell.value) || self.function.recipe(cell.value).is_some();
             weight += self.machine.weigh(&step) + u32::from(overwritten.is_some_and(is_copied));
+            let begins =
+                matches!(step.operation, Operation::ShiftLeft | Operation::ShiftRight | Operation::ShiftRightSigned);
+            only_shifts &= begins || matches!(step.operation, Operation::RotateLeft | Operation::RotateRight);
+            (shifts, rounds) = (shifts + 1, rounds + u32::from(begins));
             live.extend(step.uses().map(|cell| cell.value));
         }
         self.carry = carry;
-        weight
+        match self.backend.options.small && only_shifts && rounds > 1 {
+            true => weight.min(weight - shifts + shifts.div_ceil(rounds) + LOOP_WEIGHT),
+            false => weight,
+        }
     }
 
     /// Builds the lightest of several ways to the same words.

@@ -325,7 +325,8 @@ impl Selector<'_> {
         let by_shift = |it: &mut Self| {
             let op = if from < to { Op::Shl } else { Op::LShr };
             let moved = it.shift(op, &[word], from.abs_diff(to).into(), 1 << to)[0];
-            let moved = it.logic(Operation::Xor, moved, if test.holds { NOUGHT } else { Word::Constant(ones) }, ones);
+            let flip = if it.possible(moved) == 1 << to { bit } else { Word::Constant(ones) };
+            let moved = it.logic(Operation::Xor, moved, if test.holds { NOUGHT } else { flip }, ones);
             it.logic(Operation::And, moved, bit, ones)
         };
         let by_copy = |it: &mut Self| {
