@@ -147,7 +147,9 @@ impl<'a> Backend<'a> {
                 (false, Some(_)) => Contents::Variable,
                 (false, None) => Contents::Zero,
             };
-            let section = self.section_of(id, contents);
+            let mut section = self.section_of(id, contents);
+            let name = self.target.architecture().section_name(&section.name);
+            section.name = name.map_err(|message| Diagnostic { at: global.at, message: message.into() })?.to_owned();
             if section.contents != Contents::Zero && size > MAX_STORED_OBJECT {
                 let message =
                     format!("`{}` would take more than {MAX_STORED_OBJECT} bytes of the object file", global.name);

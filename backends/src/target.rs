@@ -177,6 +177,11 @@ pub(crate) trait Architecture: Machine {
         0
     }
 
+    /// What the linker's script calls a section that the front end has named. An error is a message.
+    fn section_name<'a>(&self, name: &'a str) -> Result<&'a str, &'static str> {
+        Ok(name)
+    }
+
     /// The symbols that an object with data in this section must refer to, so that the start-up code fills it.
     fn start_up_symbol(&self, _section: &str) -> Option<&'static str> {
         None

@@ -49,10 +49,13 @@ impl Program {
         for section in sections.iter().filter(|it| it.sh_flags(Le) & elf::SHF_ALLOC != 0 && it.sh_size(Le) > 0) {
             let (start, offset) = (section.sh_addr(Le), section.sh_offset(Le));
             let span = |start: u32| start..start.saturating_add(section.sh_size(Le));
+            let is_written = section.sh_flags(Le) & elf::SHF_WRITE != 0;
+            // Compilers mark these as writable, for a loader that a chip does not have.
+            let is_table = matches!(sections.section_name(Le, section)?, b".init_array" | b".fini_array" | b".vectors");
             match machine {
                 Machine::Avr if start >= AVR_RAM.end => continue,
                 Machine::Avr if start >= AVR_RAM.start => variables.push(span(start - AVR_RAM.start)),
-                Machine::Msp430 if section.sh_flags(Le) & elf::SHF_WRITE != 0 => variables.push(span(start)),
+                Machine::Msp430 if is_written && !is_table => variables.push(span(start)),
                 Machine::Avr | Machine::Msp430 => constants.push(span(start)),
             }
             // Only a segment knows where the initial values of a section in RAM are kept.

@@ -1,6 +1,6 @@
 //! Steps a core from reset to the program's end, and measures it on the way.
 
-use crate::{Core, Program, Setup};
+use crate::{Core, Machine, Program, Setup};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Ending {
@@ -65,7 +65,9 @@ pub(crate) fn run(
 ) -> Result<Run, String> {
     let (events, top) = (events(program, setup)?, program.stack_top()?);
     let marks: Vec<bool> = (0..program.flash_end()).map(|address| events.iter().any(|it| it.0 == address)).collect();
-    let floor = program.variables.iter().map(|span| span.end).filter(|&end| end <= top).max().unwrap_or(0);
+    let shared = if program.machine == Machine::Msp430 { &program.constants[..] } else { &[] };
+    let floor =
+        program.variables.iter().chain(shared).map(|span| span.end).filter(|&end| end <= top).max().unwrap_or(0);
     let (limit, mut profile) = (setup.max_cycles.unwrap_or(u64::MAX), vec![Calls::default(); setup.profiled.len()]);
     let (mut now, mut lowest, mut started, mut exited, mut open) = (0, top, None, None, None::<OpenCall>);
     let ending = loop {
@@ -90,6 +92,7 @@ pub(crate) fn run(
         let stack_before = core.stack();
         match core.step() {
             Ok(cycles) => now += u64::from(cycles),
+            Err(_) if core.stack().is_some_and(|stack| stack < floor) => {}
             Err(fault) => break Ending::Crashed(format!("{fault} at {}", program.describe(at))),
         }
         let stack = core.stack();

@@ -182,9 +182,26 @@ impl Architecture for Avr {
         u32::from(target.core.family) | object::elf::EF_AVR_LINKRELAX_PREPARED
     }
 
+    fn section_name<'a>(&self, name: &'a str) -> Result<&'a str, &'static str> {
+        match name {
+            ".init_array" => Ok(".ctors"),
+            ".fini_array" => Ok(".dtors"),
+            _ if name.starts_with(".init_array.") || name.starts_with(".fini_array.") => {
+                Err("AVR's linker cannot order constructors and destructors by priority")
+            }
+            _ => Ok(name),
+        }
+    }
+
     fn start_up_symbol(&self, section: &str) -> Option<&'static str> {
-        let is_in = |stems: &[&str]| stems.iter().any(|stem| section.starts_with(stem));
-        is_in(&[".data", ".rodata"]).then_some("__do_copy_data").or(is_in(&[".bss"]).then_some("__do_clear_bss"))
+        const SYMBOLS: [(&str, &str); 5] = [
+            (".data", "__do_copy_data"),
+            (".rodata", "__do_copy_data"),
+            (".bss", "__do_clear_bss"),
+            (".ctors", "__do_global_ctors"),
+            (".dtors", "__do_global_dtors"),
+        ];
+        SYMBOLS.iter().find(|it| section.starts_with(it.0)).map(|it| it.1)
     }
 }
 

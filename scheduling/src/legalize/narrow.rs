@@ -4,7 +4,8 @@
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 use weir_graph::{
-    Builder, Function, Gamma, GammaOutput, Hint, Node, NodeId, Op, Spelling, Theta, ThetaOutput, ThetaVariable, Ty,
+    Builder, FloatFormat, Function, Gamma, GammaOutput, Hint, Node, NodeId, Op, Spelling, Theta, ThetaOutput,
+    ThetaVariable, Ty,
 };
 
 use super::routines::{FloatOperation, Routine};
@@ -74,6 +75,13 @@ fn soft_float(builder: &mut Builder, op: Op, ty: Ty, operands: &[NodeId]) -> Opt
         (_, Ty::Float(format), _) => (FloatOperation::of(op)?, format),
         _ => return None,
     };
+    // Two operands this wide would not fit the registers of a plain call, but only a NaN differs from itself.
+    if op == Op::Unordered && format != FloatFormat::Binary32 {
+        let equal = Routine::Float(FloatOperation::Equal, format);
+        let [left, right] = [operands[0], operands[1]].map(|it| call(builder, equal, BYTE, &[it, it]));
+        let either = builder.binary(Op::Or, left, right);
+        return Some(builder.with_constant(Op::Ne, either, 0));
+    }
     let answer = call(builder, Routine::Float(operation, format), if op.is_comparison() { BYTE } else { ty }, operands);
     Some(match op {
         Op::FEq => builder.with_constant(Op::Eq, answer, 0),
