@@ -57,7 +57,7 @@ pub(crate) fn copy_returns(function: &mut Function) {
     }
 }
 
-pub(crate) fn arrange(function: &mut Function, options: Options) -> Vec<Placed> {
+pub(crate) fn arrange(function: &mut Function, options: Options, taken_cost: Option<f32>) -> Vec<Placed> {
     let for_speed = options.optimize && !options.small;
     bypass_empty_blocks(function, options.optimize);
     if for_speed {
@@ -65,7 +65,7 @@ pub(crate) fn arrange(function: &mut Function, options: Options) -> Vec<Placed> 
     }
     let reachable = reachable(function);
     let mut order = match options.optimize {
-        true => chain(function, &reachable, options.small),
+        true => chain(function, &reachable, ranked_edges(function, &reachable, options.small, taken_cost)),
         false => function.blocks.indices().filter(|&block| reachable[block]).collect(),
     };
     if options.small {
@@ -148,7 +148,12 @@ pub(crate) fn reachable(function: &Function) -> IndexVec<BlockId, bool> {
 }
 
 /// The edges that could fall through, the most rewarding first.
-fn ranked_edges(function: &Function, reachable: &IndexVec<BlockId, bool>, small: bool) -> Vec<(f32, BlockId, BlockId)> {
+fn ranked_edges(
+    function: &Function,
+    reachable: &IndexVec<BlockId, bool>,
+    small: bool,
+    taken_cost: Option<f32>,
+) -> Vec<(f32, BlockId, BlockId)> {
     let mut edges = Vec::new();
     for (id, block) in function.blocks.iter_enumerated().filter(|&(id, _)| reachable[id]) {
         for edge in &block.successors {
@@ -165,6 +170,11 @@ fn ranked_edges(function: &Function, reachable: &IndexVec<BlockId, bool>, small:
                 // Each jump takes the same room, however often it runs.
                 let runs = block.frequency * edge.probability;
                 edges.push((reward + 0.1 * runs / (runs + 1.0), id, edge.block));
+            } else if let Some(taken) = taken_cost {
+                // A branch with neither way after it needs a jump for the rarer.
+                let (share, rarer) = (edge.probability, edge.probability.min(1.0 - edge.probability));
+                let saved = if block.exit().kind == Kind::Jump { 1.0 } else { (taken + 0.01) * share + 0.9 * rarer };
+                edges.push((saved * block.frequency * if edge.block <= id { 0.9 } else { 1.0 }, id, edge.block));
             } else if (block.frequency < COLD) == (target.frequency < COLD) {
                 edges.push((reward * block.frequency * edge.probability, id, edge.block));
             }
@@ -174,13 +184,17 @@ fn ranked_edges(function: &Function, reachable: &IndexVec<BlockId, bool>, small:
     edges
 }
 
-fn chain(function: &Function, reachable: &IndexVec<BlockId, bool>, small: bool) -> Vec<BlockId> {
+fn chain(
+    function: &Function,
+    reachable: &IndexVec<BlockId, bool>,
+    edges: Vec<(f32, BlockId, BlockId)>,
+) -> Vec<BlockId> {
     let count = function.blocks.len();
     let mut next: IndexVec<BlockId, Option<BlockId>> = index_vec![None; count];
     let mut is_first: IndexVec<BlockId, bool> = index_vec![true; count];
     // For a block at one end of a chain, the block at the other.
     let mut other_end: IndexVec<BlockId, BlockId> = function.blocks.indices().collect();
-    for (_, source, target) in ranked_edges(function, reachable, small) {
+    for (_, source, target) in edges {
         if next[source].is_none() && is_first[target] && other_end[source] != target {
             let (first, last) = (other_end[source], other_end[target]);
             (next[source], is_first[target], other_end[first], other_end[last]) = (Some(target), false, last, first);

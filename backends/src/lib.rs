@@ -82,7 +82,7 @@ impl Backend<'_> {
         let frame =
             frame::build(self, &mut function).map_err(|message| Diagnostic { at: self.globals[global].at, message })?;
         architecture.finish(self, &mut function);
-        let order = layout::arrange(&mut function, options);
+        let order = layout::arrange(&mut function, options, self.target.description().taken_cost);
         Ok(Code { selected, allocated, ..emit::emit(self, global, &function, &frame, &order) })
     }
 

@@ -15,6 +15,19 @@ pub(crate) struct Life {
 }
 
 impl Life {
+    pub fn is_empty(&self) -> bool {
+        self.ends_by_start.is_empty()
+    }
+
+    pub fn points(&self) -> u32 {
+        self.ends_by_start.iter().map(|(start, end)| end - start).sum()
+    }
+
+    /// Takes out a life that it has absorbed.
+    pub fn give_up(&mut self, part: &Life) {
+        part.ends_by_start.keys().for_each(|start| _ = self.ends_by_start.remove(start));
+    }
+
     pub fn overlaps(&self, other: &Life) -> bool {
         let (small, large) = if self.len() <= other.len() { (self, other) } else { (other, self) };
         small.ends_by_start.iter().any(|(&start, &end)| {

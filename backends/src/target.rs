@@ -113,6 +113,8 @@ pub(crate) struct Description {
     /// The units of the frame pointer, and whether the stack pointer is no base for addresses.
     pub frame_pointer: Units,
     pub addresses_frame_by_pointer: bool,
+    /// On a core that predicts nothing, what a conditional jump costs more if it is taken, in plain jumps.
+    pub taken_cost: Option<f32>,
     /// The section for jump tables.
     pub table_section: &'static str,
     /// `None` for a bare machine, which has no loader and unwinds no stack.

@@ -9,6 +9,7 @@ mod instructions;
 
 use index_vec::{IndexVec, index_vec};
 
+use super::homes::Homes;
 use super::liveness::Liveness;
 use super::moves::{self, Move, Place, Sequencer};
 use super::slots::Slots;
@@ -27,6 +28,7 @@ const WANTED_BY_ANOTHER: f32 = 0.45;
 const FIRST_USE_OF_PRESERVED: f32 = 0.5;
 const WASTED_PRESERVED: f32 = 0.03;
 const HELD_AT_LOOP_HEAD: f32 = 0.04;
+const AT_HOME: f32 = 8.0;
 const IN_A_GROUP: f32 = 0.9;
 const BESIDE_PARTNER: f32 = 0.55;
 const ROOM_FOR_PARTNER: f32 = 0.25;
@@ -46,6 +48,7 @@ pub(super) struct Inputs<'a> {
     pub liveness: &'a Liveness,
     pub plan: &'a Plan,
     pub slots: &'a Slots,
+    pub homes: Option<&'a Homes>,
 }
 
 pub(super) fn colour(function: &mut Function, inputs: Inputs, wishes: &Wishes) {
@@ -173,7 +176,7 @@ impl Colourer<'_> {
             || self.occupied & self.registers.preserved != 0
             || (block != ENTRY && earlier.copied().all(|source| self.is_framed[source]));
         self.shelter();
-        let mut actions = actions.iter().peekable();
+        let (mut actions, length) = (actions.iter().peekable(), instructions.len());
         for (position, instruction) in instructions.drain(..).enumerate() {
             while let Some(action) = actions.next_if(|action| action.position == position as u32) {
                 let value = action.value;
@@ -186,7 +189,11 @@ impl Colourer<'_> {
             }
             // Until the last call, a register that the next call frees may serve.
             let shelters = Some(position) == last_call || (block, position) == (ENTRY, 0);
+            let displaces = instruction.operands.iter().any(|it| it.has_register()) || instruction.clobbers != 0;
             self.colour_instruction(instruction);
+            if displaces && position + 1 < length {
+                self.go_home();
+            }
             if shelters {
                 self.shelter();
             }
@@ -199,6 +206,9 @@ impl Colourer<'_> {
 
     /// Moves the values that are likely to live through a call to preserved registers now, and not on each path to one.
     fn shelter(&mut self) {
+        if self.inputs.homes.is_some() {
+            return;
+        }
         let likely = if self.is_framed[self.block] { LIKELY_CROSSING } else { CERTAIN_CROSSING };
         for index in set_bits(self.held) {
             let (value, wish) = self.holders[index];
@@ -211,6 +221,28 @@ impl Colourer<'_> {
                 self.assign(value, register, wish);
             }
         }
+    }
+
+    /// Moves the values that have homes there, as far as those are free or are left at the same time.
+    fn go_home(&mut self) {
+        let Some(homes) = self.inputs.homes else { return };
+        let is_away = |it: &(Register, Value, Wish)| homes[it.1] != it.0 && homes[it.1] != Register::NONE;
+        let mut away: Vec<_> = self.held_values().filter(is_away).collect();
+        loop {
+            let staying = away.iter().fold(self.occupied, |units, it| units & !self.registers.units(it.0));
+            let before = away.len();
+            away.retain(|it| self.registers.units(homes[it.1]) & staying == 0);
+            if away.len() == before {
+                break;
+            }
+        }
+        away.iter().for_each(|it| self.release(it.1));
+        let in_place = self.occupied;
+        for (old, value, wish) in away {
+            self.assign(value, homes[value], wish);
+            self.moves.push(Move { value, from: Place::Register(old), to: Place::Register(homes[value]) });
+        }
+        self.flush_moves(in_place);
     }
 
     fn reload(&mut self, value: Value) {
@@ -265,6 +297,7 @@ impl Colourer<'_> {
                 score -= if_in(wanted, WANTED_BY_ANOTHER) + if_in(self.loop_units, loop_cost);
             }
             score += bonuses.iter().filter(|bonus| bonus.0 == register).map(|bonus| bonus.1).sum::<f32>();
+            score += if self.inputs.homes.is_some_and(|homes| homes[value] == register) { AT_HOME } else { 0.0 };
             score += self.pairing(value, register, blocked);
             if score > best.1 {
                 best = (Some(register), score);

@@ -7,6 +7,7 @@
 mod arrival;
 mod check;
 mod colour;
+mod homes;
 mod liveness;
 mod moves;
 mod pressure;
@@ -32,7 +33,10 @@ pub(crate) fn allocate(function: &mut Function, machine: &dyn Machine, verify: b
     slots::store_on_edges(function, &flow, &liveness, &slots, &mut plan);
     let wishes = wishes::gather(function, machine.registers(), &flow, &liveness, &plan);
     let demands = verify.then(|| check::demands(function));
-    let inputs = colour::Inputs { machine, flow: &flow, liveness: &liveness, plan: &plan, slots: &slots };
+    let registers = machine.registers();
+    let homes = registers.counts_every_move.then(|| homes::choose(function, registers, &liveness, &plan));
+    let inputs =
+        colour::Inputs { machine, flow: &flow, liveness: &liveness, plan: &plan, slots: &slots, homes: homes.as_ref() };
     colour::colour(function, inputs, &wishes);
     repeats::drop_repeats(function, machine.registers(), &liveness);
     if let Some(demands) = demands

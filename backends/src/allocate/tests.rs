@@ -31,7 +31,7 @@ static BANKS: RegisterFile = RegisterFile {
     pressure_sets: &[0x3f, 0x7c0],
     preserved: 0x30,
     choices: &[],
-    spills_round_rare_calls: true,
+    counts_every_move: false,
 };
 
 /// Twelve single registers, which also make six pairs.
@@ -45,7 +45,7 @@ static PAIRS: RegisterFile = RegisterFile {
     pressure_sets: &[0xfff],
     preserved: 0xf00,
     choices: &[],
-    spills_round_rare_calls: true,
+    counts_every_move: false,
 };
 
 struct Generator {

@@ -59,7 +59,7 @@ pub(super) static FILE: RegisterFile = RegisterFile {
         Choice { allowed: 1 << X | 1 << Y | 1 << Z, liked: 1 << Y | 1 << Z },
         Choice { allowed: 1 << Z, liked: 1 << Z },
     ],
-    spills_round_rare_calls: false,
+    counts_every_move: true,
 };
 
 /// Hands out the places of arguments in order: registers downwards from r25, each argument from an even one.

@@ -46,6 +46,7 @@ static DESCRIPTION: Description = Description {
     large_data_alignment: 1,
     frame_pointer: 3 << abi::Y,
     addresses_frame_by_pointer: true,
+    taken_cost: Some(0.5),
     table_section: ".progmem.gcc_sw_table",
     system: None,
 };

@@ -49,8 +49,9 @@ pub(crate) struct RegisterFile {
     pub preserved: Units,
     /// What an operand's [`Want`] may name.
     pub choices: &'static [Choice],
-    /// Whether storing values round a rare call is better than saving preserved registers for them on entry.
-    pub spills_round_rare_calls: bool,
+    /// Whether every move and every spill shows in the size and the time, as on a small machine. The allocator then
+    /// plans a home for each value, and spills only where it must.
+    pub counts_every_move: bool,
 }
 
 /// Sets of registers, by their units. For a group, they are of its first register.

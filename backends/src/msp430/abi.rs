@@ -25,7 +25,7 @@ pub(super) static FILE: RegisterFile = RegisterFile {
     pressure_sets: &[0xfff0],
     preserved: 0x07f0,
     choices: &[],
-    spills_round_rare_calls: false,
+    counts_every_move: true,
 };
 
 /// Hands out the places of arguments in order.

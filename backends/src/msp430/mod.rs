@@ -36,6 +36,7 @@ static DESCRIPTION: Description = Description {
     large_data_alignment: 1,
     frame_pointer: 1 << abi::FRAME_POINTER,
     addresses_frame_by_pointer: false,
+    taken_cost: Some(0.0),
     table_section: ".rodata",
     system: None,
 };

@@ -4,6 +4,7 @@
 //! how arithmetic stays narrow despite C's promotions.
 
 use index_vec::{IndexVec, index_vec};
+use rustc_hash::FxHashMap;
 use weir_graph::{Function, NodeId, Op, StateUse, Ty};
 use weir_scheduling::{BlockId, Blocks};
 
@@ -61,6 +62,8 @@ pub(super) struct Bits {
     pub is_kept: IndexVec<NodeId, bool>,
     /// For a block's parameter, whether some edge leaves it undefined.
     pub may_be_undefined: IndexVec<NodeId, bool>,
+    /// For a pointer that accesses are made through, the least of their offsets from it.
+    pub least_offsets: FxHashMap<NodeId, i64>,
     pub uses: IndexVec<NodeId, u32>,
     pub homes: IndexVec<NodeId, BlockId>,
 }
@@ -77,6 +80,7 @@ impl Bits {
             demanded: index_vec![0; graph.nodes.len()],
             is_kept: index_vec![false; graph.nodes.len()],
             may_be_undefined: index_vec![false; graph.nodes.len()],
+            least_offsets: FxHashMap::default(),
             uses: index_vec![0; graph.nodes.len()],
             homes: index_vec![Blocks::ENTRY; graph.nodes.len()],
         };
@@ -88,6 +92,9 @@ impl Bits {
             operands.chain(block.exit.uses()).for_each(|value| bits.uses[value] += 1);
             for &node in &block.nodes {
                 let addresses = usize::from(matches!(graph[node].op, Op::Load(_) | Op::Store(_)));
+                for (pointer, offset) in graph[node].operands[..addresses].iter().map(|&it| graph.base_and_offset(it)) {
+                    bits.least_offsets.entry(pointer).and_modify(|least| *least = offset.min(*least)).or_insert(offset);
+                }
                 graph[node].operands[addresses..].iter().for_each(|&value| bits.is_kept[value] = true);
             }
             for edge in block.exit.edges() {

@@ -53,6 +53,7 @@ static DESCRIPTION: Description = Description {
     large_data_alignment: 16,
     frame_pointer: registers::unit(registers::RBP),
     addresses_frame_by_pointer: false,
+    taken_cost: None,
     table_section: ".data.rel.ro",
     system: Some(System {
         distance_relocation: object::elf::R_X86_64_PC32,

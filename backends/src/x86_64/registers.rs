@@ -55,7 +55,7 @@ pub(super) static FILE: RegisterFile = RegisterFile {
     pressure_sets: &[GENERAL_UNITS, SSE_UNITS],
     preserved: PRESERVED,
     choices: &[],
-    spills_round_rare_calls: true,
+    counts_every_move: false,
 };
 
 /// DWARF's number for a general register.

@@ -309,7 +309,7 @@ impl Pricer<'_> {
             });
         }
         if let [(survey, false)] = unit {
-            options.splice(1..1, self.half(survey).map(|half| half.1));
+            options.extend(self.half(survey).map(|half| half.1));
         }
         options
     }

@@ -89,6 +89,7 @@ impl Selector<'_> {
     pub(super) fn select_address(&mut self, id: NodeId) -> Option<Words> {
         let (pointer, offset) = self.graph.base_and_offset(id);
         if pointer == id {
+            self.bias(id);
             return None;
         } else if self.fixed_base(pointer).is_some() {
             return Some(self.address_of(pointer, offset as i16));
@@ -99,18 +100,33 @@ impl Selector<'_> {
         Some(self.add(false, &index, &base, self.word_bytes()))
     }
 
+    /// Where an access reaches only a little way, moves a fixed base to the first of the accesses through a sum with it.
+    fn bias(&mut self, sum: NodeId) {
+        let least =
+            self.bits.least_offsets.get(&sum).copied().filter(|&least| least != 0 && self.features.reach.is_some());
+        if let Some(((base, start, index), least)) = self.indexed(sum).zip(least) {
+            let (index, base) = (self.words(index), self.locate(base, start + least as i32));
+            let words = self.add(false, &index, &base, self.word_bytes());
+            self.biased.insert(sum, (words, least));
+        }
+    }
+
     /// The place of an access to so many bytes.
     pub(super) fn access(&mut self, address: NodeId, flags: Flags, size: u64) -> Access {
         let (is_volatile, in_flash) =
             (flags.contains(Flags::VOLATILE), flags.contains(Flags::FLASH) && self.features.has_program_space);
         let reach = if in_flash { Some(0) } else { self.features.reach };
         let (mut pointer, mut offset) = self.graph.base_and_offset(address);
-        let (base, start, words) = match self.fixed_base(pointer) {
-            Some((base, start)) if !in_flash => (base, start, smallvec![]),
+        let is_near =
+            |offset: i64| reach.is_none_or(|reach| (0..=i64::from(reach) + 1 - size as i64).contains(&offset));
+        let biased =
+            self.biased.get(&pointer).filter(|it| is_near(offset - it.1) && !self.bits.is_kept[address]).cloned();
+        let (base, start, words) = match (self.fixed_base(pointer), biased) {
+            (Some((base, start)), _) if !in_flash => (base, start, smallvec![]),
+            (_, Some((words, least))) => (Base::Zero, -least as i32, words),
             _ => {
                 // A sum that is made anyway serves better than the pointer that it was made from.
-                let is_near = reach.is_none_or(|reach| (0..=i64::from(reach) + 1 - size as i64).contains(&offset));
-                if !is_near || self.bits.is_kept[address] && self.bits.homes[address] == self.block {
+                if !is_near(offset) || self.bits.is_kept[address] && self.bits.homes[address] == self.block {
                     (pointer, offset) = (address, 0);
                 }
                 match self.indexed(pointer).filter(|_| reach.is_none()) {

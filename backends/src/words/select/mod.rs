@@ -71,6 +71,8 @@ struct Selector<'a> {
     located: FxHashMap<(machine::Base, i32), Words>,
     /// What the library routines of the current block have given, by their arguments.
     computed: FxHashMap<(weir_scheduling::Routine, Words), Words>,
+    /// For a sum with a fixed base, the same sum at the least offset of its accesses, with that offset.
+    biased: FxHashMap<NodeId, (Words, i64)>,
     /// The `Result` nodes of each effect.
     results: FxHashMap<NodeId, Vec<NodeId>>,
     /// The conditions that the current block has met since its last call.
@@ -112,6 +114,7 @@ pub(crate) fn select(backend: &Backend, machine: &dyn Narrow, blocks: &Blocks) -
         floating: FxHashMap::default(),
         located: FxHashMap::default(),
         computed: FxHashMap::default(),
+        biased: FxHashMap::default(),
         results,
         recent: FxHashSet::default(),
         carry: None,

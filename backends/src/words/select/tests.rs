@@ -155,6 +155,17 @@ impl Selector<'_> {
     /// Compares as few words as decide the relation.
     pub(super) fn relate(&mut self, mut relation: Relation, left: Number, right: Number) -> Test {
         let ty = left.ty;
+        if let (Word::Link(left), Word::Link(right)) = (left.words[0], right.words[0])
+            && matches!(ty, Ty::Ptr(_))
+            && left.symbol == right.symbol
+            && relation != Relation::Less
+        {
+            return Test::known(if relation == Relation::Equal {
+                left.offset == right.offset
+            } else {
+                left.offset < right.offset
+            });
+        }
         if let (Some(bits), None) = (left.constant, right.constant) {
             let greatest = (ty.mask() >> u32::from(relation == Relation::Less)) as u64;
             return match relation {
