@@ -64,11 +64,17 @@ pub(super) fn convention(backend: &Backend, signature: &Signature) -> Convention
     let mut places =
         Places { registers: if signature.has_ellipsis() { ARGUMENT_REGISTERS } else { 0 }, ..Places::default() };
     let hidden = backend.types.is_aggregate(signature.result).then(|| places.scalar(2));
-    let place = |&ty| match backend.types.is_aggregate(ty) {
-        true => places.on_stack(backend.layout.size(ty)),
+    let named = signature.variadic.map_or(usize::MAX, |count| count as usize);
+    let place = |(index, &ty)| match backend.types.is_aggregate(ty) {
+        true => {
+            // `va_arg` looks for no padding.
+            let align = if index < named { backend.layout.align(ty) } else { 1 };
+            places.stack_bytes = places.stack_bytes.next_multiple_of(align);
+            places.on_stack(backend.layout.size(ty))
+        }
         false => places.scalar(backend.layout.size(ty)),
     };
-    let arguments = signature.parameters.iter().map(place).collect();
+    let arguments = signature.parameters.iter().enumerate().map(place).collect();
     Convention { hidden, arguments, result: FIRST_ARGUMENT, stack_bytes: places.stack_bytes }
 }
 

@@ -182,7 +182,7 @@ pub(super) fn print(step: &Step, name: &dyn Fn(Symbol) -> String) -> String {
     };
     let (row, operands) = row_of(step);
     if let (Form::Jump, &[Input::Constant(words)]) = (ROWS[row as usize].2, operands) {
-        return format!("{} ${:+}", row.name(), 2 * words as i16 + 2);
+        return format!("{} .{:+}", row.name(), 2 * words as i16 + 2);
     }
     let texts: Vec<String> = operands.iter().enumerate().map(operand).collect();
     let text = format!("{}{} {}", row.name(), if step.size == 1 { ".b" } else { "" }, texts.join(", "));

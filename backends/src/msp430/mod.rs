@@ -160,7 +160,7 @@ impl Architecture for Msp430 {
     fn print_jump(&self, jump: Jump, size: u32, label: &str) -> String {
         match (jump_row(jump, size > 2), size) {
             (Some(row), 2) => format!("{} {label}", row.name()),
-            (Some(row), _) => format!("{} $+6\n\tbr #{label}", row.name()),
+            (Some(row), _) => format!("{} .+6\n\tbr #{label}", row.name()),
             (None, _) => format!("br #{label}"),
         }
     }
