@@ -1,6 +1,6 @@
 //! The registers, the calling convention and the library routines of TI's EABI, as clang has them.
 
-use weir_graph::{FloatFormat, Signature};
+use weir_graph::{FloatFormat, Signature, Type};
 use weir_scheduling::{FloatOperation, Routine};
 
 use crate::Backend;
@@ -59,13 +59,13 @@ impl Places {
     }
 }
 
-/// A record always travels in memory, and so do all the arguments of a function with `...`.
+/// A `va_list` is a pointer. A record always travels in memory, and so do all the arguments of a function with `...`.
 pub(super) fn convention(backend: &Backend, signature: &Signature) -> Convention {
     let mut places =
         Places { registers: if signature.has_ellipsis() { ARGUMENT_REGISTERS } else { 0 }, ..Places::default() };
     let hidden = backend.types.is_aggregate(signature.result).then(|| places.scalar(2));
     let named = signature.variadic.map_or(usize::MAX, |count| count as usize);
-    let place = |(index, &ty)| match backend.types.is_aggregate(ty) {
+    let place = |(index, &ty)| match backend.types.is_aggregate(ty) && backend.types[ty] != Type::VaList {
         true => {
             // `va_arg` looks for no padding.
             let align = if index < named { backend.layout.align(ty) } else { 1 };

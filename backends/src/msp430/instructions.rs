@@ -175,6 +175,8 @@ pub(super) fn print(step: &Step, name: &dyn Fn(Symbol) -> String) -> String {
         (Input::Link(_), (.., Some(word))) => format!("#{}", number(word)),
         (_, (SR, 1, Some((None, address)))) => format!("&{:#x}", address as u16),
         (_, (SR, 1, Some(word))) => format!("&{}", number(word)),
+        // llvm-mc drops, without a word, an instruction with an operand that begins with a parenthesis.
+        (_, (register, _, Some(word @ (Some(_), _)))) => format!("0+{}(r{register})", number(word)),
         (_, (register, _, Some(word))) => format!("{}(r{register})", number(word)),
         (_, (register, mode, None)) => {
             format!("{}r{register}{}", if mode > 0 { "@" } else { "" }, if mode == 3 { "+" } else { "" })

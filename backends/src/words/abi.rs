@@ -1,6 +1,6 @@
 //! Rewrites a function's graph from source signatures to what a narrow machine's convention passes.
 //!
-//! A scalar stays whole. A record in registers becomes its bytes, so that the simplifier can keep it out of memory. A
+//! A scalar stays whole. A record in registers becomes its words, so that the simplifier can keep it out of memory. A
 //! `MachineCall` keeps its signature's number, from which selection works out the same [`Convention`] again.
 
 use rustc_hash::FxHashMap;
@@ -70,7 +70,9 @@ impl Convention {
                     pieces.push(Piece { record, is_aligned, ..plain(home) });
                 }
                 (true, bytes) => {
-                    pieces.extend((0..bytes).map(|byte| plain(Home::in_registers(home.first_register + byte, 1))));
+                    let word = machine.features(backend.target).word_bytes;
+                    let piece = |index| plain(Home::in_registers(home.first_register + index, word.into()));
+                    pieces.extend((0..bytes / word).map(piece));
                 }
             }
         }
@@ -108,18 +110,18 @@ struct Lowering<'a> {
     machine: &'a dyn Narrow,
 }
 
-fn load_bytes(builder: &mut Builder, record: NodeId, size: u64) -> Vec<NodeId> {
-    let load = |offset| {
-        let address = builder.offset(record, offset);
-        builder.load(BYTE, Flags::empty(), address)
+fn load_words(builder: &mut Builder, record: NodeId, size: u64, word: Ty) -> Vec<NodeId> {
+    let load = |index| {
+        let address = builder.offset(record, index * word.bytes());
+        builder.load(word, Flags::empty(), address)
     };
-    (0..size).map(load).collect()
+    (0..size / word.bytes()).map(load).collect()
 }
 
-fn store_bytes(builder: &mut Builder, record: NodeId, bytes: Vec<NodeId>) {
-    for (offset, byte) in (0..).zip(bytes) {
-        let address = builder.offset(record, offset);
-        builder.store(Flags::empty(), address, byte);
+fn store_words(builder: &mut Builder, record: NodeId, words: Vec<NodeId>) {
+    for (index, word) in (0..).zip(words) {
+        let address = builder.offset(record, index * builder.function[word].ty.bytes());
+        builder.store(Flags::empty(), address, word);
     }
 }
 
@@ -130,6 +132,10 @@ fn new_parameter(function: &mut Function, ty: Ty) -> NodeId {
 }
 
 impl Lowering<'_> {
+    fn word(&self) -> Ty {
+        Ty::Int(8 * self.machine.features(self.backend.target).word_bytes)
+    }
+
     fn extended(&self, builder: &mut Builder, ty: TypeId, value: NodeId) -> NodeId {
         extension(self.backend, self.machine, ty).map_or(value, |signed| builder.resize(value, Ty::Int(16), signed))
     }
@@ -143,7 +149,7 @@ impl Lowering<'_> {
         operands.extend(destination.filter(|_| convention.hidden.is_some()));
         for ((value, &ty), home) in given.zip(&signature.parameters).zip(&convention.arguments) {
             match types.is_aggregate(ty) && home.register_bytes > 0 {
-                true => operands.extend(load_bytes(builder, value, home.register_bytes)),
+                true => operands.extend(load_words(builder, value, home.register_bytes, self.word())),
                 false => operands.push(self.extended(builder, ty, value)),
             }
         }
@@ -152,7 +158,7 @@ impl Lowering<'_> {
         if let Some(destination) = destination.filter(|_| convention.hidden.is_none()) {
             let indices = 0..layout.size(signature.result) as u32;
             let bytes = indices.map(|index| builder.node(Op::Result(index), BYTE, &[call])).collect();
-            store_bytes(builder, destination, bytes);
+            store_words(builder, destination, bytes);
         }
     }
 
@@ -192,8 +198,9 @@ impl Lowering<'_> {
         for ((old, &ty), home) in old.zip(&signature.parameters).zip(&convention.arguments) {
             let new = if types.is_aggregate(ty) && home.register_bytes > 0 {
                 let slot = self.new_slot(builder.function, ty);
-                let bytes = (0..home.register_bytes).map(|_| new_parameter(builder.function, BYTE)).collect();
-                store_bytes(builder, slot, bytes);
+                let count = home.register_bytes / self.word().bytes();
+                let words = (0..count).map(|_| new_parameter(builder.function, self.word())).collect();
+                store_words(builder, slot, words);
                 slot
             } else {
                 new_parameter(builder.function, builder.function[old].ty)
@@ -208,7 +215,7 @@ impl Lowering<'_> {
         builder.function.results = match (destination, builder.function.results.first()) {
             _ if !returns => Vec::new(),
             (Some(address), _) if convention.hidden.is_some() => vec![address],
-            (Some(slot), _) => load_bytes(builder, slot, layout.size(signature.result)),
+            (Some(slot), _) => load_words(builder, slot, layout.size(signature.result), BYTE),
             (None, Some(&value)) => vec![self.extended(builder, signature.result, value)],
             (None, None) => Vec::new(),
         };
