@@ -13,6 +13,7 @@ use crate::assembly::{self, Names};
 use crate::frame::{Frame, Unwind};
 use crate::layout::Placed;
 use crate::machine::{BlockId, Framing, Function, Instruction, Kind, Symbol};
+use crate::near::Near;
 use crate::target::Architecture;
 use crate::{Backend, ListedBlock, Target};
 
@@ -28,6 +29,7 @@ pub struct Code {
     pub allocated: Vec<ListedBlock>,
     /// The bytes of stack that it takes with its return address, and whether it may take more at run time.
     pub stack: (u32, bool),
+    pub(crate) near: Option<Box<Near>>,
     pub(crate) encoding: Encoding,
     pub(crate) alignment: u64,
     /// Each rule holds from its offset on.
@@ -129,6 +131,7 @@ pub(crate) fn emit(backend: &Backend, global: GlobalId, function: &Function, fra
         selected: Vec::new(),
         allocated: Vec::new(),
         stack: (frame.size + function.pushed as u32, function.has_dynamic_stack),
+        near: None,
         encoding,
         alignment: emitter.pieces.iter().map(|piece| piece.alignment.0.into()).fold(least, u64::max),
         unwind,

@@ -10,6 +10,8 @@ use crate::machine::{Block, BlockId, ENTRY, Function, Kind};
 
 /// The most instructions in a return that is copied, and in a dispatch.
 const MAX_RETURN: usize = 3;
+/// The same on a machine whose result may take a move for each byte.
+const MAX_NARROW_RETURN: usize = 5;
 const MAX_DISPATCH: usize = 12;
 /// Runs for each call of the function, below which a block is cold, and above which a loop is worth aligning.
 const COLD: f32 = 0.002;
@@ -41,7 +43,8 @@ fn append_copy(function: &mut Function, block: BlockId, tail: BlockId) {
 }
 
 /// Gives a return of their own to the paths that make no call, so that they may do without the frame.
-pub(crate) fn copy_returns(function: &mut Function) {
+pub(crate) fn copy_returns(function: &mut Function, counts_every_move: bool) {
+    let most = if counts_every_move { MAX_NARROW_RETURN } else { MAX_RETURN };
     let mut has_called: IndexVec<BlockId, bool> = index_vec![false; function.blocks.len()];
     for (id, block) in function.blocks.iter_enumerated() {
         has_called[id] |= block.instructions.iter().any(|instruction| instruction.kind == Kind::Call);
@@ -50,7 +53,7 @@ pub(crate) fn copy_returns(function: &mut Function) {
     for id in function.blocks.indices().rev() {
         let Some(target) = jump_target(&function.blocks[id]) else { continue };
         let tail = &function.blocks[target];
-        let is_small = tail.exit().kind == Kind::Leave && tail.instructions.len() <= MAX_RETURN;
+        let is_small = tail.exit().kind == Kind::Leave && tail.instructions.len() <= most;
         if is_small && function.blocks[id].frequency > if has_called[id] { 0.25 } else { 0.02 } {
             append_copy(function, id, target);
         }

@@ -13,6 +13,9 @@ mod layout;
 mod life;
 mod machine;
 mod msp430;
+mod near;
+#[cfg(test)]
+mod oracle;
 mod sections;
 mod switch;
 mod target;
@@ -77,13 +80,19 @@ impl Backend<'_> {
         self.allocate(&mut function);
         let allocated = listing(&function);
         if options.optimize && !options.small {
-            layout::copy_returns(&mut function);
+            layout::copy_returns(&mut function, architecture.registers().counts_every_move);
         }
         let frame =
             frame::build(self, &mut function).map_err(|message| Diagnostic { at: self.globals[global].at, message })?;
         architecture.finish(self, &mut function);
         let order = layout::arrange(&mut function, options, self.target.description().taken_cost);
-        Ok(Code { selected, allocated, ..emit::emit(self, global, &function, &frame, &order) })
+        let code = emit::emit(self, global, &function, &frame, &order);
+        let shortened = (options.optimize && self.is_in_shared_section(global))
+            .then(|| architecture.shorten_calls(self, &mut function));
+        let near = shortened.flatten().map(|(callees, reach)| {
+            Box::new(near::Near { code: emit::emit(self, global, &function, &frame, &order), callees, reach })
+        });
+        Ok(Code { selected, allocated, near, ..code })
     }
 
     /// Allocates registers. If that shows that a frame pointer is needed, it starts again with one set aside.
@@ -108,11 +117,11 @@ impl Backend<'_> {
 
     /// The ELF object file of the module whose functions these are.
     pub fn object(&self, file_name: &str, functions: &[Code]) -> Result<Vec<u8>, Diagnostic> {
-        elf::write(self, file_name, functions)
+        elf::write(self, file_name, &self.with_short_calls(functions))
     }
 
     /// The same as text for GNU `as`. The functions must have been compiled with [`Options::assembly`].
     pub fn assembly(&self, file_name: &str, functions: &[Code]) -> Result<String, Diagnostic> {
-        assembly::write(self, file_name, functions)
+        assembly::write(self, file_name, &self.with_short_calls(functions))
     }
 }

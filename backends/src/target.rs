@@ -1,6 +1,6 @@
 //! The list of targets, and what each must supply.
 
-use weir_graph::{DataModel, Diagnostic, Extensions};
+use weir_graph::{DataModel, Diagnostic, Extensions, GlobalId};
 use weir_scheduling::{Blocks, Legality, Routine};
 
 use crate::assembly::Names;
@@ -155,6 +155,12 @@ pub(crate) trait Architecture: Machine {
 
     /// Turns moves, spills and reloads into the target's instructions, and picks the best form of each instruction.
     fn finish(&self, backend: &Backend, function: &mut Function);
+
+    /// Gives the calls of functions in the same section their short form, if there is one. Says which functions those
+    /// are, and how far the form reaches.
+    fn shorten_calls(&self, _backend: &Backend, _function: &mut Function) -> Option<(Vec<GlobalId>, u64)> {
+        None
+    }
 
     fn encode(&self, instruction: &Instruction, encoding: &mut Encoding);
 

@@ -92,7 +92,7 @@ impl Survey<'_> {
             let weight = if self.function.is_small { 1.0 + 0.1 * runs / (runs + 4.0) } else { runs + 0.02 };
             let entering = liveness.of(id).filter(|&index| plan.residence[index] != Residence::Memory);
             self.held.extend(entering.map(|index| (liveness.entries[index].value, point)));
-            let (mut actions, mut pointer) = (plan.actions(id).iter().peekable(), NO_VALUE);
+            let (mut actions, mut pointer) = (plan.actions(id).iter().peekable(), (NO_VALUE, Want::Nothing));
             for (position, instruction) in block.instructions.iter().enumerate() {
                 while let Some(action) = actions.next_if(|action| action.position == position as u32) {
                     match action.kind {
@@ -102,7 +102,8 @@ impl Survey<'_> {
                     }
                 }
                 // A pointer that is moved into place serves all the accesses that follow.
-                let lead = instruction.uses().find(|it| matches!(it.want, Want::Leads(_))).map(|it| it.value);
+                let lead =
+                    instruction.uses().find(|it| matches!(it.want, Want::Leads(_))).map(|it| (it.value, it.want));
                 let is_repeat = lead.is_some_and(|lead| lead == std::mem::replace(&mut pointer, lead));
                 self.pass(instruction, point, if is_repeat { 0.1 * weight } else { weight });
                 point += 2;
@@ -143,13 +144,21 @@ impl Survey<'_> {
     fn pass(&mut self, instruction: &Instruction, point: u32, weight: f32) {
         let unit = |operand: &Operand| if operand.has_register() { 1 << operand.register.0 } else { 0 };
         let claimed = instruction.operands.iter().fold(instruction.clobbers, |all, operand| all | unit(operand));
-        let is_tied = instruction.is_tied();
+        let (is_tied, choices) = (instruction.is_tied(), self.registers.choices);
         for (index, operand) in instruction.operands.iter().enumerate() {
             let moving = if self.function.values[operand.value].partner == NO_VALUE { weight } else { HALF * weight };
-            let liked = |choice: u8| self.registers.choices[usize::from(choice)].liked;
+            let liked = |choice: u8| choices[usize::from(choice)].liked;
             let (wanted, cost) = match operand.want {
                 Want::Likes(_) if is_tied && index == 1 => continue,
-                Want::Likes(choice) => (liked(choice), weight),
+                Want::Likes(choice) => {
+                    let allowed = self.registers.choices[usize::from(choice)].allowed;
+                    self.charge(
+                        operand.value,
+                        allowed & !liked(choice),
+                        weight * if self.function.is_small { HALF } else { 0.1 },
+                    );
+                    (allowed, weight)
+                }
                 Want::Leads(choice) => (liked(choice), moving),
                 Want::Follows(choice) => (liked(choice) << 1, moving),
                 Want::Nothing if operand.has_register() => (unit(operand), moving),
@@ -173,7 +182,11 @@ impl Survey<'_> {
         if let Some(def) = instruction.operands.first().filter(|def| matches!(def.role, Role::TiedDef | Role::LooseDef))
         {
             let sources = instruction.operands[1..].iter().take(1 + usize::from(instruction.commutes));
-            self.moves.extend(sources.zip([1.0, 0.9]).map(|(source, share)| (share * weight, def.value, source.value)));
+            self.moves.extend(
+                sources
+                    .zip([if is_tied { 1.0 } else { 0.7 }, 0.9])
+                    .map(|(source, share)| (share * weight, def.value, source.value)),
+            );
             self.make_in(def.value, instruction.operands[1].value, weight * f32::from(instruction.operands[1].absent));
         }
         for def in instruction.defs() {
@@ -282,8 +295,8 @@ impl Chooser {
             let paired = if let [low, high] = party[..] { self.best_pair(low, high) } else { None };
             let mut apart = 0.0;
             for &value in party {
-                let best = self.best(value);
-                apart += best.map_or(f32::MAX, |best| best.1 + self.webs[value].pairing);
+                let (best, pairing) = (self.best(value), self.webs[value].pairing);
+                apart += best.map_or(f32::MAX, |best| best.1 + pairing.min(0.6 * best.1 + 0.15 * pairing));
                 best.into_iter().for_each(|(register, _)| self.occupy(value, register));
             }
             if let Some((first, _)) = paired.filter(|paired| paired.1 <= apart) {

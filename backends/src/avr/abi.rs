@@ -36,6 +36,8 @@ pub(super) mod choices {
     /// A pointer for an access with an offset, which X must be moved for.
     pub const BASE: u8 = 2;
     pub const FLASH: u8 = 3;
+    /// A byte of a sum that `adiw` could make.
+    pub const WORD: u8 = 4;
 }
 
 #[rustfmt::skip]
@@ -58,6 +60,7 @@ pub(super) static FILE: RegisterFile = RegisterFile {
         Choice { allowed: 1 << X | 1 << Y | 1 << Z, liked: 1 << X | 1 << Y | 1 << Z },
         Choice { allowed: 1 << X | 1 << Y | 1 << Z, liked: 1 << Y | 1 << Z },
         Choice { allowed: 1 << Z, liked: 1 << Z },
+        Choice { allowed: UPPER, liked: units(24, 31) },
     ],
     counts_every_move: true,
 };

@@ -29,7 +29,10 @@ pub(super) fn finish(backend: &Backend, function: &mut Function) {
         steps.iter().zip(live).for_each(|(step, &live)| lower(core, step, live, &mut code));
         *steps = code;
     });
-    polisher.body.iter_mut().filter(|_| core.is_enhanced()).for_each(join_moves);
+    polisher.body.iter_mut().filter(|_| core.is_enhanced()).for_each(|steps| {
+        join_moves(steps);
+        copy_constants(steps);
+    });
     polisher.share_tails();
     if backend.options.optimize {
         jumps::make_skips(&mut polisher, core, live_out.as_raw_slice());
@@ -111,6 +114,38 @@ fn join_moves(steps: &mut Vec<Step>) {
         }
     }
     *steps = code;
+}
+
+/// Makes one `movw` of two loads of constants, if the pair before them has just been given the same.
+fn copy_constants(steps: &mut Vec<Step>) {
+    let pair = |steps: &[Step]| {
+        let byte = |step: &Step| match (Row::of(step)?, step.inputs.first()?.cell()?, step.inputs.get(1)?) {
+            (Row::Ldi, to, &Input::Constant(bits)) => Some((to.register.0, bits)),
+            (Row::Mov, to, from) if *from == Input::physical(ZERO_REGISTER) && to.register.0 > 1 => {
+                Some((to.register.0, 0))
+            }
+            _ => None,
+        };
+        let mut bytes = [byte(steps.first()?)?, byte(steps.get(1)?)?];
+        bytes.sort_unstable();
+        (bytes[0].0 ^ 1 == bytes[1].0).then_some((bytes[0].0, [bytes[0].1, bytes[1].1]))
+    };
+    let (old, mut at, mut known) = (std::mem::take(steps), 0, None);
+    while at < old.len() {
+        let is_guarded = at > 0 && matches!(old[at - 1].operation, Operation::Own { guards: true, .. });
+        // The high byte of a product is in the zero register for a moment.
+        let is_product =
+            old[at.saturating_sub(2)..at].iter().any(|it| matches!(Row::of(it), Some(Row::Mul | Row::Muls)));
+        let loaded = pair(&old[at..]).filter(|_| !is_guarded && !is_product);
+        match (loaded, known) {
+            (Some((to, bytes)), Some((from, same))) if bytes == same => {
+                steps.push(Row::Movw.with([to, from].map(Input::physical)))
+            }
+            (Some(_), _) => steps.extend_from_slice(&old[at..at + 2]),
+            (None, _) => steps.push(old[at].clone()),
+        }
+        (at, known) = (at + 1 + usize::from(loaded.is_some()), loaded);
+    }
 }
 
 fn lower(core: Core, step: &Step, live: Units, code: &mut Vec<Step>) {

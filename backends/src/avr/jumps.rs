@@ -3,13 +3,18 @@
 //! Every jump carries a relocation, so that the linker may relax the calls that it passes over.
 
 use smallvec::{SmallVec, smallvec};
+use weir_graph::GlobalId;
 
 use super::Core;
 use super::instructions::{Row, port};
+use crate::Backend;
 use crate::emit::Jump;
-use crate::machine::{Block, BlockId, Units};
+use crate::machine::{Block, BlockId, Function, Symbol, Units};
 use crate::words::polish::Polisher;
 use crate::words::{Condition, FLAGS, Input, Operation, Step, bridge};
+
+/// The bytes that `rjmp` and `rcall` reach either way.
+pub(super) const NEAR_REACH: u64 = 4094;
 
 /// The condition under which a jump is taken, with the input that it may read.
 fn condition<'a>(jump: Jump<'a>) -> Option<(Condition, &'a [Input])> {
@@ -35,7 +40,7 @@ pub(super) fn size(core: Core, jump: Jump, distance: i64) -> u32 {
     match condition.and_then(|it| Row::branch_if(it.0)) {
         Some(_) if (-64..64).contains(&words) => 2,
         // On a part without `jmp`, `rjmp` reaches everything by going round the end of the flash.
-        _ if (-2047..2047).contains(&words) || !core.has_long_jumps() => guard + 2,
+        _ if distance.unsigned_abs() < NEAR_REACH - 2 || !core.has_long_jumps() => guard + 2,
         None if condition.is_some() && core.has_skip_fault => 10,
         _ => guard + 4,
     }
@@ -110,4 +115,20 @@ pub(super) fn make_skips(polisher: &mut Polisher, core: Core, live: &[Units]) {
             break;
         }
     }
+}
+
+/// Turns `call` and `jmp` into `rcall` and `rjmp` where they go to the same section, and gives their targets.
+pub(super) fn shorten_calls(backend: &Backend, function: &mut Function) -> Vec<GlobalId> {
+    let mut callees = Vec::new();
+    let instructions = function.blocks.iter_mut().flat_map(|block| &mut block.instructions);
+    for step in instructions.filter_map(|instruction| instruction.step.as_deref_mut()) {
+        if let (Some(row @ (Row::Call | Row::Jmp)), &[Input::Link(link)]) = (Row::of(step), &step.inputs[..])
+            && let Symbol::Global(callee) = link.symbol
+            && backend.is_in_shared_section(callee)
+        {
+            *step = (if row == Row::Call { Row::Rcall } else { Row::Rjmp }).with([Input::Link(link)]);
+            callees.push(callee);
+        }
+    }
+    callees
 }

@@ -10,11 +10,13 @@ mod instructions;
 mod jumps;
 mod parts;
 mod pointers;
+#[cfg(test)]
+mod tests;
 
 pub use self::core::Core;
 pub use parts::{AvrMemory, AvrPart};
 
-use weir_graph::{BitFieldRule, DataModel, Diagnostic, FloatFormat, IntName, Signature, VaListShape};
+use weir_graph::{BitFieldRule, DataModel, Diagnostic, FloatFormat, GlobalId, IntName, Signature, VaListShape};
 use weir_scheduling::{Blocks, Legality, Routine};
 
 use self::abi::choices;
@@ -26,7 +28,7 @@ use crate::frame::{Frame, Needs};
 use crate::machine::{Function, Instruction, Machine, Register, RegisterFile, Symbol, Want};
 use crate::target::{Architecture, Description};
 use crate::words::abi::Convention;
-use crate::words::{self, Cell, Features, Helper, Input, Link, Narrow, Operation, Step, Walk, bridge};
+use crate::words::{self, Access, Cell, Features, Helper, Input, Link, Narrow, Operation, Step, Walk, bridge};
 use crate::{Backend, Target};
 
 static DESCRIPTION: Description = Description {
@@ -153,6 +155,10 @@ impl Architecture for Avr {
         frame::plan(backend.target.core, backend.options.small, needs)
     }
 
+    fn shorten_calls(&self, backend: &Backend, function: &mut Function) -> Option<(Vec<GlobalId>, u64)> {
+        Some((jumps::shorten_calls(backend, function), jumps::NEAR_REACH)).filter(|it| !it.0.is_empty())
+    }
+
     fn jump_size(&self, target: Target, jump: Jump, distance: i64) -> u32 {
         jumps::size(target.core, jump, distance)
     }
@@ -226,14 +232,27 @@ impl Narrow for Avr {
         }
     }
 
-    fn constrain(&self, step: &mut Step) {
+    fn constrain(&self, step: &mut Step, previous: Option<&Step>, next: Option<&Step>) {
         use Operation::*;
+        // Whether two steps would be one `adiw` or `sbiw` in the right pair.
+        let is_short = |low: &Step, high: &Step| match (&low.inputs[..], &high.inputs[..]) {
+            ([_, Input::Constant(0..64)], [_, Input::Constant(0)])
+            | ([_, Input::Constant(193..)], [_, Input::Constant(0xff)]) => {
+                (low.operation, high.operation) == (Subtract, SubtractCarry)
+            }
+            _ => false,
+        };
+        let is_half = previous.is_some_and(|low| is_short(low, step)) || next.is_some_and(|high| is_short(step, high));
         let takes_constant = matches!(step.inputs.last(), Some(Input::Constant(1..) | Input::Link(_)));
-        if takes_constant && matches!(step.operation, Move | MoveIf(_) | Subtract | SubtractCarry | And | Or | Compare)
+        if (takes_constant || is_half)
+            && matches!(step.operation, Move | MoveIf(_) | Subtract | SubtractCarry | And | Or | Compare)
         {
             let first =
                 step.inputs.first_mut().and_then(|it| if let Input::Register(cell) = it { Some(cell) } else { None });
-            step.results.iter_mut().chain(first).for_each(|cell| cell.want = Want::Likes(choices::UPPER));
+            step.results
+                .iter_mut()
+                .chain(first)
+                .for_each(|cell| cell.want = Want::Likes(if is_half { choices::WORD } else { choices::UPPER }));
         }
         if step.operation == (Multiply { signed: true }) {
             for (cell, number) in step.uses_mut().zip([24, 22]) {
@@ -242,7 +261,10 @@ impl Narrow for Avr {
         }
         for input in &mut step.inputs {
             let Input::Memory(access) = input else { continue };
-            let choice = if access.offset > 1 { choices::BASE } else { choices::POINTER };
+            let walks_on = |other: &Access| other.pointer == access.pointer && other.offset + 1 == access.offset;
+            let is_next = previous.and_then(|step| step.accesses().next()).is_some_and(walks_on);
+            let choice =
+                if access.offset == 0 || access.offset == 1 && is_next { choices::POINTER } else { choices::BASE };
             for (cell, (number, want)) in access.pointer.iter_mut().zip((abi::Z..).zip([Want::Leads, Want::Follows])) {
                 let want = want(if access.in_flash { choices::FLASH } else { choice });
                 *cell = Cell { want, ..Cell::fixed(cell.value, number) };

@@ -65,7 +65,7 @@ pub(crate) struct Choice {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Want {
     Nothing,
-    /// Any other will do, at the price of more code.
+    /// Any register will do, but one that is not allowed takes more code, and one that is not liked a little more.
     Likes(u8),
     /// The first of a group of uses in consecutive registers. Each has a fixed register, which holds its place until
     /// the colourer picks those that need the fewest moves.

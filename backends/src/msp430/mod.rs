@@ -5,6 +5,8 @@ mod extensions;
 mod finish;
 mod frame;
 mod instructions;
+#[cfg(test)]
+mod tests;
 
 use weir_graph::{BitFieldRule, DataModel, Diagnostic, FloatFormat, IntName, Signature, VaListShape};
 use weir_scheduling::{Blocks, Legality, Routine};

@@ -64,6 +64,8 @@ pub(super) struct Bits {
     pub may_be_undefined: IndexVec<NodeId, bool>,
     /// For a pointer that accesses are made through, the least of their offsets from it.
     pub least_offsets: FxHashMap<NodeId, i64>,
+    /// Whether a block has an edge from itself or from a later one.
+    pub is_entered_from_behind: IndexVec<BlockId, bool>,
     pub uses: IndexVec<NodeId, u32>,
     pub homes: IndexVec<NodeId, BlockId>,
 }
@@ -81,6 +83,7 @@ impl Bits {
             is_kept: index_vec![false; graph.nodes.len()],
             may_be_undefined: index_vec![false; graph.nodes.len()],
             least_offsets: FxHashMap::default(),
+            is_entered_from_behind: index_vec![false; blocks.blocks.len()],
             uses: index_vec![0; graph.nodes.len()],
             homes: index_vec![Blocks::ENTRY; graph.nodes.len()],
         };
@@ -98,6 +101,7 @@ impl Bits {
                 graph[node].operands[addresses..].iter().for_each(|&value| bits.is_kept[value] = true);
             }
             for edge in block.exit.edges() {
+                bits.is_entered_from_behind[edge.target] |= edge.target <= id;
                 for (&parameter, &argument) in blocks.blocks[edge.target].parameters.iter().zip(&edge.arguments) {
                     match graph.is_undef(argument) {
                         true => bits.may_be_undefined[parameter] = true,

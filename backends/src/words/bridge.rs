@@ -1,7 +1,7 @@
 //! Carries steps through the shared stages, each inside an [`Instruction`] that shows its registers and its place in
 //! the frame, and takes them out again with what the allocator and the frame's layout have decided.
 
-use super::{Access, Body, Cell, Features, Input, Operation, Step};
+use super::{Access, Body, Cell, Features, Input, Narrow, Operation, Step};
 use crate::machine::{Base, Function, Instruction, Kind, Memory, Operand, Register, Role};
 
 /// `may_fold` lets the allocator read one operand from its slot.
@@ -43,16 +43,17 @@ pub(crate) fn instruction(step: Step, may_fold: bool) -> Instruction {
 }
 
 /// Makes steps the code of a function that is to be allocated.
-pub(super) fn install(function: &mut Function, body: Body, constrain: impl Fn(&mut Step), features: Features) {
+pub(super) fn install(function: &mut Function, body: Body, machine: &dyn Narrow, features: Features) {
     for (block, steps) in function.blocks.iter_mut().zip(body) {
-        let carry = |mut step: Step| {
-            constrain(&mut step);
+        let carry = |at: usize| {
+            let mut step = steps[at].clone();
+            machine.constrain(&mut step, steps[..at].last(), steps.get(at + 1));
             // A routine that keeps most registers is no reason to move values to the preserved ones.
             let is_gentle = matches!(step.operation, Operation::Call { .. }) && step.clobbers != features.call_clobbers;
             let instruction = instruction(step, features.has_memory_operands);
             if is_gentle { Instruction { kind: Kind::Plain, ..instruction } } else { instruction }
         };
-        block.instructions = steps.into_iter().map(carry).collect();
+        block.instructions = (0..steps.len()).map(carry).collect();
     }
 }
 

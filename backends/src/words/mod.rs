@@ -76,8 +76,8 @@ pub(crate) trait Narrow: Architecture {
     /// Whether a step that reads or writes memory besides its arithmetic is one instruction.
     fn can_fold(&self, step: &Step, flags_are_read: bool) -> bool;
 
-    /// Says which registers a step needs or likes, before allocation.
-    fn constrain(&self, _step: &mut Step) {}
+    /// Says which registers a step needs or likes, before allocation. It is given the steps round it.
+    fn constrain(&self, _step: &mut Step, _previous: Option<&Step>, _next: Option<&Step>) {}
 
     /// About how many instruction words a step takes.
     fn weigh(&self, step: &Step) -> u32;

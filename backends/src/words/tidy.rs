@@ -261,6 +261,12 @@ fn foldable_load(steps: &[Step], user: usize, input: usize, uses: &Uses) -> Opti
     let reorders = access.is_volatile
         && steps[user].operation != Operation::Store
         && steps[user].accesses().any(|it| it.is_volatile);
+    // An access that passes the change of its pointer would keep the old one alive.
+    let overwrites =
+        |step: &Step| step.overwrites_input() && step.inputs[0].cell().is_some_and(|it| access.pointer.contains(&it));
+    if steps[load + 1..user].iter().any(overwrites) {
+        return None;
+    }
     let is_load = steps[load].operation == Operation::Move && !access.in_flash;
     (is_load && fits && !shares_frame && !reorders && may_pass(access, size, false, &steps[load + 1..user]))
         .then_some(load)

@@ -1,31 +1,12 @@
 //! Checks every row of the instruction table against LLVM's assembler: the text must mean what the bytes do.
 
-use std::io::Write;
-use std::process::{Command, Stdio};
-
 use super::instructions::{Form, OPCODES, Opcode, Sizing, Width};
 use super::{encode, text};
 use crate::emit::Encoding;
 use crate::machine::{Base, Instruction, Memory, Operand, Register, Role};
+use crate::oracle;
 
-/// The lines of instructions that `llvm-mc` prints.
-fn llvm_mc(arguments: &[&str], input: String) -> Vec<String> {
-    let spawn = |name| {
-        Command::new(name).arg("-triple=x86_64").args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()
-    };
-    let mut child = ["llvm-mc-19", "llvm-mc"]
-        .into_iter()
-        .find_map(|name| spawn(name).ok())
-        .expect("llvm-mc is missing: install the package llvm-19");
-    let mut stdin = child.stdin.take().unwrap();
-    let writer = std::thread::spawn(move || stdin.write_all(input.as_bytes()).unwrap());
-    let output = child.wait_with_output().unwrap();
-    writer.join().unwrap();
-    assert!(output.status.success());
-    let lines = String::from_utf8(output.stdout).unwrap();
-    let lines = lines.lines().map(|line| line.split('#').next().unwrap().trim().to_string());
-    lines.filter(|line| !line.is_empty() && !line.starts_with('.')).collect()
-}
+const MACHINE: &[&str] = &["-triple=x86_64"];
 
 fn register(width: Width, number: u8) -> Operand {
     Operand::physical(Role::Use, Register(number + if width == Width::X { 16 } else { 0 }))
@@ -82,8 +63,8 @@ fn every_row_agrees_with_llvm() {
     let texts: Vec<_> = samples.iter().map(|sample| text::print(sample, &|_| unreachable!())).collect();
     let mut encoding = Encoding::default();
     samples.iter().for_each(|sample| encode::encode(sample, &mut encoding));
-    let assembled = llvm_mc(&[], texts.join("\n"));
-    let disassembled = llvm_mc(&["--disassemble"], encoding.bytes.iter().map(|byte| format!("{byte:#x} ")).collect());
+    let assembled = oracle::lines(MACHINE, '#', texts.join("\n"));
+    let disassembled = oracle::disassemble(MACHINE, '#', &encoding.bytes);
     for ((text, assembled), disassembled) in texts.iter().zip(&assembled).zip(&disassembled) {
         assert_eq!(assembled.replace("$1, ", ""), disassembled.replace("$1, ", ""), "for `{text}`");
     }
@@ -95,6 +76,6 @@ fn padding_is_only_nops() {
     let mut bytes = Vec::new();
     (0..=24).for_each(|count| encode::pad(count, &mut bytes));
     assert_eq!(bytes.len(), (0..=24).sum::<usize>());
-    let lines = llvm_mc(&["--disassemble"], bytes.iter().map(|byte| format!("{byte:#x} ")).collect());
+    let lines = oracle::disassemble(MACHINE, '#', &bytes);
     assert!(lines.iter().all(|line| line.starts_with("nop")), "{lines:?}");
 }

@@ -118,7 +118,8 @@ impl Polisher<'_> {
                 (contents.flags, rest) = (comparison, later);
                 continue;
             }
-            let is_whole = step.size == self.features.word_bytes || matches!(step.inputs[..], [Input::Constant(_)]);
+            let is_byte = matches!(step.inputs.first().and_then(|it| contents.of(it)), Some(Content::Constant(0..256)));
+            let is_whole = step.size == self.features.word_bytes || is_byte;
             let moved = match (step.operation, &step.results[..]) {
                 (Operation::Move, &[Cell { register, .. }])
                     if is_whole && (step.read() | step.written()) & self.features.hidden_units == 0 =>

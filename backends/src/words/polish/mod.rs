@@ -1,5 +1,6 @@
 //! Improves the steps of a function once they have registers. A target runs these passes round its own.
 
+mod copies;
 mod known;
 mod repeats;
 mod tails;
@@ -23,27 +24,6 @@ pub(crate) struct Polisher<'a> {
     pub body: Body,
 }
 
-/// How far a move is lifted.
-const WINDOW: usize = 10;
-
-/// Lifts each move between registers to the one before it, and out of the chain of carries that it may stand in.
-fn gather_moves(steps: &mut [Step]) {
-    let is_move = |step: &Step| step.operation == Operation::Move && step.inputs[0].cell().is_some();
-    for at in 0..steps.len() {
-        let (read, written) = (steps[at].read(), steps[at].written());
-        let is_passed = |step: &&Step| {
-            !is_move(step)
-                && !step.is_barrier()
-                && (step.read() | step.written()) & written == 0
-                && step.written() & read == 0
-        };
-        let passed = steps[..at].iter().rev().take(WINDOW).take_while(is_passed).count();
-        if is_move(&steps[at]) && passed < at && is_move(&steps[at - passed - 1]) {
-            steps[at - passed..=at].rotate_right(1);
-        }
-    }
-}
-
 impl<'a> Polisher<'a> {
     /// Takes the steps out of a function, and improves them as far as shared code can.
     pub fn new(backend: &'a Backend<'a>, machine: &'a dyn Narrow, function: &'a mut Function) -> Polisher<'a> {
@@ -52,8 +32,9 @@ impl<'a> Polisher<'a> {
         let body = bridge::extract(function, features);
         let mut polisher = Polisher { backend, machine, features, function, body };
         if backend.options.optimize {
+            polisher.body.iter_mut().for_each(|steps| copies::gather_moves(steps));
+            polisher.rewrite(|steps, live| copies::drop_round_trips(steps, live, features.word_bytes));
             polisher.clean();
-            polisher.body.iter_mut().for_each(|steps| gather_moves(steps));
             polisher.walk_pointers();
             polisher.make_tail_calls();
         }

@@ -45,6 +45,12 @@ impl Selector<'_> {
             _ if left == right => return left,
             _ => {}
         }
+        let masked = self.maker(left).filter(|maker| operation == And && maker.operation == And);
+        if let Some([Input::Register(source), Input::Constant(mask)]) = masked.map(|maker| &maker.inputs[..])
+            && let Word::Constant(second) = right
+        {
+            return self.logic(And, Word::Value(source.value), Word::Constant(mask & second), demanded);
+        }
         let size = self.size_for(possible & demanded);
         let combined =
             [(left, right), (right, left)].into_iter().find_map(|(a, b)| self.combine(operation, size, a, b));
@@ -158,8 +164,14 @@ impl Selector<'_> {
         let size = self.size_for(self.part(needed, count - 1));
         let mut sum = match (node.op, &node.operands[..]) {
             (Op::Neg, &[value]) => {
-                let words = self.words(value);
-                self.negate(&words[..count], size)
+                // A subtraction from zero leaves its operand alone, which a routine gives in other registers than it takes.
+                let (words, is_given) = (self.words(value), matches!(self.graph[value].op, Op::SDiv | Op::UDiv));
+                match self.bits.uses[value] > 1 && self.bits.homes[value] == self.block
+                    || is_given && self.features.has_bit_operations
+                {
+                    true => self.add(true, &self.constant(0, count), &words[..count], size),
+                    false => self.negate(&words[..count], size),
+                }
             }
             (op, &[left, right]) => self.add_truth(op, left, right, count, size).unwrap_or_else(|| {
                 let widths = [left, right].map(|it| self.bits.known(it).signed_width);

@@ -79,6 +79,12 @@ impl Selector<'_> {
                 });
             }
         }
+        let brought = values.iter().map(|&value| self.contents[value]);
+        for (all, one) in
+            self.arrivals.entry(edge.target).or_insert_with(|| brought.clone().collect()).iter_mut().zip(brought)
+        {
+            (all.zeros, all.is_extended) = (all.zeros & one.zeros, all.is_extended && one.is_extended);
+        }
         values
     }
 

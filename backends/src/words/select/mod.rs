@@ -73,6 +73,8 @@ struct Selector<'a> {
     computed: FxHashMap<(weir_scheduling::Routine, Words), Words>,
     /// For a sum with a fixed base, the same sum at the least offset of its accesses, with that offset.
     biased: FxHashMap<NodeId, (Words, i64)>,
+    /// For a block that is yet to come, what the edges so far bring in each parameter.
+    arrivals: FxHashMap<BlockId, Vec<Contents>>,
     /// The `Result` nodes of each effect.
     results: FxHashMap<NodeId, Vec<NodeId>>,
     /// The conditions that the current block has met since its last call.
@@ -115,6 +117,7 @@ pub(crate) fn select(backend: &Backend, machine: &dyn Narrow, blocks: &Blocks) -
         located: FxHashMap::default(),
         computed: FxHashMap::default(),
         biased: FxHashMap::default(),
+        arrivals: FxHashMap::default(),
         results,
         recent: FxHashSet::default(),
         carry: None,
@@ -127,7 +130,7 @@ pub(crate) fn select(backend: &Backend, machine: &dyn Narrow, blocks: &Blocks) -
     blocks.blocks.indices().try_for_each(|block| selector.select_block(block))?;
     let Selector { mut function, mut body, .. } = selector;
     tidy::tidy(&mut function, &mut body, machine, features);
-    bridge::install(&mut function, body, |step| machine.constrain(step), features);
+    bridge::install(&mut function, body, machine, features);
     Ok(function)
 }
 
@@ -191,6 +194,17 @@ impl Selector<'_> {
         }
     }
 
+    /// Notes what all the edges into a block bring in its parameters' registers.
+    fn meet_arguments(&mut self, block: BlockId) {
+        let arrivals = self.arrivals.remove(&block).filter(|_| !self.bits.is_entered_from_behind[block]);
+        for (&parameter, arriving) in
+            self.function.blocks[machine_block(block)].parameters.iter().zip(arrivals.unwrap_or_default())
+        {
+            self.contents[parameter].zeros |= arriving.zeros;
+            self.contents[parameter].is_extended = arriving.is_extended;
+        }
+    }
+
     fn passed_words(&self, parameter: NodeId) -> SmallVec<[usize; 8]> {
         (0..self.count(self.ty(parameter)))
             .filter(|&index| self.part(self.bits.needed(parameter), index) != 0)
@@ -199,7 +213,8 @@ impl Selector<'_> {
 
     /// Whether the edges clear the bits of a block's parameter above its low byte.
     fn is_passed_clean(&self, parameter: NodeId) -> bool {
-        self.bits.needed(parameter) <= 0xff && !self.bits.may_be_undefined[parameter]
+        let goes_round = self.bits.is_entered_from_behind[self.bits.homes[parameter]];
+        goes_round && self.bits.needed(parameter) <= 0xff && !self.bits.may_be_undefined[parameter]
     }
 
     fn select_block(&mut self, id: BlockId) -> Result<(), Diagnostic> {
@@ -207,6 +222,7 @@ impl Selector<'_> {
         self.floating.clear();
         self.computed.clear();
         self.forget_at_call();
+        self.meet_arguments(id);
         if id == Blocks::ENTRY {
             self.select_entry();
         }
@@ -384,7 +400,7 @@ impl Selector<'_> {
     fn on_demand(&mut self, step: Step, home: BlockId) -> Value {
         let is_load = step.accesses().next().is_some() && step.size == self.word_bytes();
         let mut step = step.giving(Cell::of(machine::NO_VALUE));
-        self.machine.constrain(&mut step);
+        self.machine.constrain(&mut step, None, None);
         let mut instruction = bridge::instruction(step, false);
         let want = instruction.operands.remove(0).want;
         self.contents.push(Contents::default());
@@ -398,7 +414,11 @@ impl Selector<'_> {
         if let Word::Value(value) = word {
             return value;
         }
-        self.on_demand(Step::new(Operation::Move, self.word_bytes(), [word.input()]), self.block)
+        let value = self.on_demand(Step::new(Operation::Move, self.word_bytes(), [word.input()]), self.block);
+        if let Word::Constant(bits) = word {
+            self.contents[value] = Contents { zeros: !bits, is_extended: bits as i8 as u16 == bits };
+        }
+        value
     }
 
     /// The same, in a register that later users in the block may share.
