@@ -43,6 +43,7 @@ pub(crate) struct Core {
     pub(crate) immediate_bits: Width,
     #[serde(default)]
     pub(crate) shifts_by_one: bool,
+    displacement_bits: Option<u8>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -209,6 +210,12 @@ impl Costs {
             word_bits,
             inline_growth: if for_speed { 16 } else { 0 },
             rotated_test: if for_speed { 16 } else { 0 },
+            for_size: goal == Goal::Bytes,
+            is_in_order: !self.core.out_of_order,
+            registers: self.core.registers,
+            register_bits: self.core.word_bits.0,
+            displacement: 1 << self.core.displacement_bits.unwrap_or(self.core.immediate_bits.0).min(32),
+            unrolled_size: if for_speed { 72 } else { 0 },
             has_barrel_shifter: !self.core.shifts_by_one,
             multiply_to_divide: for_speed && 2.0 * cycles(&self.operations.multiply) < cycles(&self.operations.divide),
         }

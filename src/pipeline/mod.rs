@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use weir_backends::{Backend, Code};
 use weir_frontend::flow::{Flow, restructure};
-use weir_graph::rewrite::{self, CallGraph, Callee, Context, Gate, Phase, Prices};
+use weir_graph::rewrite::{self, CallGraph, Callee, Context, Gate, Phase, Prices, Statics};
 use weir_graph::text::Printer;
 use weir_graph::{Diagnostic, Function, GlobalKind, Layout, Location, Module, bind};
 use weir_scheduling::{Costs, Goal, decide, legalize, order, place, reconstruct, sink};
@@ -49,7 +49,7 @@ pub fn compile(
     product: Product,
     observer: &dyn Observer,
 ) -> Result<Compiled, Diagnostic> {
-    let pipeline = Pipeline::new(&module, options, product, observer)?;
+    let mut pipeline = Pipeline::new(&module, options, product, observer)?;
 
     let functions = pipeline.restructure(&mut module, flows)?;
     if product == Product::Graph {
@@ -57,7 +57,10 @@ pub fn compile(
         return Ok(Compiled { bytes: text.into_bytes(), ..Compiled::default() });
     }
     let functions = pipeline.bind(&mut module, functions)?;
-    let functions = pipeline.inline(&mut module, functions)?;
+    pipeline.survey_statics(&module, &functions);
+    let mut functions = pipeline.inline(&mut module, functions)?;
+    rewrite::share_arguments(&mut functions, pipeline.context(&module));
+    pipeline.survey_statics(&module, &functions);
     let finished = pipeline.workers.map(functions, |function| pipeline.finish(&module, function))?;
 
     let (codes, reports): (Vec<Code>, Vec<FunctionReport>) = finished.into_iter().unzip();
@@ -84,6 +87,7 @@ struct Pipeline<'a> {
     costs: Costs,
     prices: Prices,
     gate: Gate,
+    statics: Statics,
 }
 
 impl Pipeline<'_> {
@@ -157,6 +161,13 @@ impl Pipeline<'_> {
         })
     }
 
+    /// Inlining shows what becomes of more addresses, so this is done before it and after.
+    fn survey_statics(&mut self, module: &Module, functions: &[Function]) {
+        if self.options.goal != Goal::Nothing {
+            self.statics = self.tracker.time(Stage::Simplified, || Statics::new(module, functions));
+        }
+    }
+
     /// Simplifies each function and inlines into it, callees before their callers. Gives those that are still needed.
     fn inline(&self, module: &mut Module, functions: Vec<Function>) -> Result<Vec<Function>, Diagnostic> {
         let calls = CallGraph::new(module, functions.iter());
@@ -209,13 +220,22 @@ impl<'a> Pipeline<'a> {
             layout: Layout::new(options.data_model(), &module.types),
             prices: costs.prices(options.goal),
             costs,
+            statics: Statics::default(),
             gate: Gate::new(options.disabled_rules.clone(), options.opt_limit),
         })
     }
 
     fn context(&'a self, module: &'a Module) -> Context<'a> {
-        let Pipeline { layout, prices, gate, options, .. } = self;
-        Context { module, layout, prices, gate, optimizing: options.goal != Goal::Nothing, interposable: options.pic }
+        let Pipeline { layout, prices, gate, statics, options, .. } = self;
+        Context {
+            module,
+            layout,
+            prices,
+            gate,
+            statics,
+            optimizing: options.goal != Goal::Nothing,
+            interposable: options.pic,
+        }
     }
 
     fn backend(&'a self, module: &'a Module) -> Backend<'a> {

@@ -6,6 +6,7 @@
 use fixedbitset::FixedBitSet;
 use index_vec::IndexVec;
 
+use super::{Context, Statics};
 use crate::{
     Alias, AliasKind, Effects, Flags, Function, GlobalId, Module, Node, NodeId, Op, RegionId, SlotId, StateUse, ThetaId,
 };
@@ -122,6 +123,8 @@ pub(super) struct Writes {
     indirect: Classes,
     named: Classes,
     objects: u128,
+    /// Whether there is a call among them, or something else that may write any static object.
+    calls: bool,
     /// Whether there is a node among them after which control may not go on.
     pub(super) may_stop: bool,
 }
@@ -131,17 +134,19 @@ impl Writes {
         self.indirect |= other.indirect;
         self.named |= other.named;
         self.objects |= other.objects;
+        self.calls |= other.calls;
         self.may_stop |= other.may_stop;
     }
 }
 
 pub(super) struct Aliasing<'a> {
     module: &'a Module,
+    statics: &'a Statics,
     escaped: FixedBitSet,
 }
 
 impl<'a> Aliasing<'a> {
-    pub(super) fn new(module: &'a Module, function: &Function) -> Aliasing<'a> {
+    pub(super) fn new(context: Context<'a>, function: &Function) -> Aliasing<'a> {
         let mut escaped = FixedBitSet::with_capacity(function.slots.len());
         if function.returns_twice {
             escaped.insert_range(..);
@@ -164,7 +169,7 @@ impl<'a> Aliasing<'a> {
             }
             escaped.extend(function.results.iter().filter_map(|&value| slot_of(&derived, value)).map(SlotId::index));
         }
-        Aliasing { module, escaped }
+        Aliasing { module: context.module, statics: context.statics, escaped }
     }
 
     pub(super) fn is_private(&self, object: Object) -> bool {
@@ -172,7 +177,12 @@ impl<'a> Aliasing<'a> {
     }
 
     pub(super) fn is_constant(&self, object: Object) -> bool {
-        matches!(object, Object::Global(global) if self.module[global].data().is_some_and(|data| data.constant))
+        matches!(object, Object::Global(global) if self.statics.is_unwritten(global) || self.module[global].data().is_some_and(|data| data.constant))
+    }
+
+    /// Whether no unknown pointer leads to an object, though a call may reach it.
+    fn is_hidden(&self, object: Object) -> bool {
+        self.is_private(object) || matches!(object, Object::Global(global) if self.statics.is_hidden(global))
     }
 
     pub(super) fn may_overlap(&self, a: &Access, b: &Access) -> bool {
@@ -184,7 +194,7 @@ impl<'a> Aliasing<'a> {
             (Unsure, _) | (_, Unsure) => true,
             (Slot(_) | Global(_), Slot(_) | Global(_)) => a.object == b.object && a.classes & b.classes != 0,
             (Slot(_), Parameter) | (Parameter, Slot(_)) => false,
-            _ => !self.is_private(a.object) && !self.is_private(b.object) && a.classes & b.classes != 0,
+            _ => !self.is_hidden(a.object) && !self.is_hidden(b.object) && a.classes & b.classes != 0,
         }
     }
 
@@ -205,6 +215,7 @@ impl<'a> Aliasing<'a> {
         match access.object {
             object if self.is_constant(object) => false,
             object if self.is_private(object) => named,
+            object if self.is_hidden(object) => named || writes.calls,
             Object::Slot(_) | Object::Global(_) => named || writes.indirect & access.classes != 0,
             Object::Parameter | Object::Escaped | Object::Unsure => {
                 named || (writes.indirect | writes.named) & access.classes != 0
@@ -221,7 +232,7 @@ impl<'a> Aliasing<'a> {
                 let access = Access::of(function, node).expect("these are accesses");
                 let written = Writes { objects: access.object_bit(), ..nothing };
                 match access.object {
-                    object if self.is_private(object) => written,
+                    object if self.is_hidden(object) => written,
                     Object::Slot(_) | Object::Global(_) => Writes { named: access.classes, ..written },
                     Object::Parameter | Object::Escaped | Object::Unsure => {
                         Writes { indirect: access.classes, ..written }
@@ -234,7 +245,7 @@ impl<'a> Aliasing<'a> {
             }
             Op::Assembly(assembly) if !self.module.types[assembly].writes_memory() => nothing,
             Op::Load(_) | Op::Prefetch { .. } | Op::Opaque | Op::StackSave | Op::Alloca(_) => nothing,
-            _ => Writes { indirect: Classes::MAX, may_stop: true, ..nothing },
+            _ => Writes { indirect: Classes::MAX, calls: true, may_stop: true, ..nothing },
         }
     }
 

@@ -14,7 +14,7 @@ const REMEMBERED: usize = 12;
 
 /// Says whether there were any.
 pub(super) fn remove_dead_stores(function: &mut Function, context: Context) -> bool {
-    let aliasing = Aliasing::new(context.module, function);
+    let aliasing = Aliasing::new(context, function);
     let mut read = FixedBitSet::with_capacity(function.slots.len());
     for id in function.nodes_in(Function::BODY) {
         match read_by(function, id).map(|access| access.object) {

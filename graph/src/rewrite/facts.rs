@@ -5,6 +5,7 @@
 use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 
+use super::laps::Lap;
 use crate::{Flags, Function, NodeId, Op, Ty};
 
 /// A map whose changes since a mark can be taken back.
@@ -48,7 +49,35 @@ pub(super) struct Range {
 }
 
 impl Range {
-    fn full(ty: Ty) -> Range {
+    /// The bounds in one of the readings.
+    pub(super) fn read(self, signed: bool) -> (i128, i128) {
+        if signed {
+            (self.signed.0.into(), self.signed.1.into())
+        } else {
+            (self.unsigned.0.into(), self.unsigned.1.into())
+        }
+    }
+
+    pub(super) fn union(self, other: Range) -> Range {
+        Range {
+            signed: (self.signed.0.min(other.signed.0), self.signed.1.max(other.signed.1)),
+            unsigned: (self.unsigned.0.min(other.unsigned.0), self.unsigned.1.max(other.unsigned.1)),
+        }
+    }
+
+    /// What is left of it for a value that is a number within these bounds, cut to its type.
+    pub(super) fn within(mut self, (low, high): (i128, i128), ty: Ty) -> Range {
+        let fits = |signed: bool| Range::full(ty).read(signed).0 <= low && high <= Range::full(ty).read(signed).1;
+        if fits(true) {
+            self.signed = overlap(self.signed, (low as i64, high as i64));
+        }
+        if fits(false) {
+            self.unsigned = overlap(self.unsigned, (low as u64, high as u64));
+        }
+        self.tightened(ty)
+    }
+
+    pub(super) fn full(ty: Ty) -> Range {
         let max = (ty.mask() >> 1) as i64;
         Range { signed: (-max - 1, max), unsigned: (0, ty.mask() as u64) }
     }
@@ -101,6 +130,8 @@ fn mirrored(set: Orderings) -> Orderings {
 pub(super) struct Facts {
     /// The bits that may be set in each value, anywhere.
     bits: IndexVec<NodeId, u64>,
+    /// The range of each value where it is defined, if that has been looked for.
+    defined: IndexVec<NodeId, Option<Range>>,
     ranges: Scoped<NodeId, Range>,
     /// For a pair of values, the lower-numbered first.
     relations: Scoped<(NodeId, NodeId), Orderings>,
@@ -108,7 +139,7 @@ pub(super) struct Facts {
 
 impl Facts {
     pub(super) fn new() -> Facts {
-        Facts { bits: IndexVec::new(), ranges: Scoped::new(), relations: Scoped::new() }
+        Facts { bits: IndexVec::new(), defined: IndexVec::new(), ranges: Scoped::new(), relations: Scoped::new() }
     }
 
     pub(super) fn mark(&self) -> (usize, usize) {
@@ -118,6 +149,41 @@ impl Facts {
     pub(super) fn reset(&mut self, mark: (usize, usize)) {
         self.ranges.reset(mark.0);
         self.relations.reset(mark.1);
+    }
+
+    pub(super) fn define(&mut self, value: NodeId, range: Range) {
+        if self.defined.len() <= value.index() {
+            self.defined.resize(value.index() + 64, None);
+        }
+        self.defined[value] = Some(range);
+    }
+
+    /// Notes what holds in an arm of a gamma, and gives the mark to go back to.
+    pub(super) fn enter_arm(&mut self, function: &Function, gamma: NodeId, arm: u32) -> (usize, usize) {
+        let mark = self.mark();
+        if matches!(function[gamma].op, Op::Gamma(it) if function[it].cases.is_none()) {
+            self.assume_outcome(function, function[gamma].operands[0], arm == 1);
+        }
+        mark
+    }
+
+    /// Notes what holds on a lap, and gives the mark to go back to.
+    pub(super) fn enter_lap(&mut self, function: &Function, lap: &Lap) -> (usize, usize) {
+        let mark = self.mark();
+        lap.conditions.iter().rev().for_each(|&(test, outcome)| self.assume_outcome(function, test, outcome));
+        mark
+    }
+
+    fn assume_outcome(&mut self, function: &Function, test: NodeId, outcome: bool) {
+        let &[left, right] = &function[test].operands[..] else { return };
+        self.assume(function, function[test].op, left, right, outcome);
+        // What bounds an extension bounds its operand.
+        for value in [left, right].into_iter().filter(|&it| function[it].ty.bits() <= 64) {
+            if let (op @ (Op::ZExt | Op::SExt), &[narrow]) = (function[value].op, &function[value].operands[..]) {
+                let bounds = self.range(function, value).read(op == Op::SExt);
+                self.ranges.insert(narrow, self.range(function, narrow).within(bounds, function[narrow].ty));
+            }
+        }
     }
 
     /// The bits that may be set in a value; all of them for one of more than 64 bits.
@@ -176,13 +242,16 @@ impl Facts {
             };
         }
         let full = Range::full(node.ty);
-        let mut range = self.ranges.get(&value).unwrap_or(full);
+        let mut range = self.ranges.get(&value).or_else(|| *self.defined.get(value)?).unwrap_or(full);
         range.unsigned = overlap(range.unsigned, (0, self.possible_bits(function, value) as u64));
         let operand = || self.range_within(function, node.operands[0], depth - 1);
         match node.op {
             _ if depth == 0 => {}
             Op::ZExt => range.unsigned = overlap(range.unsigned, operand().unsigned),
             Op::SExt => range.signed = overlap(range.signed, operand().signed),
+            Op::Trunc if !self.defined.is_empty() && function[node.operands[0]].ty.bits() <= 64 => {
+                range = range.within(operand().read(true), node.ty);
+            }
             Op::Add => {
                 if let Some(step) = function.constant_signed(node.operands[1]) {
                     let (low, high) = operand().signed;

@@ -3,7 +3,8 @@
 //! Two gammas on one predicate become one, and so cost one branch. Where the first gives constants that the second
 //! tests, each arm of the second moves to the arm that leads to it; this is threading. Where just one arm of the first
 //! leaves the test open, and the others lead to nothing, the second gamma moves there whole. No arm is ever copied. A few
-//! pure nodes between the two are copied into the arms that need them.
+//! pure nodes between the two are copied into the arms that need them. A small pure gamma may instead overtake what
+//! stands between them.
 //!
 //! Needs value numbering to have run: equal predicates must be the same node.
 
@@ -25,7 +26,9 @@ const ARM_LIMIT: usize = 8;
 /// Says whether any gammas were fused.
 pub(super) fn fuse_gammas(function: &mut Function, context: Context) -> bool {
     let substitutes = function.nodes.indices().collect();
-    let mut fuser = Fuser { context, substitutes, fused: FxHashMap::default(), copies: FxHashMap::default() };
+    let costly_uses = if context.prices.is_in_order { count_costly_uses(function) } else { FxHashMap::default() };
+    let mut fuser =
+        Fuser { context, substitutes, costly_uses, fused: FxHashMap::default(), copies: FxHashMap::default() };
     fuser.region(function, Function::BODY);
     if !fuser.fused.is_empty() {
         function.thread_state();
@@ -33,7 +36,21 @@ pub(super) fn fuse_gammas(function: &mut Function, context: Context) -> bool {
     !fuser.fused.is_empty()
 }
 
+/// How many uses each product and division has.
+fn count_costly_uses(function: &Function) -> FxHashMap<NodeId, u32> {
+    let mut uses = FxHashMap::default();
+    let mut count = |value: NodeId| {
+        if function[value].op == Op::Mul || function[value].state_use() == StateUse::LowerBound {
+            *uses.entry(value).or_default() += 1;
+        }
+    };
+    function.nodes_in(Function::BODY).into_iter().for_each(|id| function.for_each_use(id, &mut count));
+    function.results.iter().copied().for_each(count);
+    uses
+}
+
 struct Fuser<'a> {
+    costly_uses: FxHashMap<NodeId, u32>,
     context: Context<'a>,
     /// What stands for each value in the arm that is being walked.
     substitutes: IndexVec<NodeId, NodeId>,
@@ -117,7 +134,14 @@ impl Fuser<'_> {
             return None;
         }
         let routes = self.routes(function, first, second)?;
-        let (independent, dependent) = part_gap(function, first, &nodes[index + 1..], self.fused.contains_key(&outer))?;
+        let (gap, is_in_order) = (&nodes[index + 1..], self.context.prices.is_in_order);
+        let parts = part_gap(function, first, gap, self.fused.contains_key(&outer))
+            .filter(|(_, dependent)| dependent.iter().all(|&id| self.is_computed_once(function, id, second)));
+        let (independent, dependent, overtaken) = match parts {
+            Some((independent, dependent)) => (independent, dependent, Vec::new()),
+            None if is_in_order && self.can_overtake(function, second, gap) => (Vec::new(), Vec::new(), gap.to_vec()),
+            None => return None,
+        };
         if !self.context.gate.allows(Pass::FuseGammas) {
             return None;
         }
@@ -151,8 +175,34 @@ impl Fuser<'_> {
         }
         nodes.truncate(index);
         let index = index + independent.len();
-        nodes.extend(independent.into_iter().chain([first]).chain(dependent));
+        nodes.extend(independent.into_iter().chain([first]).chain(dependent).chain(overtaken));
         Some(index)
+    }
+
+    /// Whether a costly node that is copied into the arms is needed by nothing but the gamma that moves there.
+    fn is_computed_once(&self, function: &Function, id: NodeId, gamma: NodeId) -> bool {
+        let Some(&all) = self.costly_uses.get(&id) else { return function[id].state_use() == StateUse::None };
+        let (inner, mut seen) = (function.subregions(gamma).iter().flat_map(|&arm| &function[arm]), 0);
+        for &user in inner.take(GAP_LIMIT).chain([&gamma]) {
+            function.for_each_use(user, |value| seen += u32::from(value == id));
+        }
+        seen == all
+    }
+
+    /// Whether a gamma can run before the nodes of a gap: it is small and pure, needs none of them, and no call among
+    /// them has to keep its outputs.
+    fn can_overtake(&self, function: &Function, gamma: NodeId, gap: &[NodeId]) -> bool {
+        let is_plain = |&id: &NodeId| function.subregions(id).is_empty() && !matches!(function[id].op, Op::Call(_));
+        let inner = function.subregions(gamma).iter().flat_map(|&arm| &function[arm]);
+        let is_pure = |id: &NodeId| is_plain(id) && function[*id].state_use() == StateUse::None;
+        if inner.clone().nth(COPY_LIMIT).is_some() || !inner.clone().all(is_pure) || !gap.iter().all(is_plain) {
+            return false;
+        }
+        let mut needs_gap = false;
+        for &id in inner.chain([&gamma]) {
+            function.for_each_use(id, |value| needs_gap |= gap.contains(&self.resolve(value)));
+        }
+        !needs_gap
     }
 
     fn copy_into(&mut self, function: &mut Function, arm: RegionId, originals: &[NodeId]) {
@@ -221,6 +271,7 @@ fn part_gap(function: &Function, first: NodeId, gap: &[NodeId], has_grown: bool)
             StateUse::None if needs_first => dependent.push(id),
             StateUse::None => independent.push(id),
             StateUse::Reads | StateUse::LowerBound if !needs_first && !has_effects => independent.push(id),
+            StateUse::LowerBound if needs_first => dependent.push(id),
             StateUse::Reads | StateUse::LowerBound | StateUse::Replaces => return None,
         }
     }

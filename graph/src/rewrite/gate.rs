@@ -28,6 +28,15 @@ passes! {
     RotateLoops "rotate_loops",
     MergeRangeTests "merge_range_tests",
     HoistInvariants "hoist_invariants",
+    ShareArguments "share_arguments",
+    FactorArms "factor_arms",
+    DelaySteps "delay_steps",
+    CopyPastFlags "copy_past_flags",
+    SettleTests "settle_tests",
+    CarryScalars "carry_scalars",
+    UnrollLoops "unroll_loops",
+    ReduceInduction "reduce_induction",
+    NarrowValues "narrow_values",
 }
 
 /// Whether `-fno-rule` knows this name.

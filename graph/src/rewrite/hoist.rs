@@ -18,7 +18,7 @@ pub(super) fn hoist_invariants(function: &mut Function, context: Context) -> boo
     if function.thetas.is_empty() {
         return false;
     }
-    let aliasing = Aliasing::new(context.module, function);
+    let aliasing = Aliasing::new(context, function);
     let mut hoister = Hoister {
         context,
         loop_writes: aliasing.loop_writes(function),

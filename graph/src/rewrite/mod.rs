@@ -4,32 +4,47 @@
 //! leave a graph that passes the verifier. [`schedule`] puts them in order.
 
 mod alias;
+mod arguments;
 mod call_graph;
 mod callee;
+mod carry;
 mod clone;
 mod constant_operands;
 mod constant_tests;
+mod counters;
 mod dead_nodes;
 mod dead_stores;
 mod divide;
+mod factor;
 mod facts;
+mod flags;
 mod fuse;
 mod gate;
 mod hoist;
+mod induction;
 mod inline;
+mod laps;
+mod narrow;
 mod pattern;
 mod range_tests;
+mod ranges;
 mod rotate;
 mod rules;
 mod schedule;
+mod settle;
 mod simplify;
 mod split;
+mod statics;
+mod steps;
+mod unroll;
 
+pub use arguments::share_arguments;
 pub use call_graph::CallGraph;
 pub use callee::Callee;
 pub use gate::{Gate, is_rule_name};
 pub use schedule::{clean, inline, optimize, split};
 pub use simplify::Phase;
+pub use statics::Statics;
 
 use crate::{Layout, Module};
 use gate::Pass;
@@ -42,6 +57,7 @@ pub struct Context<'a> {
     pub layout: &'a Layout,
     pub prices: &'a Prices,
     pub gate: &'a Gate,
+    pub statics: &'a Statics,
     /// Without this, only what must be inlined is.
     pub optimizing: bool,
     /// Whether the dynamic linker may put another definition in the place of an exported one.
@@ -61,6 +77,25 @@ pub struct Prices {
     pub has_barrel_shifter: bool,
     /// Whether a division by a constant is to become a multiplication.
     pub multiply_to_divide: bool,
+    /// Whether bytes count, and not cycles.
+    pub for_size: bool,
+    /// Whether instructions run one after the other, so that each one that a loop is spared is time saved.
+    pub is_in_order: bool,
+    /// The width of one register, which may be less than `word_bits`.
+    pub register_bits: u8,
+    /// How many registers values can have.
+    pub registers: u8,
+    /// The offsets from a pointer that an access takes for nothing are below this.
+    pub displacement: u64,
+    /// The largest that a loop may become by being unrolled in full.
+    pub unrolled_size: u32,
+}
+
+impl Prices {
+    /// How many registers a value takes.
+    fn words(&self, ty: crate::Ty) -> u32 {
+        ty.bits().div_ceil(self.register_bits.into()).max(1)
+    }
 }
 
 impl Context<'_> {

@@ -3,6 +3,7 @@
 
 use smallvec::smallvec;
 
+use super::facts::Range;
 use super::{Context, Pass};
 use crate::{Builder, Function, GammaId, NodeId, Op, Ty};
 
@@ -11,7 +12,7 @@ pub(super) fn merge_range_tests(function: &mut Function, context: Context) {
     function.replace_nodes(|builder, id| {
         let nest = (0..2).find_map(|arm| Nest::find(builder.function, id, arm));
         let Some(nest) = nest.filter(|_| context.gate.allows(Pass::MergeRangeTests)) else { return false };
-        nest.merge(builder, id);
+        nest.merge(builder, id, context.prices.register_bits);
         changed = true;
         true
     });
@@ -85,7 +86,15 @@ impl Nest {
         (is_range && fails_alike).then_some(nest)
     }
 
-    fn merge(&self, builder: &mut Builder, node: NodeId) {
+    /// The narrower value that is compared, if both bounds are among its values.
+    fn unextended(&self, function: &Function) -> Option<NodeId> {
+        let node = &function[self.outer.value];
+        let narrow = *node.operands.first().filter(|&&it| matches!(function[it].ty, Ty::Int(..=64)))?;
+        let (least, most) = Range::full(function[narrow].ty).read(node.op == Op::SExt);
+        (matches!(node.op, Op::ZExt | Op::SExt) && least <= self.low && self.high <= most).then_some(narrow)
+    }
+
+    fn merge(&self, builder: &mut Builder, node: NodeId, register_bits: u8) {
         let (function, outer, inner) = (&mut *builder.function, self.outer, self.inner);
         let (passed, failed) = (outer.arm, 1 - outer.arm);
         let mut gamma = function[outer.gamma].clone();
@@ -97,7 +106,8 @@ impl Nest {
         builder.nodes.push(function[gamma.arms[passed as usize]][0]);
         gamma.arms = smallvec![gamma.arms[failed as usize], function[inner.gamma].arms[inner.arm as usize]];
         function[outer.gamma] = gamma;
-        let distance = builder.with_constant(Op::Sub, outer.value, self.low as u128);
+        let value = self.unextended(builder.function).filter(|_| register_bits < 32).unwrap_or(outer.value);
+        let distance = builder.with_constant(Op::Sub, value, self.low as u128);
         builder.function[node].operands[0] = builder.with_constant(Op::ULe, distance, (self.high - self.low) as u128);
         builder.nodes.push(node);
     }

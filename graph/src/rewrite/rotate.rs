@@ -8,10 +8,15 @@ use smallvec::smallvec;
 
 use super::clone::Cloner;
 use super::{Context, Pass};
+use crate::evaluate::evaluate;
 use crate::{
     Flags, Function, Gamma, GammaId, GammaOutput, Hint, Node, NodeId, Op, RegionId, Spelling, StateUse, ThetaId,
     ThetaOutput, ThetaVariable, Ty,
 };
+
+/// The size and the depth of the largest test that is looked at for a guard that folds.
+const FOLDED_TEST: usize = 6;
+const FOLDED_DEPTH: u32 = 3;
 
 pub(super) fn rotate_loops(function: &mut Function, context: Context) {
     let mut changed = false;
@@ -52,11 +57,30 @@ fn find_test(function: &Function, theta: ThetaId, limit: u32) -> Option<Test> {
         .filter(|&&id| !matches!(function[id].op, Op::PtrAdd | Op::Result(_) | Op::SlotStart(_) | Op::SlotEnd(_)))
         .count();
     let staying = function[gamma].arms[1 - leave as usize];
+    // A guard that folds leaves nothing of its copy.
+    let is_always_entered = || {
+        let is_pure = head.iter().all(|&id| function[id].state_use() == StateUse::None);
+        is_pure && first_value(function, theta, function[node].operands[0], FOLDED_DEPTH) == Some((1 - leave).into())
+    };
     let pays = !is_tested_at_end
-        && size <= limit as usize
+        && (size <= limit as usize || (size <= FOLDED_TEST && is_always_entered()))
         && !function[staying].is_empty()
         && !function.ends_unreachable(staying);
     (pays && copied().all(is_simple)).then(|| Test { node, gamma, head: head.to_vec(), leave })
+}
+
+/// What a value is on a loop's first trip, if that is a constant.
+fn first_value(function: &Function, theta: ThetaId, value: NodeId, depth: u32) -> Option<u128> {
+    let node = &function[value];
+    match node.op {
+        Op::Const(bits) => Some(bits.get()),
+        Op::Port => function.constant_bits(function[theta].variables.iter().find(|it| it.port == value)?.initial),
+        op => {
+            let operands = node.operands.iter().map(|&it| first_value(function, theta, it, depth.checked_sub(1)?));
+            let operands: Vec<u128> = operands.collect::<Option<_>>()?;
+            evaluate(op, node.ty, function[*node.operands.first()?].ty, &operands)
+        }
+    }
 }
 
 impl Test {

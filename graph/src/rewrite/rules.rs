@@ -35,6 +35,7 @@ const SUMS: &[RuleText] = rules! {
     sub_sum_from_constant: (sub A (add x B))            => (sub (sub A B) x);
     sub_constants:        (sub A (sub B x))             => (add x (sub A B));
     neg_neg:              (neg (neg x))                 => x;
+    neg_product:          (neg (mul (neg x) y))         => (mul x y);
     neg_difference:       (neg (sub x y))               => (sub y x);
 };
 
@@ -115,6 +116,11 @@ const WIDTHS: &[RuleText] = rules! {
     trunc_of_sext:        (trunc (sext x))              => (sext x);
     trunc_drops_mask:     (trunc (and x A))             => (trunc x) if (eq (trunc.it A) -1);
     trunc_drops_high:     (trunc (or x (shl y A)))      => (trunc x) if (eq (trunc.it (shl -1 A)) 0);
+    trunc_of_sum:         (trunc (add (zext x) A))      => (add x (trunc A));
+    trunc_of_and:         (trunc (and (zext x) A))      => (and x (trunc A));
+    trunc_of_or:          (trunc (or (zext x) A))       => (or x (trunc A));
+    trunc_of_xor:         (trunc (xor (zext x) A))      => (xor x (trunc A));
+    trunc_of_signed_sum:  (trunc (add (sext x) A))      => (add x (trunc A));
     bitcast_twice:        (bitcast (bitcast x))         => (bitcast x);
 };
 
@@ -139,6 +145,8 @@ const COMPARISONS: &[RuleText] = rules! {
     ne_zext:              (ne (zext x) A)               => (ne x (trunc.x A)) if (eq (zext (trunc.x A)) A);
     eq_sext:              (eq (sext x) A)               => (eq x (trunc.x A)) if (eq (sext (trunc.x A)) A);
     ne_sext:              (ne (sext x) A)               => (ne x (trunc.x A)) if (eq (sext (trunc.x A)) A);
+    eq_promoted_sum:      (eq (add (zext x) A) B)       => (eq (zext x) (sub B A));
+    ne_promoted_sum:      (ne (add (zext x) A) B)       => (ne (zext x) (sub B A));
     eq_zexts:             (eq (zext x) (zext y))        => (eq x y);
     ne_zexts:             (ne (zext x) (zext y))        => (ne x y);
     eq_sexts:             (eq (sext x) (sext y))        => (eq x y);

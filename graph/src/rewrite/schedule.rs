@@ -1,17 +1,25 @@
 //! Which rewrites run, and in what order. Each runs a small fixed number of times, and the simplifier follows one only
 //! if it changed something.
 
+use super::carry::carry_scalars;
 use super::constant_operands::needs_folding;
 use super::constant_tests::settle_constant_tests;
 use super::dead_nodes::remove_dead_nodes;
 use super::dead_stores::remove_dead_stores;
+use super::factor::factor_arms;
+use super::flags::copy_past_flags;
 use super::fuse::fuse_gammas;
 use super::hoist::hoist_invariants;
+use super::induction::reduce_induction;
 use super::inline::inline_calls;
+use super::narrow::narrow_values;
 use super::range_tests::merge_range_tests;
 use super::rotate::rotate_loops;
+use super::settle::settle_tests;
 use super::simplify::simplify;
 use super::split::split_aggregates;
+use super::steps::delay_steps;
+use super::unroll::unroll_loops;
 use super::{Callee, Context, Phase};
 use crate::{Function, GlobalId};
 
@@ -70,9 +78,21 @@ pub fn optimize(function: &mut Function, context: Context) {
     rotate_loops(function, context);
     merge_range_tests(function, context);
     clean(function, context, Phase::Late);
+    apply(settle_tests, function, context, Phase::Late);
     apply(fuse_gammas, function, context, Phase::Late);
+    if apply(copy_past_flags, function, context, Phase::Late) {
+        apply(fuse_gammas, function, context, Phase::Late);
+    }
+    apply(factor_arms, function, context, Phase::Late);
+    delay_steps(function, context);
+    apply(unroll_loops, function, context, Phase::Late);
     apply(hoist_invariants, function, context, Phase::Late);
+    if carry_scalars(function, context) {
+        split(function, context, Phase::Late);
+    }
     if remove_dead_stores(function, context) {
         remove_dead_nodes(function, context.module);
     }
+    apply(reduce_induction, function, context, Phase::Late);
+    apply(narrow_values, function, context, Phase::Late);
 }

@@ -31,7 +31,7 @@ pub enum Phase {
 const REWRITE_DEPTH: u32 = 12;
 
 pub(super) fn simplify(function: &mut Function, context: Context, phase: Phase) {
-    let aliasing = Aliasing::new(context.module, function);
+    let aliasing = Aliasing::new(context, function);
     let mut simplifier = Simplifier {
         loop_writes: aliasing.loop_writes(function),
         values: function.nodes.indices().map(Value::new).collect(),
