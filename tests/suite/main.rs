@@ -3,6 +3,7 @@
 mod command_line;
 mod commands;
 mod errors;
+mod expressions;
 mod firmware;
 mod graphs;
 mod harness;
