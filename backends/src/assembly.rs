@@ -7,6 +7,8 @@ use weir_graph::{Diagnostic, Global, GlobalId, Linkage, Visibility};
 use crate::frame::Unwind;
 use crate::machine::Symbol;
 use crate::sections::{Contents, Object, Section};
+use crate::words::Step;
+use crate::words::assembly::Statement;
 use crate::{Backend, Code};
 
 /// How the text of one function names things.
@@ -24,6 +26,13 @@ impl<'a> Names<'a> {
         format!(".Lblock{}_{offset:x}", self.function)
     }
 
+    /// The text of an `asm` statement, which is the function's `nth`.
+    pub fn statement(&self, statement: &Statement, step: &Step, nth: usize) -> String {
+        let dialect = self.backend.target.architecture().dialect().expect("the target has inline assembly");
+        let unique = format!("{}{nth:09}", self.function + 1);
+        statement.text(self.backend, dialect, step, &unique).expect("selection has checked the template")
+    }
+
     pub fn symbol(&self, symbol: Symbol) -> String {
         match symbol {
             Symbol::Global(global) => word(&self.backend.globals[global].name),
@@ -36,7 +45,7 @@ impl<'a> Names<'a> {
 }
 
 /// A name as the assembler reads it: in quotes, unless it is plain.
-fn word(name: &str) -> String {
+pub(crate) fn word(name: &str) -> String {
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | 0x80..);
     if name.bytes().all(is_plain) && name.starts_with(|first: char| !first.is_ascii_digit()) {
         name.into()
@@ -80,6 +89,10 @@ pub(crate) fn write(backend: &Backend, file_name: &str, functions: &[Code]) -> R
     let pointer_bytes = backend.layout.pointer().bytes();
     let mut writer = Writer { backend, text: String::new(), section: None, pointer_bytes };
     writer.directive(format_args!(".file {}", quoted(file_name.as_bytes())));
+    if let Some(dialect) = backend.target.architecture().dialect().filter(|_| backend.has_inline_assembly()) {
+        writer.text += dialect.preamble();
+    }
+    backend.file_assembly.iter().for_each(|text| _ = writeln!(writer.text, "{text}"));
     let wanted = backend.wanted_globals(functions);
     functions.iter().for_each(|code| writer.function(code));
     let objects = backend.objects(&wanted)?;

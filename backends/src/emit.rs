@@ -15,6 +15,8 @@ use crate::layout::Placed;
 use crate::machine::{BlockId, Framing, Function, Instruction, Kind, Symbol};
 use crate::near::Near;
 use crate::target::Architecture;
+use crate::words::assembly::Statement;
+use crate::words::{Operation, Step};
 use crate::{Backend, ListedBlock, Target};
 
 /// After this many rounds of relaxation, every jump takes its longest form.
@@ -91,6 +93,7 @@ struct Piece<'a> {
 /// What a block comes to, apart from its jumps.
 enum Item<'a> {
     Instruction(&'a Instruction),
+    Statement(&'a Statement, &'a Step),
     Rule(Unwind),
 }
 
@@ -160,7 +163,12 @@ impl<'a> Emitter<'a> {
                     remembered |= rule == Unwind::Remember;
                     visit(Item::Rule(rule));
                 }
-                _ => visit(Item::Instruction(instruction)),
+                _ => visit(match instruction.step.as_deref() {
+                    Some(step @ &Step { operation: Operation::Assembly(index), .. }) => {
+                        Item::Statement(&self.function.statements[index as usize], step)
+                    }
+                    _ => Item::Instruction(instruction),
+                }),
             }
         }
         if remembered && place + 1 < self.order.len() {
@@ -174,6 +182,7 @@ impl<'a> Emitter<'a> {
         let mut unwind = Vec::new();
         self.visit_items(place, |item| match item {
             Item::Instruction(instruction) => self.architecture.encode(instruction, &mut bodies),
+            Item::Statement(statement, _) => statement.keep_room(&mut bodies),
             Item::Rule(rule) => unwind.push(((bodies.bytes.len() - start) as u32, rule)),
         });
         let block = &self.function.blocks[self.order[place].block];
@@ -257,7 +266,7 @@ impl<'a> Emitter<'a> {
         let jumps = self.pieces.iter().flat_map(|piece| &piece.jumps).map(|jump| jump.1);
         let targets = jumps.chain(self.function.tables.iter().flat_map(|table| table.entries.iter().copied()));
         let mut unlabelled: rustc_hash::FxHashSet<u32> = targets.map(|target| self.offsets[target]).collect();
-        let mut text = String::new();
+        let (mut text, mut statements) = (String::new(), 0);
         for (place, (piece, placed)) in self.pieces.iter().zip(self.order).enumerate() {
             if piece.alignment.0 > 1 {
                 _ = writeln!(text, "\t.balign {},,{}", piece.alignment.0, piece.alignment.1);
@@ -269,6 +278,10 @@ impl<'a> Emitter<'a> {
                 _ = match item {
                     Item::Instruction(instruction) => {
                         writeln!(text, "\t{}", self.architecture.print(instruction, names))
+                    }
+                    Item::Statement(statement, step) => {
+                        statements += 1;
+                        writeln!(text, "\t{}", names.statement(statement, step, statements))
                     }
                     Item::Rule(rule) => writeln!(text, "\t{}", assembly::unwind_directive(rule)),
                 }

@@ -4,6 +4,7 @@
 //! need it and those that they reach (shrink-wrapping), so an early return pays nothing.
 
 use index_vec::{IndexVec, index_vec};
+use weir_graph::Duties;
 
 use crate::Backend;
 use crate::life::Life;
@@ -41,6 +42,7 @@ pub(crate) struct Needs {
     pub outgoing: u32,
     pub has_calls: bool,
     pub returns: bool,
+    pub duties: Duties,
     pub has_frame_pointer: bool,
     pub has_dynamic_stack: bool,
 }
@@ -77,6 +79,12 @@ pub(crate) fn build(backend: &Backend, function: &mut Function) -> Result<Frame,
     let written = coded.fold(0, |all, instruction| all | defined(instruction) | instruction.clobbers);
     // Without an unwinder, nothing reads the saved registers of a function that never returns.
     let returns = backend.target.description().system.is_some() || instructions().any(|it| it.kind == Kind::Leave);
+    let returns = returns && !function.duties.intersects(Duties::NAKED | Duties::KEEPS_NOTHING);
+    if function.duties.contains(Duties::NAKED)
+        && (function.uses_frame() || function.has_frame_pointer || function.outgoing > 0)
+    {
+        return Err("a naked function has no stack frame, but this one needs room for its values".into());
+    }
     let saved = if returns { written & (registers.preserved | function.given_back) } else { 0 };
     let frame = architecture.frame(
         backend,
@@ -86,6 +94,7 @@ pub(crate) fn build(backend: &Backend, function: &mut Function) -> Result<Frame,
             outgoing: function.outgoing as u32,
             has_calls: instructions().any(|instruction| instruction.kind == Kind::Call),
             returns,
+            duties: function.duties,
             has_frame_pointer: function.has_frame_pointer,
             has_dynamic_stack: function.has_dynamic_stack,
         },
@@ -93,7 +102,7 @@ pub(crate) fn build(backend: &Backend, function: &mut Function) -> Result<Frame,
     let may_wrap = backend.options.optimize
         && !frame.prologue.is_empty()
         && !function.has_frame_pointer
-        && function.given_back == 0
+        && function.duties.is_empty()
         && !function.returns_twice;
     if !(may_wrap && wrap(function, registers, if backend.options.small { 1 } else { MAX_PROLOGUES })) {
         function.blocks.iter_mut().for_each(|block| block.framing = Framing::Inside);
@@ -163,6 +172,7 @@ fn place_slots(function: &mut Function) -> (IndexVec<Slot, u64>, u64) {
 fn needs_frame(instruction: &Instruction, registers: &RegisterFile) -> bool {
     let mut operands = instruction.operands.iter().filter(|operand| operand.has_register());
     instruction.kind == Kind::Call
+        || instruction.clobbers & registers.preserved != 0
         || instruction.step.as_ref().is_some_and(|step| step.uses_stack())
         || matches!(instruction.memory.base, Base::Slot(_) | Base::Incoming | Base::Outgoing)
         || operands.any(|operand| registers.units(operand.register) & registers.preserved != 0)

@@ -74,6 +74,7 @@ pub(crate) fn arrange(function: &mut Function, options: Options, taken_cost: Opt
     if options.small {
         return_in_place(function, &mut order);
     }
+    order.sort_by_key(|&block| Some(block) == function.last_block);
     let mut placed: Vec<_> = order.iter().map(|&block| Placed { block, loop_end: None }).collect();
     if for_speed {
         mark_loops(function, &mut placed);

@@ -23,7 +23,7 @@ mod words;
 mod x86_64;
 
 use index_vec::IndexVec;
-use weir_graph::{Diagnostic, Function, Global, GlobalId, Layout, Types};
+use weir_graph::{Diagnostic, Function, Global, GlobalId, Layout, ReservedRegister, Types};
 use weir_scheduling::Blocks;
 
 pub use avr::{AvrMemory, AvrPart, Core};
@@ -57,6 +57,8 @@ pub struct Backend<'a> {
     pub target: Target,
     pub types: &'a Types,
     pub globals: &'a IndexVec<GlobalId, Global>,
+    pub file_assembly: &'a [String],
+    pub reserved_registers: &'a [ReservedRegister],
     pub layout: &'a Layout,
     pub options: Options,
 }
@@ -117,7 +119,15 @@ impl Backend<'_> {
 
     /// The ELF object file of the module whose functions these are.
     pub fn object(&self, file_name: &str, functions: &[Code]) -> Result<Vec<u8>, Diagnostic> {
+        if self.has_inline_assembly() {
+            let message = "only an assembler can make the object file of a module with inline assembly".into();
+            return Err(Diagnostic { at: weir_graph::Location::NONE, message });
+        }
         elf::write(self, file_name, &self.with_short_calls(functions))
+    }
+
+    fn has_inline_assembly(&self) -> bool {
+        !self.file_assembly.is_empty() || self.types.assemblies().any(|(_, assembly)| assembly.needs_assembler())
     }
 
     /// The same as text for GNU `as`. The functions must have been compiled with [`Options::assembly`].

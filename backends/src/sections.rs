@@ -106,6 +106,11 @@ impl<'a> Backend<'a> {
             return Section { name: name.clone(), contents };
         }
         let mut section = Section::standard(contents);
+        if let Some(name) =
+            self.target.architecture().flash_section().filter(|_| global.data().is_some_and(|data| data.in_flash))
+        {
+            section = Section { name: name.into(), contents: Contents::Constant };
+        }
         if if contents == Contents::Code { self.options.function_sections } else { self.options.data_sections } {
             section.name = format!("{}.{}", section.name, global.name);
         }

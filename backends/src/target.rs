@@ -8,6 +8,7 @@ use crate::emit::{Encoding, Jump};
 use crate::frame::{Frame, Needs, Unwind};
 use crate::machine::{Function, Instruction, Machine, Units};
 use crate::words::Helper;
+use crate::words::assembly::Dialect;
 use crate::{Backend, avr, msp430, x86_64};
 
 const ARCHITECTURES: &[&dyn Architecture] = &[&x86_64::X86_64, &msp430::Msp430, &avr::Avr];
@@ -146,6 +147,11 @@ pub(crate) trait Architecture: Machine {
         Extensions::default()
     }
 
+    /// How it spells inline assembly, if it has that.
+    fn dialect(&self) -> Option<&'static dyn Dialect> {
+        None
+    }
+
     fn lower_abi(&self, backend: &Backend, function: &mut weir_graph::Function) -> Result<(), Diagnostic>;
 
     fn select(&self, backend: &Backend, blocks: &Blocks) -> Result<Function, Diagnostic>;
@@ -180,6 +186,11 @@ pub(crate) trait Architecture: Machine {
     fn print(&self, instruction: &Instruction, names: &Names) -> String;
 
     fn print_jump(&self, jump: Jump, size: u32, label: &str) -> String;
+
+    /// The section for the objects in program memory, if that has addresses of its own.
+    fn flash_section(&self) -> Option<&'static str> {
+        None
+    }
 
     fn elf_flags(&self, _target: Target) -> u32 {
         0

@@ -105,9 +105,9 @@ impl Assembly {
             || self.operands.iter().any(|operand| operand.by_address && operand.is_output())
     }
 
-    /// Whether it has text that only an assembler can turn into code.
+    /// Whether only an assembler can turn it into code.
     pub fn needs_assembler(&self) -> bool {
-        matches!(self.kind, AssemblyKind::Basic | AssemblyKind::Extended) && !self.text.trim().is_empty()
+        matches!(self.kind, AssemblyKind::Basic | AssemblyKind::Extended)
     }
 
     /// Says what is wrong with the operands or the template, if anything is wrong on every target.

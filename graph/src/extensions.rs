@@ -15,6 +15,7 @@ pub struct Extensions {
     pub attributes: &'static [(&'static str, Duties)],
     /// Present if a handler's attribute names its vector.
     pub vectors: Option<Vectors>,
+
     pub builtins: &'static [Builtin],
     /// `wint_t` if it is not `unsigned int`, and `sig_atomic_t` if it is not `int`.
     pub wide_integer: Option<IntName>,

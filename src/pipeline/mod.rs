@@ -248,6 +248,8 @@ impl<'a> Pipeline<'a> {
             target: self.options.target,
             types: &module.types,
             globals: &module.globals,
+            file_assembly: &module.file_assembly,
+            reserved_registers: &module.reserved_registers,
             layout: &self.layout,
             options,
         }

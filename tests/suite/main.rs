@@ -4,6 +4,7 @@ mod command_line;
 mod commands;
 mod errors;
 mod expressions;
+mod extensions;
 mod firmware;
 mod graphs;
 mod harness;

@@ -16,7 +16,7 @@ pub(super) fn lacks_form(step: &Step) -> bool {
     let is_upper = register.is_some_and(|cell| cell.register.0 >= 16);
     match (step.operation, step.inputs.last()) {
         (_, None | Some(Input::Constant(0) | Input::Register(_) | Input::Memory(_))) => false,
-        (Xor, Some(Input::Constant(0xff))) | (Call { .. } | TailCall { .. } | Own { .. }, _) => false,
+        (Xor, Some(Input::Constant(0xff))) | (Call { .. } | TailCall { .. } | Builtin(_) | Own { .. }, _) => false,
         (Add, _) if step.size == 2 => false,
         (And | Or, _) if step.written_memory().is_some() => false,
         (Move | MoveIf(_) | Subtract | SubtractCarry | And | Or | Compare, _) => !is_upper,

@@ -3,7 +3,7 @@
 use super::abi::{SCRATCH, SPH, SPL, SREG, ZERO_REGISTER};
 use super::constants::{counts_up, give_forms};
 use super::instructions::{Row, port};
-use super::{Avr, Core, features, jumps, pointers};
+use super::{Avr, Core, features, interrupts, intrinsics, jumps, pointers};
 use crate::Backend;
 use crate::machine::{Function, Units};
 use crate::words::polish::{Polisher, constant_added};
@@ -29,14 +29,17 @@ pub(super) fn finish(backend: &Backend, function: &mut Function) {
         steps.iter().zip(live).for_each(|(step, &live)| lower(core, step, live, &mut code));
         *steps = code;
     });
+    polisher.body.iter_mut().for_each(|steps| intrinsics::expand(steps, false));
     polisher.body.iter_mut().filter(|_| core.is_enhanced()).for_each(|steps| {
         join_moves(steps);
         copy_constants(steps);
     });
+    interrupts::enclose(&mut polisher, core);
     polisher.share_tails();
     if backend.options.optimize {
         jumps::make_skips(&mut polisher, core, live_out.as_raw_slice());
     }
+    polisher.body.iter_mut().for_each(|steps| intrinsics::expand(steps, true));
     polisher.deliver();
 }
 
@@ -241,7 +244,7 @@ fn lower(core: Core, step: &Step, live: Units, code: &mut Vec<Step>) {
         Return => code.push(Step::bare(Return)),
         Define => {}
         Own { .. } => code.push(Step { results: Default::default(), ..step.clone() }),
-        Jump | Branch(_) | Unreachable => code.push(step.clone()),
+        Assembly(_) | Builtin(_) | Jump | Branch(_) | Unreachable => code.push(step.clone()),
         AndNot | Test | SignExtend | Locate => panic!("AVR has no {:?}", step.operation),
     }
 }

@@ -18,6 +18,8 @@ pub(super) enum Form {
     Doubled,
     /// Two of r16 to r31.
     UpperRegisters,
+    /// Two of r16 to r23.
+    Fractions,
     Pairs,
     /// One of r16 to r31, and a byte.
     Immediate,
@@ -111,6 +113,13 @@ rows! {
     Ret "ret" Bare 0x9508;
     Reti "reti" Bare 0x9518;
     Cli "cli" Bare 0x94f8;
+    Sei "sei" Bare 0x9478;
+    Nop "nop" Bare 0x0000;
+    Sleep "sleep" Bare 0x9588;
+    Wdr "wdr" Bare 0x95a8;
+    Fmul "fmul" Fractions 0x0308;
+    Fmuls "fmuls" Fractions 0x0380;
+    Fmulsu "fmulsu" Fractions 0x0388;
     Brlo "brlo" Branch 0xf000;
     Brsh "brsh" Branch 0xf400;
     Breq "breq" Branch 0xf001;
@@ -207,7 +216,7 @@ pub(super) fn encode(step: &Step, encoding: &mut Encoding) {
         Form::Register | Form::LoadDirect => a << 4,
         Form::Registers => a << 4 | (b & 0x10) << 5 | b & 0xf,
         Form::Doubled => a << 4 | (a & 0x10) << 5 | a & 0xf,
-        Form::UpperRegisters => (a - 16) << 4 | (b - 16),
+        Form::UpperRegisters | Form::Fractions => (a - 16) << 4 | (b - 16),
         Form::Pairs => (a / 2) << 4 | (b / 2),
         Form::Immediate => (a - 16) << 4 | (b & 0xf0) << 4 | b & 0xf,
         Form::PairImmediate => (a - 24) << 3 | (b & 0x30) << 2 | b & 0xf,

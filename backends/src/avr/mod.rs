@@ -1,12 +1,15 @@
 //! The classic 8-bit AVR parts, with avr-gcc's ABI.
 
 mod abi;
+mod assembly;
 mod constants;
 mod core;
 mod extensions;
 mod finish;
 mod frame;
 mod instructions;
+mod interrupts;
+mod intrinsics;
 mod jumps;
 mod parts;
 mod pointers;
@@ -120,6 +123,14 @@ impl Architecture for Avr {
 
     fn extensions(&self) -> weir_graph::Extensions {
         extensions::EXTENSIONS
+    }
+
+    fn dialect(&self) -> Option<&'static dyn words::assembly::Dialect> {
+        Some(&assembly::AvrDialect)
+    }
+
+    fn flash_section(&self) -> Option<&'static str> {
+        Some(".progmem.data")
     }
 
     fn lower_abi(&self, backend: &Backend, function: &mut weir_graph::Function) -> Result<(), Diagnostic> {

@@ -133,6 +133,11 @@ pub(crate) struct Function {
     pub reserved: Units,
     /// Units that it must give back as it found them, besides those that every function must.
     pub given_back: Units,
+    pub duties: weir_graph::Duties,
+    /// Its inline assembly.
+    pub statements: Vec<crate::words::assembly::Statement>,
+    /// The block at whose end a naked function runs on into what follows it.
+    pub last_block: Option<BlockId>,
     pub has_frame_pointer: bool,
     /// Whether it moves the stack pointer in its body.
     pub has_dynamic_stack: bool,

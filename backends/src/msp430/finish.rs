@@ -1,8 +1,8 @@
 //! Turns steps into MSP430 instructions, with the constant generator wherever it serves.
 
-use super::Msp430;
 use super::abi::SP;
 use super::instructions::{Row, generated, length};
+use super::{Msp430, intrinsics};
 use crate::Backend;
 use crate::machine::{Function, Units};
 use crate::words::polish::Polisher;
@@ -19,7 +19,9 @@ pub(super) fn finish(backend: &Backend, function: &mut Function) {
             lower(update.as_ref().unwrap_or(&old[index - 1]), live[index - 1], steps);
         }
     });
+    intrinsics::enclose(&mut polisher);
     polisher.share_tails();
+    polisher.body.iter_mut().for_each(intrinsics::expand);
     polisher.deliver();
 }
 
@@ -105,7 +107,7 @@ fn lower(step: &Step, live: Units, code: &mut Vec<Step>) {
             code.push(Row::Br.with(2, [input(0)]));
             Step::bare(Unreachable)
         }
-        (Jump | Branch(_) | Dispatch(_) | Unreachable | Own { .. }, _) => step.clone(),
+        (Jump | Branch(_) | Dispatch(_) | Unreachable | Assembly(_) | Builtin(_) | Own { .. }, _) => step.clone(),
         (CopyBit { .. } | CompareCarry | Negate | Multiply { .. } | MultiplyAdd | Locate, _) => {
             panic!("MSP430 has no {:?}", step.operation)
         }

@@ -1,10 +1,12 @@
 //! The 16-bit MSP430, with TI's EABI as clang implements it.
 
 mod abi;
+mod assembly;
 mod extensions;
 mod finish;
 mod frame;
 mod instructions;
+mod intrinsics;
 #[cfg(test)]
 mod tests;
 
@@ -106,6 +108,10 @@ impl Architecture for Msp430 {
 
     fn extensions(&self) -> weir_graph::Extensions {
         extensions::EXTENSIONS
+    }
+
+    fn dialect(&self) -> Option<&'static dyn words::assembly::Dialect> {
+        Some(&assembly::Msp430Dialect)
     }
 
     fn lower_abi(&self, backend: &Backend, function: &mut weir_graph::Function) -> Result<(), Diagnostic> {

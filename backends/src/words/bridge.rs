@@ -23,7 +23,13 @@ pub(crate) fn instruction(step: Step, may_fold: bool) -> Instruction {
         Operation::Move if step.inputs[0].cell().is_some() => Role::LooseDef,
         _ => Role::Def,
     };
-    instruction.operands.extend(step.results.iter().map(|&cell| operand(cell, role)));
+    // An `asm` may write an output before it has read the inputs in other registers.
+    let is_shared =
+        |result: Cell| result.register != Register::NONE && step.uses().any(|it| it.register == result.register);
+    let is_early = |result: Cell| matches!(step.operation, Operation::Assembly(_)) && !is_shared(result);
+    instruction
+        .operands
+        .extend(step.results.iter().map(|&cell| operand(cell, if is_early(cell) { Role::EarlyDef } else { role })));
     for (index, input) in step.inputs.iter().enumerate() {
         let folds =
             may_fold && input.cell().is_some() && step.is_source(index) && step.accesses().all(|it| !it.is_in_frame());

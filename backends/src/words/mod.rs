@@ -5,6 +5,7 @@
 //! registers. Only then does a target turn them into its own instructions.
 
 pub(crate) mod abi;
+pub(crate) mod assembly;
 mod bits;
 pub(crate) mod bridge;
 pub(crate) mod polish;

@@ -64,6 +64,10 @@ pub(crate) enum Operation {
     },
     /// No code: it gives the parameters or an undefined word, or hides where its input came from.
     Define,
+    /// The `asm` statement of the function with this number.
+    Assembly(u32),
+    /// A built-in function, by the target's own number for it.
+    Builtin(u8),
     /// This and the rest but the last end a block.
     Jump,
     Branch(Condition),
@@ -314,7 +318,7 @@ impl Step {
             Define => !self.inputs.is_empty(),
             Move | Push | Pop | Compare | CompareCarry | Test | Borrow | Multiply { .. } | Locate | ReadStack => false,
             WriteStack | Call { .. } | Jump | Branch(_) | Dispatch(_) | Return | TailCall { .. } => false,
-            Unreachable | Own { .. } => false,
+            Assembly(_) | Builtin(_) | Unreachable | Own { .. } => false,
         }
     }
 
@@ -326,7 +330,10 @@ impl Step {
     /// Whether it does more than compute from its inputs, and so may touch any memory.
     pub fn is_barrier(&self) -> bool {
         use Operation::*;
-        matches!(self.operation, Push | Pop | ReadStack | WriteStack | Call { .. } | Define | Own { .. })
+        matches!(
+            self.operation,
+            Push | Pop | ReadStack | WriteStack | Call { .. } | Define | Assembly(_) | Builtin(_) | Own { .. }
+        )
     }
 
     pub fn is_exit(&self) -> bool {

@@ -52,6 +52,8 @@ const TABLE: &[(&str, Action<Call>)] = &[
     ("-fsyntax-only", Flag(|it| it.stop_at(Stop::Checked))),
     ("--emit=graph", Flag(|it| it.stop_at(Stop::Graph))),
     ("-o", Valued(|it, path| it.output = Some(path.into()))),
+    ("--output=", Valued(|it, path| it.output = Some(path.into()))),
+    ("--output", Valued(|it, path| it.output = Some(path.into()))),
     ("-x", Valued(|it, name| it.language = Some(name.to_owned()).filter(|name| name != "none"))),
     ("-P", Flag(|it| it.no_line_markers = true)),
     ("-dM", Flag(|it| it.list_macros = true)),

@@ -7,12 +7,13 @@ mod tails;
 mod walks;
 
 use index_vec::{IndexVec, index_vec};
+use weir_graph::Duties;
 
 pub(super) use repeats::LOOP_WEIGHT;
 pub(crate) use walks::constant_added;
 
 use super::{Body, Features, Narrow, Operation, Step, bridge};
-use crate::machine::{Base, BlockId, Function, Units};
+use crate::machine::{Base, Block, BlockId, Framing, Function, Units};
 use crate::{Backend, layout};
 
 /// A function on its way from the frame's layout to the target's own instructions.
@@ -37,6 +38,9 @@ impl<'a> Polisher<'a> {
             polisher.clean();
             polisher.walk_pointers();
             polisher.make_tail_calls();
+        }
+        if polisher.function.duties.contains(Duties::NAKED) {
+            polisher.run_off_the_end();
         }
         if backend.options.small {
             polisher.roll_shifts();
@@ -109,7 +113,7 @@ impl<'a> Polisher<'a> {
 
     /// Turns a call that only the epilogue and a return follow into a jump after the epilogue.
     fn make_tail_calls(&mut self) {
-        if self.function.returns_twice || self.function.has_frame_pointer || self.function.given_back != 0 {
+        if self.function.returns_twice || self.function.has_frame_pointer || !self.function.duties.is_empty() {
             return;
         }
         for id in self.body.indices() {
@@ -140,6 +144,20 @@ impl<'a> Polisher<'a> {
                 self.function.blocks[id].successors.clear();
             }
         }
+    }
+
+    /// Turns each return into a jump to an empty block, which is to be laid out last.
+    fn run_off_the_end(&mut self) {
+        let end = self.function.blocks.push(Block { framing: Framing::Inside, ..Block::default() });
+        for (steps, block) in self.body.iter_mut().zip(&mut self.function.blocks) {
+            if let Some(exit) = steps.last_mut().filter(|exit| exit.operation == Operation::Return) {
+                // What it returns must still be worked out.
+                *exit = Step { operation: Operation::Jump, ..exit.clone() };
+                block.successors = Block::jump(end, 0.0).successors;
+            }
+        }
+        self.body.push(vec![Step::bare(Operation::Unreachable)]);
+        self.function.last_block = Some(end);
     }
 
     /// Shares tails if bytes count, now that the steps are the target's own.

@@ -260,6 +260,7 @@ impl Selector<'_> {
                 let list = self.access(operands[0], Flags::empty(), 2);
                 self.store_at(&list, 2, true, &first);
             }
+            Op::Assembly(assembly) => self.select_assembly(id, assembly)?,
             Op::Trap => _ = self.call_routine(Routine::Abort, &[], 0),
             op => {
                 let message = format!("weir does not support the operation {op:?} on {}", self.backend.target.name());

@@ -5,6 +5,7 @@
 //! into an address or a test simply leaves the node's own steps unused, and [`tidy`](super::tidy) removes them.
 
 mod arithmetic;
+mod assembly;
 mod calls;
 mod control;
 mod memory;
@@ -15,7 +16,7 @@ mod tests;
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
-use weir_graph::{Diagnostic, Flags, NodeId, Op, StateUse, Ty};
+use weir_graph::{Diagnostic, Duties, Flags, NodeId, Op, StateUse, Ty};
 use weir_scheduling::{BlockId, Blocks};
 
 use super::abi::{Convention, Piece};
@@ -108,7 +109,7 @@ pub(crate) fn select(backend: &Backend, machine: &dyn Narrow, blocks: &Blocks) -
         bits: Bits::new(blocks, 8 * u32::from(features.word_bytes)),
         parameters: convention.pieces(backend, machine, signature),
         convention,
-        function: new_function(backend, machine, blocks),
+        function: new_function(backend, machine, blocks)?,
         body: index_vec![Vec::new(); blocks.blocks.len()],
         words: index_vec![None; graph.nodes.len()],
         contents: IndexVec::new(),
@@ -130,11 +131,12 @@ pub(crate) fn select(backend: &Backend, machine: &dyn Narrow, blocks: &Blocks) -
     blocks.blocks.indices().try_for_each(|block| selector.select_block(block))?;
     let Selector { mut function, mut body, .. } = selector;
     tidy::tidy(&mut function, &mut body, machine, features);
+    super::assembly::check_reserved(backend, graph.global, &body, function.reserved)?;
     bridge::install(&mut function, body, machine, features);
     Ok(function)
 }
 
-fn new_function(backend: &Backend, machine: &dyn Narrow, blocks: &Blocks) -> Function {
+fn new_function(backend: &Backend, machine: &dyn Narrow, blocks: &Blocks) -> Result<Function, Diagnostic> {
     let (graph, features) = (&blocks.function, machine.features(backend.target));
     let word = u64::from(features.word_bytes);
     let slots = graph.slots.iter().zip(life::local_lives(blocks)).map(|(slot, life)| {
@@ -148,16 +150,21 @@ fn new_function(backend: &Backend, machine: &dyn Narrow, blocks: &Blocks) -> Fun
     });
     let stack_bytes = stack_bytes.max().unwrap_or(0);
     let new_block = |it: &weir_scheduling::Block| machine::Block { frequency: it.frequency, ..Default::default() };
-    Function {
+    let duties = backend.globals[graph.global].callable().expect("it is a function").duties;
+    let has_dynamic_stack = operations().any(|op| matches!(op, Op::Alloca(_) | Op::StackRestore));
+    Ok(Function {
+        duties,
+        given_back: if duties.contains(Duties::HANDLER) { features.call_clobbers } else { 0 },
+        reserved: super::assembly::reserved(backend, machine, has_dynamic_stack)?,
         blocks: blocks.blocks.iter().map(new_block).collect(),
         slots: slots.collect(),
         outgoing: if features.pushes_arguments { 0 } else { stack_bytes },
         pushed: if features.pushes_arguments { stack_bytes } else { 0 },
-        has_dynamic_stack: operations().any(|op| matches!(op, Op::Alloca(_) | Op::StackRestore)),
+        has_dynamic_stack,
         returns_twice: graph.returns_twice,
         is_small: backend.options.small,
         ..Function::default()
-    }
+    })
 }
 
 fn machine_block(block: BlockId) -> machine::BlockId {

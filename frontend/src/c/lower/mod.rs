@@ -13,7 +13,7 @@ mod statement;
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashMap;
 use weir_graph::{
-    self as graph, Assumption, Callable, Claim, Data, Effects, Global, GlobalId, GlobalKind, Inlining, Linkage,
+    self as graph, Assumption, Callable, Claim, Data, Duties, Effects, Global, GlobalId, GlobalKind, Inlining, Linkage,
     Location, Module, ReservedRegister, Shape, TermId, TypeId, Visibility,
 };
 
@@ -183,6 +183,9 @@ impl Lowering<'_> {
         let attributes = &symbol.attributes;
         if let Some(refusal) = &attributes.refused {
             return Err(refusal.clone());
+        }
+        if attributes.duties & (Duties::WAKES | Duties::HANDLER) == Duties::WAKES {
+            fail!(symbol.place, "only an interrupt handler can have the attribute 'wakeup'");
         }
         let name = match (attributes.assembly_name, symbol.name, symbol.scope) {
             (Some(name), ..) => self.names.text(name).into_owned(),
