@@ -200,7 +200,7 @@ impl Checker<'_> {
                 self.operation(Op::Alloca(self.types.model().max_align as u32), &[size], result, place)
             }
             (b"strlen", &[text]) if self.types.is_integer(result) => {
-                let Some(length) = self.literal_length(text) else { return Ok(None) };
+                let Some(length) = self.literal_text(text).map(<[i64]>::len) else { return Ok(None) };
                 self.integer(result, length as i128, place)
             }
             (b"abs" | b"labs" | b"llabs", &[value]) if integer(value) && keeps_type(value) => {
@@ -244,13 +244,40 @@ impl Checker<'_> {
         self.node(Form::Comma(effect, to), result, place)
     }
 
-    fn literal_length(&mut self, mut pointer: ExpressionId) -> Option<usize> {
+/// An expression whose value nothing reads. A `printf` of one plain line is then a `puts`, which takes less code
+/// to call and a shorter text.
+pub(crate) fn for_effect(&mut self, value: ExpressionId) -> Result<ExpressionId> {
+let Form::Call(call) = self.form(value) else { return Ok(value) };
+let (&[format], Some(name)) = (&call.arguments[..], self.is_library_call(call.callee)) else { return Ok(value) };
+if !self.options.optimize || self.names.bytes(name) != b"printf" {
+return Ok(value);
+}
+let line = match self.literal_text(format) {
+Some([line @ .., 10]) if !line.contains(&i64::from(b'%')) => line.to_vec(),
+_ => return Ok(value),
+};
+let (puts, place) = (self.names.intern(b"puts"), self.place_of(value));
+let Some(&puts) = self.linked.get(&puts).filter(|&&it| self.types.prototype(self.program.symbols[it].ty).is_some_and(|it| it.parameters.len() == 1)) else {
+return Ok(value);
+};
+let puts = self.symbol(puts, place);
+let callee = self.value(puts)?;
+if self.is_library_call(callee).is_none() {
+return Ok(value);
+}
+let unit = self.types.integer_type(IntName::Char);
+let line = self.text_object(line, unit, place);
+self.call(callee, vec![line], place)
+}
+
+/// The bytes before the first zero of the string literal that a pointer points to.
+fn literal_text(&mut self, mut pointer: ExpressionId) -> Option<&[i64]> {
         while let Form::Convert(inner) = *self.form(pointer) {
             pointer = inner;
         }
         let Form::Address(array) = *self.form(pointer) else { return None };
         let bytes = self.types.size_here(self.type_of(array));
-        self.text_of(array).filter(|units| units.len() as u64 == bytes)?.iter().position(|&unit| unit == 0)
+        self.text_of(array).filter(|units| units.len() as u64 == bytes)?.split(|&unit| unit == 0).next()
     }
 
     /// The library is called only for a negative argument, so that it sets `errno`.

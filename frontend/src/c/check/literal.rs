@@ -154,7 +154,7 @@ impl Checker<'_> {
         self.text_object(self.names.bytes(name).iter().map(|&byte| byte.into()).collect(), unit, place)
     }
 
-    fn text_object(&mut self, mut units: Vec<i64>, unit: Type, place: Place) -> ExpressionId {
+    pub(super) fn text_object(&mut self, mut units: Vec<i64>, unit: Type, place: Place) -> ExpressionId {
         units.push(0);
         let key = (unit, units);
         let symbol = self.strings.get(&key).copied().unwrap_or_else(|| {

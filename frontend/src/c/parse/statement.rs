@@ -233,7 +233,8 @@ impl Parser<'_, '_> {
             }
             self.parenthesized(|parser| parser.assembly(volatile, place))?
         } else {
-            Statement::Expression(self.value()?)
+            let value = self.value()?;
+Statement::Expression(self.check.for_effect(value)?)
         };
         self.expect(Kind::Semicolon).map(|()| statement)
     }
