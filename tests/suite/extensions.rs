@@ -4,7 +4,7 @@
 use std::fs;
 use std::path::Path;
 
-use crate::harness::{WEIR, attempt, check, files};
+use crate::harness::{WEIR, attempt, check, files, repository};
 
 const LEVELS: [&str; 3] = ["-O0", "-Os", "-O2"];
 
@@ -24,6 +24,34 @@ fn programs_for_avr() {
 #[test]
 fn programs_for_msp430() {
     run_programs("msp430");
+}
+
+/// The smallest parts lack `movw`, `mul` and most forms of `lpm`, and the largest have three bytes of return address.
+#[test]
+fn programs_for_other_families() {
+    for (part, names) in [("at90s8535", "flash"), ("attiny85", "flash"), ("atmega2560", "assembly flash handlers")] {
+        for name in names.split(' ') {
+            check(repository(), WEIR, &format!("run -mmcu={part} -fverify -Os tests/extensions/avr/{name}.c"), &[]);
+        }
+    }
+}
+
+/// A portable graph is made with the options, and must keep their effect on each target without them.
+#[test]
+fn options_that_change_types_stay_with_the_graph() {
+    let (folder, source) = (tempfile::tempdir().unwrap(), repository().join("tests/extensions/type_options.c"));
+    let options = "-funsigned-char -funsigned-bitfields -fpack-struct -fshort-enums";
+    check(folder.path(), WEIR, &format!("cc {options} --emit=graph -o stored.weir"), &[&source]);
+    for target in ["x86_64", "avr", "msp430"] {
+        for level in ["-O0", "-Os"] {
+            check(folder.path(), WEIR, &format!("run --target={target} {level} stored.weir"), &[]);
+        }
+    }
+}
+
+#[test]
+fn files_of_the_second_version_open() {
+    check(repository(), WEIR, "run --target=avr -Os tests/formats/avr/version2.weir", &[]);
 }
 
 #[test]
@@ -79,7 +107,7 @@ fn delays_are_exact() {
 #[test]
 fn faults_get_clear_errors() {
     let (folder, mut said) = (tempfile::tempdir().unwrap(), String::new());
-    let sources = fs::read_to_string(crate::harness::repository().join("tests/extensions/errors.txt")).unwrap();
+    let sources = fs::read_to_string(repository().join("tests/extensions/errors.txt")).unwrap();
     for (target, source) in sources.lines().map(|line| line.split_once(' ').unwrap()) {
         fs::write(folder.path().join("x.c"), source).unwrap();
         let [unoptimized, optimized] = ["-O0", "-Os"].map(|level| {

@@ -41,7 +41,9 @@ int main(void) {
     uint8_t i = index_, cell;
     CHECK(pgm_read_byte(&table[i]) == 2 && pgm_read_word(&table[i]) == 0x0302);
     CHECK(pgm_read_dword(&table[i]) == 0x05040302 && pgm_read_float(&real) == 2.5f);
+#ifdef pgm_read_byte_far
     CHECK(pgm_read_byte_far(pgm_get_far_address(table) + i) == 2);
+#endif
     CHECK(strlen_P(PSTR("seven..")) == 7 && strcmp_P("abc", PSTR("abc")) == 0);
 
     CHECK(entries[i].value == 70000 && entries[i].rest == 2047 && entries[i - 1].flag && !entries[i].flag);

@@ -38,7 +38,7 @@ pub(crate) fn place(dialect: &dyn Dialect, demands: &[Demand]) -> Result<Vec<u8>
 fn candidates(dialect: &dyn Dialect, demand: &Demand) -> Vec<u8> {
     let is_named = demand.allowed.count_ones() == u32::from(demand.words);
     let step = if demand.words > 1 && dialect.keeps_words_together() && !is_named { 2 } else { 1 };
-    let fits = |first: &u8| first % step == 0 && units(*first..first + demand.words) & !demand.allowed == 0;
+    let fits = |first: &u8| first.is_multiple_of(step) && units(*first..first + demand.words) & !demand.allowed == 0;
     dialect.registers().iter().copied().filter(fits).collect()
 }
 

@@ -244,34 +244,38 @@ impl Checker<'_> {
         self.node(Form::Comma(effect, to), result, place)
     }
 
-/// An expression whose value nothing reads. A `printf` of one plain line is then a `puts`, which takes less code
-/// to call and a shorter text.
-pub(crate) fn for_effect(&mut self, value: ExpressionId) -> Result<ExpressionId> {
-let Form::Call(call) = self.form(value) else { return Ok(value) };
-let (&[format], Some(name)) = (&call.arguments[..], self.is_library_call(call.callee)) else { return Ok(value) };
-if !self.options.optimize || self.names.bytes(name) != b"printf" {
-return Ok(value);
-}
-let line = match self.literal_text(format) {
-Some([line @ .., 10]) if !line.contains(&i64::from(b'%')) => line.to_vec(),
-_ => return Ok(value),
-};
-let (puts, place) = (self.names.intern(b"puts"), self.place_of(value));
-let Some(&puts) = self.linked.get(&puts).filter(|&&it| self.types.prototype(self.program.symbols[it].ty).is_some_and(|it| it.parameters.len() == 1)) else {
-return Ok(value);
-};
-let puts = self.symbol(puts, place);
-let callee = self.value(puts)?;
-if self.is_library_call(callee).is_none() {
-return Ok(value);
-}
-let unit = self.types.integer_type(IntName::Char);
-let line = self.text_object(line, unit, place);
-self.call(callee, vec![line], place)
-}
+    /// An expression whose value nothing reads. A `printf` of one plain line is then a `puts`, which takes less code
+    /// to call and a shorter text.
+    pub(crate) fn for_effect(&mut self, value: ExpressionId) -> Result<ExpressionId> {
+        let Form::Call(call) = self.form(value) else { return Ok(value) };
+        let (&[format], Some(name)) = (&call.arguments[..], self.is_library_call(call.callee)) else {
+            return Ok(value);
+        };
+        if !self.options.optimize || self.names.bytes(name) != b"printf" {
+            return Ok(value);
+        }
+        let line = match self.literal_text(format) {
+            Some([line @ .., 10]) if !line.contains(&i64::from(b'%')) => line.to_vec(),
+            _ => return Ok(value),
+        };
+        let (puts, place) = (self.names.intern(b"puts"), self.place_of(value));
+        let Some(&puts) = self.linked.get(&puts).filter(|&&it| {
+            self.types.prototype(self.program.symbols[it].ty).is_some_and(|it| it.parameters.len() == 1)
+        }) else {
+            return Ok(value);
+        };
+        let puts = self.symbol(puts, place);
+        let callee = self.value(puts)?;
+        if self.is_library_call(callee).is_none() {
+            return Ok(value);
+        }
+        let unit = self.types.integer_type(IntName::Char);
+        let line = self.text_object(line, unit, place);
+        self.call(callee, vec![line], place)
+    }
 
-/// The bytes before the first zero of the string literal that a pointer points to.
-fn literal_text(&mut self, mut pointer: ExpressionId) -> Option<&[i64]> {
+    /// The bytes before the first zero of the string literal that a pointer points to.
+    fn literal_text(&mut self, mut pointer: ExpressionId) -> Option<&[i64]> {
         while let Form::Convert(inner) = *self.form(pointer) {
             pointer = inner;
         }

@@ -234,7 +234,7 @@ impl Parser<'_, '_> {
             self.parenthesized(|parser| parser.assembly(volatile, place))?
         } else {
             let value = self.value()?;
-Statement::Expression(self.check.for_effect(value)?)
+            Statement::Expression(self.check.for_effect(value)?)
         };
         self.expect(Kind::Semicolon).map(|()| statement)
     }
