@@ -11,7 +11,7 @@ use super::liveness::Liveness;
 use super::spill::{ActionKind, Plan, Residence};
 use crate::life::Life;
 use crate::machine::{
-    Function, Instruction, NO_VALUE, Operand, Register, RegisterFile, Role, Units, Value, Want, set_bits,
+    Function, Instruction, Kind, NO_VALUE, Operand, Register, RegisterFile, Role, Units, Value, Want, set_bits,
 };
 
 /// The most registers in a file that has homes.
@@ -36,6 +36,7 @@ struct Web {
     pairing: f32,
     partner: Option<Value>,
     is_high: bool,
+    crosses_call: bool,
     /// The values that moves join it with, and how often.
     neighbours: Vec<(Value, f32)>,
 }
@@ -178,6 +179,10 @@ impl Survey<'_> {
             let own = instruction.uses().filter(|it| it.value == value).fold(0, |all, it| all | unit(it));
             let written = instruction.defs().fold(instruction.clobbers, |all, it| all | unit(it));
             self.charge(value, claimed & !own | written, IN_THE_WAY * weight);
+            // Aside from a call is a preserved register, which has its price wherever the home is.
+            if instruction.kind == Kind::Call && !std::mem::replace(&mut self.webs[value].crosses_call, true) {
+                self.charge(value, !self.registers.preserved, SAVING[usize::from(!self.function.is_small)]);
+            }
         }
         if let Some(def) = instruction.operands.first().filter(|def| matches!(def.role, Role::TiedDef | Role::LooseDef))
         {

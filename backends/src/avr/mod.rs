@@ -51,7 +51,8 @@ static DESCRIPTION: Description = Description {
     large_data_alignment: 1,
     frame_pointer: 3 << abi::Y,
     addresses_frame_by_pointer: true,
-    taken_cost: Some(0.5),
+    // Less than the cycle that it is, since a branch to a block that lies out of line often does not reach.
+    taken_cost: Some(0.2),
     table_section: ".progmem.gcc_sw_table",
     system: None,
 };

@@ -165,7 +165,10 @@ impl Colourer<'_> {
                     || matches!(it.operands[..], [def] if !def.is_use() && self.function.recipe(def.value).is_some())
             };
             let wasted = moves.len() as f32 * other.probability;
-            if exit.kind != Kind::Jump || wasted > JUMP * edge.probability && !small || !moves.iter().all(is_move) {
+            if exit.kind != Kind::Jump
+                || wasted > JUMP * if small { 1.0 } else { edge.probability }
+                || !moves.iter().all(is_move)
+            {
                 continue;
             }
             let [written, read] = [false, true].map(|is_use| moves.iter().fold(0, |all, it| all | units(it, is_use)));

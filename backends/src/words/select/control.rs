@@ -25,6 +25,7 @@ impl Selector<'_> {
     pub(super) fn select_exit(&mut self) {
         let id = machine_block(self.block);
         match &self.blocks.blocks[self.block].exit {
+            Exit::Jump(edge) if self.branch_through(edge).is_some() => {}
             Exit::Jump(edge) => {
                 self.function.blocks[id].arguments = self.arguments(edge);
                 self.jump(id, machine_block(edge.target));
@@ -44,6 +45,35 @@ impl Selector<'_> {
                 self.end(id, &[]);
             }
         }
+    }
+
+    /// Where a jump only hands a fresh condition to a block that branches on it, makes that branch here.
+    fn branch_through(&mut self, edge: &Edge) -> Option<()> {
+        let (graph, join) = (self.graph, &self.blocks.blocks[edge.target]);
+        let (&[parameter], Exit::Branch { condition, edges }) = (&join.parameters[..], &join.exit) else { return None };
+        let holds = match (&join.nodes[..], &graph[*condition].operands[..]) {
+            ([], _) if *condition == parameter => true,
+            (&[test], &[left, right])
+                if (test, left, graph.constant_bits(right)) == (*condition, parameter, Some(0)) =>
+            {
+                Some(graph[test].op).filter(|op| matches!(op, Op::Eq | Op::Ne))? == Op::Ne
+            }
+            _ => return None,
+        };
+        let given = &graph[edge.arguments[0]];
+        let truth = if given.op == Op::ZExt { given.operands[0] } else { edge.arguments[0] };
+        let is_private = self.bits.uses[parameter] == 1 && self.bits.uses[*condition] == 1;
+        let goes_on = edge.target > self.block && edges.iter().all(|next| next.target > edge.target);
+        (is_private && goes_on && self.recent.contains(&truth)).then(|| {
+            let targets = [0, 1].map(|index| self.edge_block(&edges[index]));
+            let test = self.test(truth);
+            self.branch(
+                machine_block(self.block),
+                Test { holds: test.holds == holds, ..test },
+                targets,
+                edges[1].probability,
+            );
+        })
     }
 
     /// Makes the code so far that of a block.

@@ -286,7 +286,10 @@ impl Selector<'_> {
     fn select_ahead(&mut self, node: NodeId) -> Words {
         let words = self.words(self.graph[node].operands[0]);
         let mut place = |word: Word| match word {
-            Word::Constant(_) | Word::Link(_) => self.compute(Operation::Move, self.word_bytes(), [word.input()]),
+            Word::Constant(_) | Word::Link(_) => {
+                let placed = self.compute(Operation::Move, self.word_bytes(), [word.input()]);
+                self.limit(placed, self.possible(word))
+            }
             Word::Undefined | Word::Value(_) => word,
         };
         words.into_iter().map(&mut place).collect()

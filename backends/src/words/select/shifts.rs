@@ -38,7 +38,9 @@ impl Selector<'_> {
         }
         let needed = self.bits.needed(id);
         let lone = needed.is_power_of_two().then(|| Way::Bit(needed.ilog2()));
-        let ways: Vec<Way> = lone.into_iter().chain(self.ways(count)).collect();
+        // A condition goes straight to its bit, and never to 0 or 1 first.
+        let is_truth = lone.is_some() && self.graph[source].op == Op::ZExt && self.bits.known(source).possible == 1;
+        let ways: Vec<Way> = lone.into_iter().chain(self.ways(count).into_iter().filter(|_| !is_truth)).collect();
         if op != Op::Shl && sees_fill && bits < self.word_bits() {
             self.extend(&mut words, bits, op == Op::AShr, 1);
         }

@@ -90,6 +90,16 @@ impl Selector<'_> {
         let node = &self.graph[id];
         let again = match node.op {
             Op::Not => return self.test(node.operands[0]).unless(true),
+            Op::Xor if self.bits.homes[id] == self.block && self.bits.uses[id] == 1 => {
+                let [left, right] = [0, 1].map(|index| self.test(node.operands[index]));
+                match (left.question, right.question) {
+                    (Question::Bit(a, bit), Question::Bit(b, same)) if bit == same => {
+                        let differing = self.logic(Operation::Xor, a, b, 1 << bit);
+                        return self.word_bit(differing, bit, left.holds == right.holds);
+                    }
+                    _ => None,
+                }
+            }
             op if op.is_comparison() => Some(self.comparison(id)),
             _ => None,
         };
