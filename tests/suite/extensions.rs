@@ -50,6 +50,13 @@ fn options_that_change_types_stay_with_the_graph() {
 }
 
 #[test]
+fn preprocessed_text_keeps_its_vectors() {
+    let (folder, source) = (tempfile::tempdir().unwrap(), repository().join("tests/extensions/msp430/handlers.c"));
+    check(folder.path(), WEIR, "cc --target=msp430 -E -o handlers.i", &[&source]);
+    check(folder.path(), WEIR, "run --target=msp430 handlers.i", &[]);
+}
+
+#[test]
 fn files_of_the_second_version_open() {
     check(repository(), WEIR, "run --target=avr -Os tests/formats/avr/version2.weir", &[]);
 }

@@ -84,14 +84,15 @@ impl<'p> Parser<'p, '_> {
 
     /// Carries out the pragmas that precede the next token. Those that weir does not know are ignored, as C says.
     pub(super) fn apply_pragmas(&mut self) -> Result<()> {
-        while let [(index, tokens), rest @ ..] = self.pragmas
+        while let [(index, ended), rest @ ..] = self.pragmas
             && *index <= self.at
         {
             self.pragmas = rest;
+            let tokens = &ended[..ended.len() - 1];
             let words: Vec<&[u8]> = tokens.iter().map(|token| token.spelling(self.check.names)).collect();
             match words[..] {
                 [b"pack", b"(", .., b")"] => self.pragma_pack(&tokens[2..tokens.len() - 1])?,
-                [b"vector", ..] if self.check.options.extensions.vectors.is_some() => self.pragma_vector(tokens)?,
+                [b"vector", ..] if self.check.options.extensions.vectors.is_some() => self.pragma_vector(ended)?,
                 [b"weak", _] => self.check.weak_names.push(tokens[1].name),
                 [b"GCC", b"visibility", b"push", b"(", _, b")"] => {
                     let visibility = self.check.visibility(tokens[4].name, tokens[4].place)?;

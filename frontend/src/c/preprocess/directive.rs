@@ -222,18 +222,13 @@ impl Preprocessor<'_> {
         tokens
     }
 
-    /// Expands the macros in `#pragma vector`, and ends it with a `Kind::End`. Other pragmas stay as they are.
-    pub(super) fn expand_pragma(&mut self, mut words: Vec<Token>, place: Place) -> Result<Vec<Token>> {
-        if self.options.extensions.vectors.is_some()
-            && words.first().is_some_and(|it| self.names.bytes(it.name) == b"vector")
-        {
-            let end = Token::new(Kind::End, Name::EMPTY, place);
-            self.pending.push(end);
-            self.pending.extend(words.drain(1..).rev());
-            self.expand_to_end(&mut words)?;
-            words.push(end);
-        }
-        Ok(words)
+    /// The text of a pragma, with the macros after its first word expanded.
+    fn expanded_pragma(&mut self, words: &[Token], place: Place) -> Result<Vec<u8>> {
+        let mut expanded = vec![words[0]];
+        self.pending.push(Token::new(Kind::End, Name::EMPTY, place));
+        self.pending.extend(words[1..].iter().rev());
+        self.expand_to_end(&mut expanded)?;
+        Ok(expanded.iter().map(|word| word.spelling(&self.names)).collect::<Vec<_>>().join(&b' '))
     }
 
     /// Carries out a pragma that concerns the preprocessor, or makes a token of any other.
@@ -261,6 +256,10 @@ impl Preprocessor<'_> {
                 } else if let Some(definition) = stack.pop() {
                     self.macros.set(name, definition);
                 }
+            }
+            [b"vector", ..] if self.options.extensions.vectors.is_some() => {
+                let text = self.expanded_pragma(&tokens, place)?;
+                return Ok(Some(Token::new(Kind::Pragma, self.names.intern(&text), place)));
             }
             _ => return Ok(Some(Token::new(Kind::Pragma, self.names.intern(text), place))),
         }

@@ -45,7 +45,7 @@ pub(crate) struct TargetUses {
 pub(crate) struct Stream {
     /// The last is `Kind::End`.
     pub(crate) tokens: Vec<Token>,
-    /// The words of each pragma, and the index of the token that it precedes.
+    /// The words of each pragma with a `Kind::End` after them, and the index of the token that it precedes.
     pub(crate) pragmas: Vec<(usize, Vec<Token>)>,
 }
 
@@ -165,8 +165,9 @@ impl<'a> Preprocessor<'a> {
                 Kind::Number if self.target_text.contains(&token.place.offset) => _ = self.measure(token),
                 Kind::Pragma => {
                     let text = self.names.bytes(token.name).to_vec();
-                    let words = self.pragma_tokens(&text, token.place);
-                    stream.pragmas.push((stream.tokens.len(), self.expand_pragma(words, token.place)?));
+                    let mut words = self.pragma_tokens(&text, token.place);
+                    words.push(Token { kind: Kind::End, ..token });
+                    stream.pragmas.push((stream.tokens.len(), words));
                     continue;
                 }
                 Kind::Stray => match self.names.bytes(token.name) {
