@@ -208,14 +208,21 @@ impl Costs {
         let cycles = |operation: &ByWidth| operation.at(word_bits.into()).latency.0;
         Prices {
             word_bits,
-            inline_growth: if for_speed { 16 } else { 0 },
+            // Narrow registers make all code longer.
+            inline_growth: if !for_speed {
+                0
+            } else if self.core.word_bits.0 < 32 {
+                32
+            } else {
+                16
+            },
             rotated_test: if for_speed { 16 } else { 0 },
             for_size: goal == Goal::Bytes,
             is_in_order: !self.core.out_of_order,
             registers: self.core.registers,
             register_bits: self.core.word_bits.0,
             displacement: 1 << self.core.displacement_bits.unwrap_or(self.core.immediate_bits.0).min(32),
-            unrolled_size: if for_speed { 72 } else { 0 },
+            unrolled_size: if for_speed { 112 } else { 0 },
             has_barrel_shifter: !self.core.shifts_by_one,
             multiply_to_divide: for_speed && 2.0 * cycles(&self.operations.multiply) < cycles(&self.operations.divide),
         }

@@ -73,6 +73,10 @@ APART shifts(uint16_t bits) {
   PLAIN(int, 15, i >= 0, i--, MIX(bits & 1u << i))
   PLAIN(int, 0, i < 15, i++, MIX(0x13u << (14 - i)))
   PLAIN(int, 0, i < 12, i++, MIX(0x8001u >> (11 - i)))
+  PLAIN(int, 15, i >= 0, i--, MIX(bits >> i & 1))
+  PLAIN(int, 12, i >= 0, i -= 4, MIX((int16_t)bits >> i & 15))
+  PLAIN(int, 13, i >= 0, i -= 4, MIX((int16_t)bits >> i & 15))
+  PLAIN(int, 0, i < 4, i++, MIX((uint8_t)(bits * 0x10203ul >> (24 - 8 * i))))
   PLAIN(uint8_t, 2, i < 32, i += 3, MIX((uint32_t)bits << i >> 8))
 }
 

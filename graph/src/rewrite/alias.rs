@@ -322,3 +322,17 @@ fn addresses_taken_by(node: &Node) -> usize {
         _ => 0,
     }
 }
+
+/// The outcome of comparing two addresses at constant offsets in one named object, which does not wrap round memory.
+pub(super) fn compare_within_object(function: &Function, op: Op, addresses: [NodeId; 2]) -> Option<bool> {
+    let [(base, left), (other, right)] = addresses.map(|address| function.base_and_offset(address));
+    let is_named = matches!(function[base].op, Op::Global(_) | Op::Slot(_));
+    (base == other && is_named && left >= 0 && right >= 0).then_some(())?;
+    match op {
+        Op::Eq => Some(left == right),
+        Op::Ne => Some(left != right),
+        Op::ULt => Some(left < right),
+        Op::ULe => Some(left <= right),
+        _ => None,
+    }
+}

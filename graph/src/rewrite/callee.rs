@@ -4,8 +4,9 @@ use fixedbitset::FixedBitSet;
 
 use super::alias::{Access, Object, call_effects};
 use super::constant_operands::needs_arguments;
+use super::size::code_size;
 use super::{CallGraph, Context};
-use crate::{Effects, Flags, Function, Inlining, Linkage, Module, NodeId, Op, RegionId, SlotId, StateUse};
+use crate::{Effects, Flags, Function, Inlining, Linkage, Op, RegionId, SlotId, StateUse};
 
 /// A function that has been optimized, with what its callers want to know.
 pub struct Callee {
@@ -22,22 +23,8 @@ pub struct Callee {
     pub(super) grows_stack: bool,
     /// Whether it has assembly whose constants only a caller can supply.
     pub(super) needs_arguments: bool,
-    /// Whether it goes away once its one call is inlined.
-    pub(super) called_once: bool,
-}
-
-/// About how many instructions a node becomes, without its regions.
-pub(super) fn size_of(function: &Function, id: NodeId) -> u32 {
-    let node = &function[id];
-    match node.op {
-        Op::SlotStart(_) | Op::SlotEnd(_) | Op::Result(_) | Op::Bitcast | Op::Trunc | Op::ZExt | Op::Unreachable => 0,
-        Op::PtrAdd => function.constant_bits(node.operands[1]).is_none().into(),
-        Op::Call(_) | Op::Assembly(_) => 1 + node.operands.len() as u32,
-        Op::Copy | Op::Fill => 4,
-        Op::Gamma(gamma) => function[gamma].arms.len() as u32 - 1,
-        Op::Theta(_) => 3,
-        _ => 1,
-    }
+    /// How many calls must be inlined for it to go away, if it can.
+    pub(super) calls: Option<u32>,
 }
 
 impl Callee {
@@ -61,14 +48,14 @@ impl Callee {
             unmarked: Vec::new(),
             savings: vec![0; function.parameters.len()],
             inlinable: exact && wanted && !function.returns_twice && callable.duties.is_empty(),
-            called_once: global.linkage == Linkage::Internal && !global.used && calls.uses[function.global] == 1,
+            calls: (global.linkage == Linkage::Internal && !global.used).then_some(calls.uses[function.global]),
             function: Function::new(function.global),
         };
         let mut slots = [(); 2].map(|()| FixedBitSet::with_capacity(function.slots.len()));
         if !context.optimizing && !callee.inlinable {
             return Callee { function, effects: Effects::Unknown, ..callee };
         }
-        callee.size = callee.survey(&function, context.module, Function::BODY, &mut slots);
+        callee.size = callee.survey(&function, context, Function::BODY, &mut slots);
         let [used, marked] = slots;
         callee.frame = used.ones().map(|slot| function.slots[slot].shape.bytes().0).sum();
         callee.unmarked = used.difference(&marked).map(SlotId::new).collect();
@@ -76,13 +63,14 @@ impl Callee {
     }
 
     /// Gives a region's size. Notes the slots that are used, and those that are marked.
-    fn survey(&mut self, function: &Function, module: &Module, region: RegionId, slots: &mut [FixedBitSet; 2]) -> u32 {
+    fn survey(&mut self, function: &Function, context: Context, region: RegionId, slots: &mut [FixedBitSet; 2]) -> u32 {
+        let module = context.module;
         let mut total = 0;
         for &id in &function[region] {
             let node = &function[id];
             let inner: u32 =
-                function.subregions(id).iter().map(|&inner| self.survey(function, module, inner, slots)).sum();
-            total += inner + size_of(function, id);
+                function.subregions(id).iter().map(|&inner| self.survey(function, context, inner, slots)).sum();
+            total += inner + code_size(function, id, context.prices);
             function.for_each_use(id, |value| {
                 if let Op::Slot(slot) = function[value].op {
                     slots[0].insert(slot.index());

@@ -5,8 +5,8 @@
 
 use smallvec::SmallVec;
 
-use super::callee::size_of;
 use super::clone::Cloner;
+use super::size::size_of;
 use super::{Context, Pass};
 use crate::{Function, GammaId, GammaOutput, Node, NodeId, Op, RegionId, Spelling, StateUse, Ty};
 

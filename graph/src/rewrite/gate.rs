@@ -36,6 +36,7 @@ passes! {
     CarryScalars "carry_scalars",
     UnrollLoops "unroll_loops",
     ReduceInduction "reduce_induction",
+    AdvanceSteps "advance_steps",
     NarrowValues "narrow_values",
 }
 

@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::callee::size_of;
 use super::clone::Cloner;
-use super::{Callee, Context, Pass};
+use super::size::code_size;
+use super::{Callee, Context, Pass, Prices};
 use crate::estimate::Frequencies;
 use crate::{Builder, Function, GlobalId, Inlining, NodeId, Op, RegionId, Shape, SignatureId, Slot, SlotId, Ty};
 
@@ -14,6 +14,10 @@ const ONLY_CALL_LIMIT: u32 = 1200;
 const CALLER_LIMIT: u32 = 12_000;
 /// A caller of this size takes in nothing at all.
 const HARD_LIMIT: u32 = 2_000_000;
+/// What a function takes beyond its nodes: a return, and moves to and from the registers of the convention.
+const FUNCTION_SIZE: u32 = 3;
+/// A function of this size is too small for its spills to matter.
+const CROWDING_SIZE: u32 = 32;
 /// The most stack that inlining one call may add to a frame, in bytes.
 const FRAME_LIMIT: u64 = 512;
 
@@ -31,9 +35,10 @@ pub(super) fn inline_calls<'a>(
     if !nodes.iter().any(is_candidate) {
         return false;
     }
-    let size = nodes.iter().map(|&id| size_of(function, id)).sum();
+    let size = nodes.iter().map(|&id| code_size(function, id, context.prices)).sum();
     let frequencies = Frequencies::new(context.module, function);
-    let mut inliner = Inliner { context, callee, frequencies, size, results: FxHashMap::default(), changed: false };
+    let mut inliner =
+        Inliner { context, callee, frequencies, size, held: 0, results: FxHashMap::default(), changed: false };
     inliner.region(function, Function::BODY);
     if inliner.changed {
         let results = inliner.results;
@@ -50,6 +55,8 @@ struct Inliner<'a, 'b> {
     callee: &'b dyn Fn(GlobalId) -> Option<&'a Callee>,
     frequencies: Frequencies,
     size: u32,
+    /// The registers that the variables of the enclosing thetas take.
+    held: u32,
     /// What stands for the `Result` of each inlined call.
     results: FxHashMap<NodeId, NodeId>,
     changed: bool,
@@ -60,9 +67,16 @@ impl<'a> Inliner<'a, '_> {
         let mut old = std::mem::take(&mut function[region]).into_iter().peekable();
         let mut nodes = Vec::with_capacity(old.len());
         while let Some(id) = old.next() {
+            let outside = self.held;
+            if let Op::Theta(theta) = function[id].op {
+                let types =
+                    function[theta].variables.iter().map(|it| function[it.port].ty).filter(|&ty| ty != Ty::State);
+                self.held += types.map(|ty| self.context.prices.words(ty)).sum::<u32>();
+            }
             for index in 0..function.subregions(id).len() {
                 self.region(function, function.subregions(id)[index]);
             }
+            self.held = outside;
             let result = old.peek().copied().filter(|&next| matches!(function[next].op, Op::Result(_)));
             let Some((callee, signature)) = self.choose(function, id, result, self.frequencies.of(region)) else {
                 nodes.push(id);
@@ -101,7 +115,9 @@ impl<'a> Inliner<'a, '_> {
                 _ => 0,
             }
         });
-        let growth = callee.size.saturating_sub(size_of(function, id) + saved.sum::<u32>().min(callee.size * 3 / 4));
+        let growth = callee
+            .size
+            .saturating_sub(code_size(function, id, self.context.prices) + saved.sum::<u32>().min(callee.size * 3 / 4));
         // The target sets the scale; a call in a loop, or of a function declared `inline`, gets a multiple of it.
         let base = self.context.prices.inline_growth;
         let allowed = match (callable.inlining, frequency) {
@@ -112,8 +128,21 @@ impl<'a> Inliner<'a, '_> {
             (_, 0.2..) => 3 * base / 2,
             _ => base / 2,
         };
-        let only_call =
-            callee.called_once && callee.size <= ONLY_CALL_LIMIT && self.size <= CALLER_LIMIT && !callable.cold;
+        // Each call may bear its share of a function that goes away with the last of them.
+        let share = callee
+            .calls
+            .filter(|_| self.context.prices.is_in_order)
+            .map_or(0, |calls| (callee.size + FUNCTION_SIZE) / calls.max(2));
+        let allowed = allowed.max(share);
+        // Where the loops round a call fill the registers, spills take more bytes than the call, which saves each once.
+        let Prices { for_size, is_in_order, registers, .. } = *self.context.prices;
+        let is_crowded =
+            for_size && is_in_order && callee.size > CROWDING_SIZE && 8 * self.held >= 7 * u32::from(registers);
+        let only_call = !is_crowded
+            && callee.calls == Some(1)
+            && callee.size <= ONLY_CALL_LIMIT
+            && self.size <= CALLER_LIMIT
+            && !callable.cold;
         let pays = !function.returns_twice
             && !callee.grows_stack
             && callee.frame <= FRAME_LIMIT

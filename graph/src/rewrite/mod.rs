@@ -33,6 +33,7 @@ mod rules;
 mod schedule;
 mod settle;
 mod simplify;
+mod size;
 mod split;
 mod statics;
 mod steps;
@@ -64,7 +65,7 @@ pub struct Context<'a> {
     pub interposable: bool,
 }
 
-/// What the rewrites that make code larger may spend. Sizes are in nodes.
+/// What the rewrites that make code larger may spend. Sizes are in instructions, roughly.
 #[derive(Clone, Debug)]
 pub struct Prices {
     /// The widest integer that the machine handles whole.

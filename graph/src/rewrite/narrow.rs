@@ -3,6 +3,8 @@
 //! A value keeps its type and becomes the extension of a narrow one. Ports keep theirs too: once nothing reads their
 //! upper part, instruction selection drops it.
 
+use rustc_hash::FxHashSet;
+
 use super::facts::{Facts, Range};
 use super::laps::Outputs;
 use super::ranges::{find_ranges, has_range};
@@ -14,8 +16,9 @@ pub(super) fn narrow_values(function: &mut Function, context: Context) -> bool {
     if context.prices.register_bits >= 32 {
         return false;
     }
-    let facts = find_ranges(function, &Outputs::new(function));
-    let mut narrower = Narrower { context, facts, changed: false };
+    let outputs = Outputs::new(function);
+    let facts = find_ranges(function, &outputs);
+    let mut narrower = Narrower { context, outputs, facts, steps: FxHashSet::default(), changed: false };
     narrower.region(function, Function::BODY, Vec::new());
     if narrower.changed {
         function.thread_state();
@@ -25,7 +28,10 @@ pub(super) fn narrow_values(function: &mut Function, context: Context) -> bool {
 
 struct Narrower<'a> {
     context: Context<'a>,
+    outputs: Outputs,
     facts: Facts,
+    /// The next values of narrowed variables. One may go below zero on the last trip.
+    steps: FxHashSet<NodeId>,
     changed: bool,
 }
 
@@ -69,10 +75,12 @@ impl Narrower<'_> {
     }
 
     fn theta(&mut self, function: &mut Function, theta: ThetaId) {
-        let mut nodes = Vec::new();
+        let (mut nodes, laps) = (Vec::new(), self.outputs.laps(function, theta));
         for index in 0..function[theta].variables.len() {
             let old = function[theta].variables[index].port;
             let Some(narrow) = self.fitting(function, &[old], false).filter(|_| self.allows()) else { continue };
+            let next = function[theta].variables[index].next;
+            self.steps.extend(laps.iter().map(|lap| self.outputs.on_lap(function, lap, next)));
             let Node { ty, at, .. } = function[old];
             let port = function.add(function[old].clone());
             function[theta].variables[index].port = port;
@@ -93,7 +101,10 @@ impl Narrower<'_> {
             let signed = self.fitting(function, &[left, right], true).map(|narrow| (narrow, op));
             unsigned(&[left, right], twin).into_iter().chain(signed).min_by_key(|it| it.0.bits())
         };
+        let signed_step =
+            self.fitting(function, &[id], true).filter(|_| self.steps.contains(&id) && unsigned(&[id], op).is_none());
         let (narrow, op) = match op {
+            Op::Add if signed_step.is_some() => signed_step.map(|narrow| (narrow, op)),
             Op::Add | Op::Sub | Op::Mul => unsigned(&[id], op),
             Op::Shl => unsigned(&[id], op).filter(counts_within),
             Op::LShr | Op::AShr => unsigned(&[left], Op::LShr).filter(counts_within),
@@ -104,11 +115,12 @@ impl Narrower<'_> {
             Op::SLe | Op::ULe => comparison(Op::ULe),
             _ => None,
         }?;
+        let extension = if op == Op::Add && signed_step.is_some() { Op::SExt } else { Op::ZExt };
         self.allows().then_some(())?;
         let [left, right] = [left, right].map(|operand| builder.resize(operand, narrow, false));
         builder.function[id] = match op.is_comparison() {
             true => Node::new(op, ty, &[left, right], builder.at),
-            false => Node::new(Op::ZExt, ty, &[builder.binary(op, left, right)], builder.at),
+            false => Node::new(extension, ty, &[builder.binary(op, left, right)], builder.at),
         };
         Some(())
     }

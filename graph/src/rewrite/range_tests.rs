@@ -5,11 +5,12 @@ use smallvec::smallvec;
 
 use super::facts::Range;
 use super::{Context, Pass};
-use crate::{Builder, Function, GammaId, NodeId, Op, Ty};
+use crate::{Builder, Function, Gamma, GammaId, GammaOutput, Hint, Node, NodeId, Op, Spelling, Ty};
 
 pub(super) fn merge_range_tests(function: &mut Function, context: Context) {
     let mut changed = false;
     function.replace_nodes(|builder, id| {
+        (0..2).for_each(|arm| _ = reopen(builder.function, id, arm));
         let nest = (0..2).find_map(|arm| Nest::find(builder.function, id, arm));
         let Some(nest) = nest.filter(|_| context.gate.allows(Pass::MergeRangeTests)) else { return false };
         nest.merge(builder, id, context.prices.register_bits);
@@ -60,6 +61,30 @@ impl Bound {
         };
         Some(Bound { gamma, arm, value, signed, is_lower, limit })
     }
+}
+
+/// Where an arm only gives the outcome of a second bound, as in `return '0' <= c && c <= '9'`, makes that a gamma again.
+/// The simplifier undoes this if the two are not merged.
+fn reopen(function: &mut Function, node: NodeId, arm: u32) -> Option<()> {
+    let outer = Bound::of(function, node, arm)?;
+    let region = function[outer.gamma].arms[arm as usize];
+    let &[test] = &function[region][..] else { return None };
+    let Node { op, at, ref operands, .. } = function[test];
+    let (op, operands, holds) = match (op, &operands[..]) {
+        (Op::SLt | Op::ULt, &[left, right]) => (op, [left, right], 1),
+        (Op::SLe, &[left, right]) => (Op::SLt, [right, left], 0),
+        (Op::ULe, &[left, right]) => (Op::ULt, [right, left], 0),
+        _ => return None,
+    };
+    operands.contains(&outer.value).then_some(())?;
+    let (strict, no, yes) =
+        (function.add(Node::new(op, Ty::Bool, &operands, at)), function.boolean(false), function.boolean(true));
+    function[test] = Node::new(Op::Port, Ty::Bool, &[], at);
+    let outputs = vec![GammaOutput { port: test, default: no, results: smallvec![(holds, yes)] }];
+    let arms = smallvec![function.add_region(), function.add_region()];
+    let gamma = function.gammas.push(Gamma { arms, outputs, hint: Hint::spelled(Spelling::Expression), cases: None });
+    function[region] = vec![strict, function.add(Node::new(Op::Gamma(gamma), Ty::Unit, &[strict], at))];
+    Some(())
 }
 
 struct Nest {

@@ -6,6 +6,7 @@
 
 use smallvec::smallvec;
 
+use super::alias::compare_within_object;
 use super::clone::Cloner;
 use super::{Context, Pass};
 use crate::evaluate::evaluate;
@@ -72,9 +73,14 @@ fn find_test(function: &Function, theta: ThetaId, limit: u32) -> Option<Test> {
 /// What a value is on a loop's first trip, if that is a constant.
 fn first_value(function: &Function, theta: ThetaId, value: NodeId, depth: u32) -> Option<u128> {
     let node = &function[value];
+    let first =
+        |value: NodeId| function[theta].variables.iter().find(|it| it.port == value).map_or(value, |it| it.initial);
     match node.op {
         Op::Const(bits) => Some(bits.get()),
-        Op::Port => function.constant_bits(function[theta].variables.iter().find(|it| it.port == value)?.initial),
+        Op::Port => function.constant_bits(first(value)),
+        op if op.is_comparison() && matches!(function[node.operands[0]].ty, Ty::Ptr(_)) => {
+            compare_within_object(function, op, [0, 1].map(|index| first(node.operands[index]))).map(u128::from)
+        }
         op => {
             let operands = node.operands.iter().map(|&it| first_value(function, theta, it, depth.checked_sub(1)?));
             let operands: Vec<u128> = operands.collect::<Option<_>>()?;

@@ -10,7 +10,7 @@ use super::factor::factor_arms;
 use super::flags::copy_past_flags;
 use super::fuse::fuse_gammas;
 use super::hoist::hoist_invariants;
-use super::induction::reduce_induction;
+use super::induction::{advance_steps, reduce_induction};
 use super::inline::inline_calls;
 use super::narrow::narrow_values;
 use super::range_tests::merge_range_tests;
@@ -94,5 +94,6 @@ pub fn optimize(function: &mut Function, context: Context) {
         remove_dead_nodes(function, context.module);
     }
     apply(reduce_induction, function, context, Phase::Late);
+    apply(advance_steps, function, context, Phase::Late);
     apply(narrow_values, function, context, Phase::Late);
 }

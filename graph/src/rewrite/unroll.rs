@@ -2,9 +2,9 @@
 //!
 //! All trips but the last are copied before the theta, which then no longer repeats; the simplifier dissolves it.
 
-use super::callee::size_of;
 use super::clone::Cloner;
 use super::counters::{Loop, rewrite_loops};
+use super::size::size_of;
 use super::{Context, Pass};
 use crate::{Builder, NodeId, Op, Ty};
 

@@ -71,6 +71,11 @@ impl Linear {
         (self.ty.signed(constant as u128) as i64, terms)
     }
 
+    /// The pointer to which all the rest is added.
+    pub(super) fn base(&self, function: &Function) -> Option<NodeId> {
+        self.terms.iter().map(|term| term.value).find(|&value| matches!(function[value].ty, Ty::Ptr(_)))
+    }
+
     /// Whether the linker knows its value on the first trip.
     pub(super) fn starts_fixed(&self, function: &Function, found: &Loop) -> bool {
         let is_fixed =

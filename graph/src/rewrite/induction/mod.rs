@@ -5,7 +5,9 @@
 //!
 //! Alias analysis knows little of a pointer that goes round a theta, so this comes after the rewrites that need it.
 
+mod advance;
 mod linear;
+mod shifts;
 mod uses;
 mod walks;
 
@@ -15,7 +17,9 @@ use super::counters::{Counter, Exit, Loop, Steps, rewrite_loops};
 use super::{Context, Pass};
 use crate::estimate::Frequencies;
 use crate::{Builder, Function, GammaOutput, Node, NodeId, Op, RegionId, ThetaVariable, Ty};
+pub(super) use advance::advance_steps;
 use linear::Linears;
+use shifts::Shift;
 use uses::Uses;
 use walks::{Chooser, Walk};
 
@@ -30,14 +34,6 @@ pub(super) fn reduce_induction(function: &mut Function, context: Context) -> boo
     rewrite_loops(function, |builder, found| {
         !found.counters.is_empty() && Reducer { builder, found, context }.reduce(&frequencies)
     })
-}
-
-/// A shift by a counter: its first value is `node`'s with the count `start`, and each trip shifts it on.
-struct Shift {
-    node: NodeId,
-    start: i64,
-    op: Op,
-    places: u64,
 }
 
 /// A new variable, before and after its step.
@@ -58,12 +54,12 @@ impl Reducer<'_, '_> {
     fn reduce(mut self, frequencies: &Frequencies) -> bool {
         let (function, found, prices) = (&*self.builder.function, self.found, self.context.prices);
         let (linears, uses) = (Linears::new(function, found), Uses::new(function, found));
-        let shifts = found.nodes.iter().filter_map(|it| self.shift(&linears, it.0));
-        let shifts: Vec<Shift> = shifts.take(SHIFT_LIMIT).collect();
+        let shifts = (0..found.nodes.len()).filter_map(|index| Shift::at(function, found, &linears, &uses, index));
+        let shifts: Vec<Shift> = shifts.take(if prices.has_barrel_shifter { 0 } else { SHIFT_LIMIT }).collect();
         let mut replaced: Vec<NodeId> = shifts.iter().map(|it| it.node).chain(found.exit.map(|it| it.test)).collect();
         let walks = Chooser { function, found, linears: &linears, uses: &uses, prices, frequencies }.choose(&replaced);
         replaced.extend(walks.iter().flat_map(|walk| &walk.members).map(|it| it.0));
-        let exit = found.exit.filter(|exit| uses.frees(function, found, &exit.counter, &replaced));
+        let exit = found.exit.filter(|exit| uses.frees(function, found, exit.counter.variable, &replaced));
         let ender = exit.and_then(|exit| walks.iter().position(|walk| self.can_end(&exit, walk)));
         let counts_down = exit.filter(|exit| ender.is_none() && self.gains_by_counting_down(exit));
         let is_idle = shifts.is_empty() && walks.is_empty() && counts_down.is_none();
@@ -164,35 +160,13 @@ impl Reducer<'_, '_> {
         variable
     }
 
-    /// A count that leaves the width gives an undefined value, so it matters only that it never comes back.
-    fn shift(&self, linears: &Linears, id: NodeId) -> Option<Shift> {
-        let (function, found) = (&*self.builder.function, self.found);
-        let node = &function[id];
-        let (Op::Shl | Op::LShr | Op::AShr, &[value, count]) = (node.op, &node.operands[..]) else { return None };
-        let count = linears
-            .get(count)
-            .filter(|_| !self.context.prices.has_barrel_shifter && !found.defined.contains(&value))?;
-        let ((start, unknown), places) = (count.start(function, found), count.stride.unsigned_abs());
-        let is_short =
-            (1..node.ty.bits().into()).contains(&places) && found.exit?.most_steps < 128 / i128::from(places);
-        (is_short && unknown.is_empty() && (0..node.ty.bits().into()).contains(&start)).then_some(())?;
-        // Shifting back is right only if no bit has been lost.
-        let bits = function.constant_bits(value);
-        let op = match node.op {
-            op if count.stride > 0 => op,
-            Op::Shl if (bits? << start & node.ty.mask()) >> start == bits? => Op::LShr,
-            Op::LShr if bits? >> start << start == bits? => Op::Shl,
-            _ => return None,
-        };
-        Some(Shift { node: id, start, op, places })
-    }
-
     fn add_shift(&mut self, shift: &Shift) {
         let Node { op, ty, at, ref operands, .. } = self.builder.function[shift.node];
-        let initial = self.builder.shift(op, operands[0], shift.start as u32);
+        let initial = self.builder.shift(op, operands[0], shift.before);
         let variable = self.add_variable(initial, shift.op, shift.places.into(), self.place_of_step());
-        let nothing = self.builder.function.constant(ty, 0);
-        self.builder.function[shift.node] = Node::new(op, ty, &[variable.port, nothing], at);
+        let after = self.builder.function.constant(ty, shift.after.into());
+        self.builder.function[shift.node] =
+            Node::new(if shift.after > 0 { Op::LShr } else { op }, ty, &[variable.port, after], at);
     }
 
     /// The narrowest whole number of registers in which all numbers up to `most` differ.

@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::rewrite::counters::{Counter, Loop};
-use crate::{Function, NodeId, StateUse};
+use crate::rewrite::counters::Loop;
+use crate::{Function, NodeId, StateUse, ThetaVariable};
 
 pub(super) struct Uses(FxHashMap<NodeId, u32>);
 
@@ -22,10 +22,10 @@ impl Uses {
     }
 
     /// Whether only its own step needs a counter, once the `replaced` nodes have other operands.
-    pub(super) fn frees(&self, function: &Function, found: &Loop, counter: &Counter, replaced: &[NodeId]) -> bool {
+    pub(super) fn frees(&self, function: &Function, found: &Loop, counter: ThetaVariable, replaced: &[NodeId]) -> bool {
         let mut released: FxHashMap<NodeId, u32> = FxHashMap::default();
         let mut work: Vec<NodeId> = replaced.iter().flat_map(|&id| function[id].operands.clone()).collect();
-        work.push(counter.variable.next);
+        work.push(counter.next);
         while let Some(value) = work.pop() {
             let count = released.entry(value).or_default();
             *count += 1;
@@ -38,6 +38,6 @@ impl Uses {
                 None => {}
             }
         }
-        released.get(&counter.variable.port) == Some(&self.of(counter.variable.port))
+        released.get(&counter.port) == Some(&self.of(counter.port))
     }
 }

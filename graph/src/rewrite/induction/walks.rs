@@ -54,8 +54,11 @@ impl Chooser<'_> {
         let total = |count: &usize| {
             let members = walks[..*count].iter().flat_map(|walk| &walk.members).map(|it| it.0);
             let replaced: Vec<NodeId> = members.chain(replaced.iter().copied()).collect();
-            let freed =
-                self.found.counters.iter().filter(|it| self.uses.frees(self.function, self.found, it, &replaced));
+            let freed = self
+                .found
+                .counters
+                .iter()
+                .filter(|it| self.uses.frees(self.function, self.found, it.variable, &replaced));
             let saved: f32 = freed.map(|_| 1.25 + self.register_price()).sum();
             saved + walks[..*count].iter().map(|walk| walk.gain).sum::<f32>()
         };
@@ -145,13 +148,20 @@ impl Chooser<'_> {
     fn gain(&self, walk: &Walk) -> f32 {
         let computing = self.price(walk.members[0].0, DEPTH);
         let stepping = if walk.steps_in_access { 0.0 } else { self.words(walk.linear.ty) };
+        // A base that nothing else in the loop needs hands its registers to the walk.
+        let takes_over = walk.linear.base(self.function).is_some_and(|base| {
+            self.uses.of(base) == 1
+                && !matches!(self.function[self.function.base_and_offset(base).0].op, Op::Global(_) | Op::Slot(_))
+        });
+        let holding = if takes_over { 0.0 } else { self.register_price() };
         if !self.prices.for_size {
-            return computing * walk.share - stepping - self.register_price();
+            return computing * walk.share - stepping - holding;
         }
         let terms = walk.linear.start(self.function, self.found).1;
         let is_moved = walk.linear.terms.iter().any(|it| it.counts_from_unknown(self.function, self.found));
         let starting = if is_moved { computing } else { self.words(walk.linear.ty) * terms.len().max(1) as f32 };
-        computing - starting - stepping - self.register_price()
+        let starting = if takes_over && !is_moved && terms.len() == 1 { 0.5 } else { starting };
+        computing - starting - stepping - holding
     }
 
     /// The instructions that compute a linear value from the counters.

@@ -42,7 +42,7 @@ impl Simplifier<'_> {
         let known = self
             .still_there(address, &access)
             .filter(|&value| self.can_reread(value, ty) && self.allows(Pass::ForwardLoads));
-        let value = known.unwrap_or(id);
+        let value = known.or_else(|| self.stored_in_arms(address, access, ty)).unwrap_or(id);
         self.contents.insert(address, (value, self.here.state));
         if value == id {
             self.function[id].state = Some(self.here.state);

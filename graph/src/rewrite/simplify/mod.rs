@@ -2,6 +2,7 @@
 //! the enclosing gammas. It leaves dead nodes behind.
 
 mod gammas;
+mod joins;
 mod memory;
 mod thetas;
 
@@ -9,7 +10,7 @@ use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::alias::{Aliasing, Writes};
+use super::alias::{Aliasing, Writes, compare_within_object};
 use super::facts::{Facts, Scoped};
 use super::pattern::{Bindings, Expression, is_cast, rules_for};
 use super::{Context, Pass, divide};
@@ -40,6 +41,7 @@ pub(super) fn simplify(function: &mut Function, context: Context, phase: Phase) 
         contents: Scoped::new(),
         facts: Facts::new(),
         joins: FxHashMap::default(),
+        joining_gammas: FxHashMap::default(),
         here: Rebuilt {
             nodes: Vec::new(),
             state: Function::ENTRY,
@@ -107,6 +109,8 @@ struct Simplifier<'a> {
     facts: Facts,
     /// For a state port, the state before its gamma or theta and what may have been written since.
     joins: FxHashMap<NodeId, (NodeId, Writes)>,
+    /// For the state port of a gamma, that gamma.
+    joining_gammas: FxHashMap<NodeId, NodeId>,
     here: Rebuilt,
     at: Location,
     /// How many rewrites are under way.
@@ -351,6 +355,9 @@ impl Simplifier<'_> {
 
     /// The address of a slot or of a symbol that must exist is not null.
     fn compare_addresses(&self, op: Op, operands: &[NodeId]) -> Option<bool> {
+        if let Some(outcome) = compare_within_object(self.function, op, [operands[0], operands[1]]) {
+            return Some(outcome);
+        }
         let exists = match self.function[operands[0]].op {
             Op::Slot(_) => true,
             Op::Global(global) => self.context.module[global].linkage != crate::Linkage::ImportedWeak,
