@@ -27,6 +27,8 @@ pub struct Options {
     pub frame_pointer: bool,
     pub function_sections: bool,
     pub data_sections: bool,
+    /// Whether the target is one of `all`, and is left out if it cannot take the source.
+    pub(crate) may_be_refused: bool,
     /// `-w`
     pub no_warnings: bool,
     /// `-Werror`
@@ -67,6 +69,7 @@ impl Default for Options {
             frame_pointer: false,
             function_sections: false,
             data_sections: false,
+            may_be_refused: false,
             no_warnings: false,
             warnings_are_errors: false,
             verbose: false,

@@ -74,9 +74,7 @@ pub(crate) fn build(backend: &Backend, function: &mut Function) -> Result<Frame,
         return Err(format!("the function's stack frame is larger than the limit of {limit} bytes"));
     }
     let instructions = || function.blocks.iter().flat_map(|block| &block.instructions);
-    let defined = |it: &Instruction| it.defs().fold(0, |all, def| all | registers.units(def.register));
-    let coded = instructions().filter(|instruction| instruction.kind != Kind::Silent);
-    let written = coded.fold(0, |all, instruction| all | defined(instruction) | instruction.clobbers);
+    let written = function.written(registers);
     // Without an unwinder, nothing reads the saved registers of a function that never returns.
     let returns = backend.target.description().system.is_some() || instructions().any(|it| it.kind == Kind::Leave);
     let returns = returns && !function.duties.intersects(Duties::NAKED | Duties::KEEPS_NOTHING);

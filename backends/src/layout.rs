@@ -6,12 +6,13 @@
 use index_vec::{IndexVec, index_vec};
 
 use crate::Options;
-use crate::machine::{Block, BlockId, ENTRY, Function, Kind};
+use crate::machine::{Block, BlockId, ENTRY, Function, Kind, RegisterFile};
 
 /// The most instructions in a return that is copied, and in a dispatch.
 const MAX_RETURN: usize = 3;
 /// The same on a machine whose result may take a move for each byte.
 const MAX_NARROW_RETURN: usize = 5;
+const MAX_COPIED_RESTORES: u32 = 4;
 const MAX_DISPATCH: usize = 12;
 /// Runs for each call of the function, below which a block is cold, and above which a loop is worth aligning.
 const COLD: f32 = 0.002;
@@ -43,8 +44,13 @@ fn append_copy(function: &mut Function, block: BlockId, tail: BlockId) {
 }
 
 /// Gives a return of their own to the paths that make no call, so that they may do without the frame.
-pub(crate) fn copy_returns(function: &mut Function, counts_every_move: bool) {
-    let most = if counts_every_move { MAX_NARROW_RETURN } else { MAX_RETURN };
+pub(crate) fn copy_returns(function: &mut Function, registers: &RegisterFile) {
+    let most = if registers.counts_every_move { MAX_NARROW_RETURN } else { MAX_RETURN };
+    // There, each copy would bring an epilogue of many instructions, to spare one jump.
+    let saved = function.written(registers) & (registers.preserved | function.given_back);
+    if registers.counts_every_move && (saved.count_ones() > MAX_COPIED_RESTORES || function.has_frame_pointer || function.given_back != 0) {
+        return;
+    }
     let mut has_called: IndexVec<BlockId, bool> = index_vec![false; function.blocks.len()];
     for (id, block) in function.blocks.iter_enumerated() {
         has_called[id] |= block.instructions.iter().any(|instruction| instruction.kind == Kind::Call);

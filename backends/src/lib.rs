@@ -82,7 +82,7 @@ impl Backend<'_> {
         self.allocate(&mut function);
         let allocated = listing(&function);
         if options.optimize && !options.small {
-            layout::copy_returns(&mut function, architecture.registers().counts_every_move);
+            layout::copy_returns(&mut function, architecture.registers());
         }
         let frame =
             frame::build(self, &mut function).map_err(|message| Diagnostic { at: self.globals[global].at, message })?;

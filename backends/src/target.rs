@@ -17,8 +17,14 @@ const ARCHITECTURES: &[&dyn Architecture] = &[&x86_64::X86_64, &msp430::Msp430, 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Target {
     architecture: usize,
-    /// It matters on AVR alone.
-    pub(crate) core: avr::Core,
+    pub(crate) variant: Variant,
+}
+
+/// Which of an architecture's processors is meant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Variant {
+    Default,
+    Avr(avr::Core),
 }
 
 impl Target {
@@ -27,7 +33,7 @@ impl Target {
     }
 
     fn numbered(architecture: usize) -> Target {
-        Target { architecture, core: avr::Core::DEFAULT }
+        Target { architecture, variant: Variant::Default }
     }
 
     /// By its name, or by a triple that means the same.

@@ -316,6 +316,11 @@ impl Function {
         self.constant_bits(node).map(|bits| self[node].ty.signed(bits))
     }
 
+    /// Whether a node is the `Result` of a volatile load. It stays even if nothing uses it, since it tells the width.
+    pub fn is_volatile_result(&self, node: NodeId) -> bool {
+        matches!(self[node].op, Op::Result(_)) && matches!(self[self[node].operands[0]].op, Op::Load(_))
+    }
+
     pub fn is_undef(&self, node: NodeId) -> bool {
         self[node].op == Op::Undef
     }

@@ -106,7 +106,8 @@ bitflags::bitflags! {
         const NO_SIGNED_WRAP = 1;
         /// A division or right shift leaves no remainder.
         const EXACT = 2;
-        /// An access is an effect. A volatile `Load` or `LoadField` replaces the state, and a `Result` gives its value.
+        /// An access is an effect. A volatile `Load` or `LoadField` replaces the state, and a `Result` gives its value
+        /// and its width; without one, it reads a byte.
         const VOLATILE = 4;
         /// An access may be less aligned than its type.
         const UNALIGNED = 8;

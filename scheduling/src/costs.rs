@@ -41,8 +41,9 @@ pub(crate) struct Core {
     word_bits: Width,
     pub(crate) registers: u8,
     pub(crate) immediate_bits: Width,
+    /// Whether it is priced word by word, as AVR and MSP430 are.
     #[serde(default)]
-    pub(crate) shifts_by_one: bool,
+    pub(crate) narrow: bool,
     displacement_bits: Option<u8>,
 }
 
@@ -54,8 +55,9 @@ pub(crate) struct Branch {
     pub(crate) mispredict: Figure,
     pub(crate) bytes: Figure,
     pub(crate) jump_bytes: Figure,
-    /// The cycles of a plain jump. Only where these are given is a half branch priced.
-    pub(crate) jump: Option<Figure>,
+    /// The cycles of a plain jump. They count on a narrow core.
+    #[serde(default)]
+    pub(crate) jump: Figure,
     /// The cycles in which a test of one bit passes over one instruction, with no jump.
     pub(crate) skip: Option<Figure>,
 }
@@ -85,6 +87,7 @@ struct Constants {
 struct Operations {
     copy: ByWidth,
     add: ByWidth,
+    negate: Option<ByWidth>,
     logic: ByWidth,
     shift: ByWidth,
     compare: ByWidth,
@@ -223,7 +226,7 @@ impl Costs {
             register_bits: self.core.word_bits.0,
             displacement: 1 << self.core.displacement_bits.unwrap_or(self.core.immediate_bits.0).min(32),
             unrolled_size: if for_speed { 112 } else { 0 },
-            has_barrel_shifter: !self.core.shifts_by_one,
+            has_barrel_shifter: !self.core.narrow,
             multiply_to_divide: for_speed && 2.0 * cycles(&self.operations.multiply) < cycles(&self.operations.divide),
         }
     }
@@ -342,7 +345,7 @@ impl Costs {
         let node = &function[id];
         let compared = node.operands.first().filter(|_| node.op.is_comparison()).map(|&it| function[it].ty);
         let bits = compared.unwrap_or(node.ty).bits();
-        if !self.core.shifts_by_one {
+        if !self.core.narrow {
             return self.operation(node.op, bits);
         }
         let (narrow, word) = (bits.min(read_bits), self.word_bits());
@@ -354,7 +357,7 @@ impl Costs {
                 let places = (count as u32 % word).min(word - count as u32 % word + 1).max(1);
                 Some(self.operations.shift.at(if node.op == Shl { narrow } else { bits }) * places as f32)
             }
-            (Neg, _) => Some(self.logic(narrow) * 2.0 + self.logic(word) * -f32::from(self.branch.skip.is_some())),
+            (Neg, _) => Some(self.operations.negate.as_ref().unwrap_or(&self.operations.add).at(narrow)),
             (ZExt | SExt, _) if narrow <= function[node.operands[0]].ty.bits() => Some(Cost::default()),
             (Add | Sub | Mul | And | Or | Xor | Not, _) => self.operation(node.op, narrow),
             _ => self.operation(node.op, bits),

@@ -41,13 +41,24 @@ impl Call {
     pub(super) fn run(self, each: &[Options]) -> Result<(), Failure> {
         let (source, mut all) = (self.input.read(&self.file)?, Vec::new());
         for options in each {
-            let (unit, _) = translate(&source, options)?;
-            let (files, mut reports) =
-                (unit.module.files.clone(), compile(unit, options, Product::Reports, &())?.reports);
+            let compiled = translate(&source, options).and_then(|(unit, _)| {
+                Ok((unit.module.files.clone(), compile(unit, options, Product::Reports, &())?.reports))
+            });
+            let (files, mut reports) = match compiled {
+                Err(failure) if options.may_be_refused => {
+                    failure.report();
+                    eprintln!("weir: note: {} is left out", options.target.name());
+                    continue;
+                }
+                compiled => compiled?,
+            };
             if let Some(name) = &self.function {
                 reports.retain(|report| report.name == *name);
             }
             all.push(Explained { target: options.target.name(), files, reports });
+        }
+        if all.is_empty() {
+            return Err(Failure::Status(1));
         }
         if let Some(name) = self.function.filter(|_| all.iter().all(|it| it.reports.is_empty())) {
             return Err(Failure::Fault(format!(

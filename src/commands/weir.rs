@@ -90,6 +90,7 @@ fn take_shared_options(arguments: Vec<String>) -> Result<(Vec<Options>, Vec<Stri
     if names.len() <= 1 {
         return options.check().map(|()| (vec![options], own));
     }
+    options.may_be_refused = targets.as_deref() == Some("all");
     let each: Vec<Options> =
         names.into_iter().map(|name| options.for_one_of_several(name)).collect::<Result<_, _>>()?;
     match options.machine_flags().iter().find(|&flag| !each.iter().any(|it| it.machine_flags().contains(flag))) {

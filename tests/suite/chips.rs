@@ -1,14 +1,14 @@
-//! The code for AVR and MSP430, in the simulator: the programs of `tests/run`, the pairs of `tests/abi` mixed with the
-//! peer compiler's, and the bytes and cycles of `benches/small`.
+//! The code for AVR and MSP430, in the simulator: the programs of `tests/run`, and the pairs of `tests/abi` mixed with
+//! the peer compiler's.
 
 use std::fmt::Write;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use crate::harness::{WEIR, attempt, check, files, repository};
 
 /// Far more than any of the programs takes, so that wrong code cannot hang a test.
-const RUN: &str = "run -w -fverify --max-cycles=500000000";
+pub const RUN: &str = "run -w -fverify --max-cycles=500000000";
 
 /// A program that makes no sense on a chip says so in a comment.
 fn programs(folder: &str, ending: &str, chip: &str) -> Vec<PathBuf> {
@@ -33,6 +33,11 @@ fn assert_all_pass(paths: &[PathBuf], each: &[&str], machine: &str) {
 fn run_all(chip: &str) {
     let each = ["-O0", "-Os", "-O2", "-O2 -fchoose=select", "-Os -fchoose=branch -freconstruct=structured"];
     assert_all_pass(&programs("tests/run", ".c", chip), &each, &format!("--target={chip}"));
+}
+
+#[test]
+fn programs_on_avr() {
+    run_all("avr");
 }
 
 #[test]
@@ -98,51 +103,4 @@ fn with_avr_gcc_on_either_side() {
 #[test]
 fn with_clang_on_either_side() {
     mix("msp430", "clang-19", "--target=msp430 -ffreestanding");
-}
-
-/// The bytes of a source at `-Os`, and its cycles at `-O2`: those of a call on average, if it is an idiom.
-fn measure(folder: &Path, chip: &str, source: &Path, idiom: Option<&str>) -> String {
-    let small = repository().join("benches/small");
-    let compile = |flags: &str, source: &Path| {
-        check(folder, WEIR, &format!("cc --target={chip} -fverify -c {flags} -I"), &[&small, source]);
-    };
-    idiom.inspect(|name| compile(&format!("-O1 -DCHOSEN={name} -o driver.o"), &small.join("driver.c")));
-    let mut figures: Vec<f64> = Vec::new();
-    for level in ["Os", "O2"] {
-        compile(&format!("-{level} -o {level}.o"), source);
-        let driver = idiom.map_or(String::new(), |name| format!("driver.o --profile={name}"));
-        let output = attempt(folder, WEIR, &format!("{RUN} --target={chip} {level}.o {driver}"), &[]);
-        assert!(output.status.success(), "{} {idiom:?} on {chip} at -{level}: {output:?}", source.display());
-        figures = String::from_utf8(output.stderr).unwrap().split(' ').filter_map(|word| word.parse().ok()).collect();
-    }
-    let sizes = check(folder, "llvm-size-19", "Os.o", &[]);
-    let bytes: u32 = sizes.split_whitespace().filter_map(|word| word.parse::<u32>().ok()).take(2).sum();
-    let cycles = if idiom.is_some() { format!("{:.1}", figures[1] / figures[0]) } else { figures[0].to_string() };
-    format!("{:<14}{bytes:>6}{cycles:>10}\n", idiom.unwrap_or(source.file_stem().unwrap().to_str().unwrap()))
-}
-
-fn compare_figures(chip: &str) {
-    let (folder, mut table) = (tempfile::tempdir().unwrap(), format!("{:<14}{:>6}{:>10}\n", chip, "bytes", "cycles"));
-    let idioms = fs::read_to_string(repository().join("benches/small/idioms.c")).unwrap();
-    let (head, paragraphs) = idioms.split_once("\n\n").unwrap();
-    for paragraph in paragraphs.split("\n\n") {
-        let declarator = paragraph.split_once("IDIOM ").unwrap().1.split_once('(').unwrap().0;
-        let source = folder.path().join("idiom.c");
-        fs::write(&source, format!("{head}\n{paragraph}\n")).unwrap();
-        table += &measure(folder.path(), chip, &source, declarator.rsplit([' ', '*']).next());
-    }
-    table.extend(files("benches/small/programs", ".c").iter().map(|path| measure(folder.path(), chip, path, None)));
-    insta::with_settings!({snapshot_path => repository().join("tests/firmware"), prepend_module_to_snapshot => false, omit_expression => true}, {
-        insta::assert_snapshot!(format!("figures_{chip}"), table);
-    });
-}
-
-#[test]
-fn bytes_and_cycles_on_avr() {
-    compare_figures("avr");
-}
-
-#[test]
-fn bytes_and_cycles_on_msp430() {
-    compare_figures("msp430");
 }

@@ -242,3 +242,37 @@ fn explain_sets_the_targets_side_by_side() {
     let rows: Vec<String> = table.lines().map(words).collect();
     assert!(rows[0] == "least x86_64 msp430 avr" && rows[1].ends_with(" select branch branch"), "{table}");
 }
+
+#[test]
+fn the_avr_examples_blink_and_echo() {
+    let folder = tempfile::tempdir().unwrap();
+    let source = repository().join("tests/firmware/board.c");
+    check(folder.path(), "gcc", "-O1 -o board", &[&source, Path::new("-lsimavr"), Path::new("-lelf")]);
+    for (name, arguments, expected) in
+        [("blink", "30000000", "1 at 500; 0 at 1000; 1 at 1500; "), ("echo", "1000000 Hello,weir", "ready: HELLO,WEIR")]
+    {
+        for level in ["-O0", "-Os", "-O2"] {
+            let source = repository().join(format!("examples/avr/{name}.c"));
+            check(folder.path(), WEIR, &format!("cc -mmcu=atmega328p {level} -fverify -o main.elf"), &[&source]);
+            let board = folder.path().join("board");
+            let output = attempt(folder.path(), board.to_str().unwrap(), &format!("main.elf {arguments}"), &[]);
+            assert_eq!(String::from_utf8_lossy(&output.stderr), expected, "{name} at {level}");
+        }
+    }
+}
+
+#[test]
+fn the_msp430_example_sleeps_and_wakes() {
+    let script = "prog main.elf\nsimio add timer timer\nsimio add gpio port\nsimio config port base 0x20\n\
+        simio config port verbose\nsimio add tracer clocks\nstep 700000\nsimio info clocks\n";
+    let folder = folder_with(&[("script", script)]);
+    for level in ["-O0", "-Os", "-O2"] {
+        let source = repository().join("examples/msp430/wake.c");
+        check(folder.path(), WEIR, &format!("cc -mmcu=msp430g2553 {level} -fverify -o main.elf"), &[&source]);
+        let log = check(folder.path(), "mspdebug", "-q -n sim", &[Path::new("read script")]);
+        let changes = log.lines().filter(|line| line.contains("state change"));
+        let levels: String = changes.filter_map(|line| line.chars().last()).collect();
+        let awake = log.lines().find_map(|line| line.strip_prefix("MCLK:")?.trim().parse::<u32>().ok());
+        assert!(levels == "HlH" && awake.is_some_and(|cycles| cycles < 2000), "{level}: {log}");
+    }
+}

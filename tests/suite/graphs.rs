@@ -8,7 +8,7 @@ use weir::pipeline::{self, Product};
 use weir_graph::text::{self, Printer};
 use weir_graph::{Function, Layout, NodeId, Op, RegionId, interpret, verify};
 
-use crate::harness::{WEIR, check, files, repository};
+use crate::harness::{WEIR, attempt, check, files, repository};
 
 fn stage(name: &str, path: &Path) -> String {
     check(Path::new("."), WEIR, &format!("graph -w --stage={name}"), &[path])
@@ -42,6 +42,8 @@ fn files_of_each_released_version_open() {
     for path in files("tests/formats", ".weir") {
         assert_eq!(check(Path::new("."), WEIR, "run", &[&path]), "opened\n");
     }
+    let elsewhere = attempt(repository(), WEIR, "cc -S -o - --target=avr tests/formats/version1.weir", &[]);
+    assert!(String::from_utf8_lossy(&elsewhere.stderr).contains("compiled for x86_64"), "{elsewhere:?}");
     for path in files("tests/formats", ".toml") {
         check(
             repository(),

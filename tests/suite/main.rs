@@ -6,6 +6,7 @@ mod commands;
 mod errors;
 mod expressions;
 mod extensions;
+mod figures;
 mod firmware;
 mod graphs;
 mod harness;

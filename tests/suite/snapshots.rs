@@ -1,5 +1,5 @@
-//! Each C file in `tests/rewrite` and `tests/decide` begins with `// weir COMMAND…` lines. What those commands print for
-//! it must be what its snapshot shows.
+//! Each C file in `tests/rewrite`, `tests/decide` and `tests/select` begins with `// weir COMMAND…` lines. What those
+//! commands print for it must be what its snapshot shows.
 
 use std::path::Path;
 
@@ -38,4 +38,9 @@ fn rewrites() {
 #[test]
 fn decisions() {
     compare("tests/decide");
+}
+
+#[test]
+fn selected_instructions() {
+    compare("tests/select");
 }

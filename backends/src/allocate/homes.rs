@@ -65,6 +65,7 @@ pub(super) fn choose(function: &Function, registers: &RegisterFile, liveness: &L
     let order = registers.classes[0].registers.iter().copied();
     let mut chooser = Chooser {
         order: order.filter(|&register| registers.units(register) & function.reserved == 0).collect(),
+        has_pairs: function.values.iter().any(|value| value.partner != NO_VALUE),
         saving: SAVING[usize::from(!function.is_small)],
         saved: registers.preserved | function.given_back,
         leaders: function.values.indices().collect(),
@@ -206,6 +207,7 @@ impl Survey<'_> {
 struct Chooser {
     /// The registers that may be homes, the best first.
     order: Vec<Register>,
+    has_pairs: bool,
     saving: f32,
     /// The units that cost `saving` if anything has them.
     saved: Units,
@@ -322,7 +324,7 @@ impl Chooser {
     fn best(&self, value: Value) -> Option<(Register, f32)> {
         // A lone byte had better not break up a free pair.
         let breaking = |register: Register| {
-            0.01 * f32::from(self.order.len() > 16 && self.cost(value, Register(register.0 ^ 1)).is_some())
+            0.01 * f32::from(self.has_pairs && self.cost(value, Register(register.0 ^ 1)).is_some())
         };
         let priced = self.order.iter().filter_map(|&it| Some((it, self.cost(value, it)? + breaking(it))));
         priced.reduce(|best, it| if it.1 < best.1 { it } else { best })

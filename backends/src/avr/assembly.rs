@@ -174,8 +174,8 @@ impl Dialect for AvrDialect {
 
     fn sign(&self, target: Target, sign: char) -> Option<&'static str> {
         match sign {
-            '~' => Some(if target.core.has_long_jumps() { "" } else { "r" }),
-            '!' => Some(if target.core.counter_bytes() == 3 { "e" } else { "" }),
+            '~' => Some(if target.core().has_long_jumps() { "" } else { "r" }),
+            '!' => Some(if target.core().counter_bytes() == 3 { "e" } else { "" }),
             _ => None,
         }
     }

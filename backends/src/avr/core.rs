@@ -1,6 +1,7 @@
 //! What the instruction set of each family of parts has.
 
 use crate::Target;
+use crate::target::Variant;
 
 /// What the code for an AVR part depends on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,7 +16,7 @@ pub struct Core {
 
 impl Core {
     /// That of the ATmega1284P.
-    pub(crate) const DEFAULT: Core = Core { family: 51, has_short_stack: false, has_skip_fault: false };
+    const DEFAULT: Core = Core { family: 51, has_short_stack: false, has_skip_fault: false };
 
     pub fn has_multiply(self) -> bool {
         matches!(self.family, 4 | 5 | 51 | 6)
@@ -41,7 +42,14 @@ impl Target {
     /// The AVR target for this core.
     pub fn avr(core: Core) -> Target {
         let mut target = Target::named("avr").expect("AVR is a target");
-        target.core = core;
+        target.variant = Variant::Avr(core);
         target
+    }
+
+    pub(super) fn core(self) -> Core {
+        match self.variant {
+            Variant::Avr(core) => core,
+            Variant::Default => Core::DEFAULT,
+        }
     }
 }

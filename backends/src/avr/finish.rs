@@ -13,7 +13,7 @@ use crate::words::{CARRY, Cell, FLAGS, Input, Operation, Step, Walk, ZERO};
 const WINDOW: usize = 8;
 
 pub(super) fn finish(backend: &Backend, function: &mut Function) {
-    let core = backend.target.core;
+    let core = backend.target.core();
     let mut polisher = Polisher::new(backend, &Avr, function);
     for pointer in pointers::POINTERS {
         polisher.rewrite(|steps, live| pointers::bring_within_reach(core, steps, live, pointer));

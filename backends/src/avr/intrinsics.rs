@@ -42,7 +42,7 @@ pub(super) fn select(BuiltinCall { name, target, inputs, results, .. }: BuiltinC
             let clobbers = COUNTER[..counting(count).0].iter().fold(0, |all, register| all | 1 << register);
             Ok(Step { clobbers, ..step(DELAY) })
         }
-        (_, Some(_)) if !inputs.is_empty() && !target.core.has_multiply() => {
+        (_, Some(_)) if !inputs.is_empty() && !target.core().has_multiply() => {
             Err(format!("'{name}' needs a part with a multiplier"))
         }
         (_, Some(number)) => {

@@ -84,7 +84,8 @@ pub(super) fn make_skips(polisher: &mut Polisher, core: Core, live: &[Units]) {
             continue;
         };
         let targets: SmallVec<[BlockId; 2]> = polisher.function.blocks[id].targets().collect();
-        for side in 0..2 {
+        // A lone return is skipped only if neither arm can be.
+        for (side, skips_return) in [(0, false), (1, false), (0, true), (1, true)] {
             let (arm, other, steps) = (targets[side], targets[1 - side], &polisher.body[id]);
             let skipped = match (&polisher.body[arm][..], &polisher.function.blocks[arm].successors[..]) {
                 ([step, exit], [next])
@@ -92,7 +93,7 @@ pub(super) fn make_skips(polisher: &mut Polisher, core: Core, live: &[Units]) {
                 {
                     step
                 }
-                ([exit], []) if exit.operation == Operation::Return => &Row::Ret.with([]),
+                ([exit], []) if skips_return && exit.operation == Operation::Return => &Row::Ret.with([]),
                 ([step, exit], []) if sources[arm].len() == 1 && polisher.body[other][..] == [exit.clone()] => step,
                 _ => continue,
             };

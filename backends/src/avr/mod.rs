@@ -160,11 +160,11 @@ impl Architecture for Avr {
     }
 
     fn helper(&self, target: Target, routine: Routine) -> Option<&'static Helper> {
-        abi::helper(target.core, routine)
+        abi::helper(target.core(), routine)
     }
 
     fn frame(&self, backend: &Backend, needs: &Needs) -> Frame {
-        frame::plan(backend.target.core, backend.options.small, needs)
+        frame::plan(backend.target.core(), backend.options.small, needs)
     }
 
     fn shorten_calls(&self, backend: &Backend, function: &mut Function) -> Option<(Vec<GlobalId>, u64)> {
@@ -172,7 +172,7 @@ impl Architecture for Avr {
     }
 
     fn jump_size(&self, target: Target, jump: Jump, distance: i64) -> u32 {
-        jumps::size(target.core, jump, distance)
+        jumps::size(target.core(), jump, distance)
     }
 
     fn encode_jump(&self, jump: Jump, to: u32, size: u32, encoding: &mut Encoding) {
@@ -198,7 +198,7 @@ impl Architecture for Avr {
     }
 
     fn elf_flags(&self, target: Target) -> u32 {
-        u32::from(target.core.family) | object::elf::EF_AVR_LINKRELAX_PREPARED
+        u32::from(target.core().family) | object::elf::EF_AVR_LINKRELAX_PREPARED
     }
 
     fn section_name<'a>(&self, name: &'a str) -> Result<&'a str, &'static str> {
@@ -226,7 +226,7 @@ impl Architecture for Avr {
 
 impl Narrow for Avr {
     fn features(&self, target: Target) -> Features {
-        features(target.core)
+        features(target.core())
     }
 
     fn convention(&self, backend: &Backend, signature: &Signature) -> Convention {
@@ -294,6 +294,6 @@ impl Narrow for Avr {
 
     fn can_walk(&self, target: Target, step: &Step, input: usize, walk: Walk) -> bool {
         let in_flash = step.inputs[input].access().is_some_and(|access| access.in_flash);
-        !in_flash || walk == Walk::UpAfter && target.core.is_enhanced()
+        !in_flash || walk == Walk::UpAfter && target.core().is_enhanced()
     }
 }

@@ -166,6 +166,12 @@ impl Function {
         }
     }
 
+    /// After allocation, the units that its code writes.
+    pub fn written(&self, registers: &RegisterFile) -> Units {
+        let coded = self.blocks.iter().flat_map(|block| &block.instructions).filter(|it| it.kind != Kind::Silent);
+        coded.fold(0, |all, it| it.defs().fold(all | it.clobbers, |all, def| all | registers.units(def.register)))
+    }
+
     /// Whether any instruction addresses a local, a slot or an incoming argument.
     pub fn uses_frame(&self) -> bool {
         let mut instructions = self.blocks.iter().flat_map(|block| &block.instructions);

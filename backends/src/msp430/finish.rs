@@ -48,6 +48,10 @@ pub(super) fn can_fold(step: &Step) -> bool {
         ShiftLeft | RotateLeft | ShiftRight | ShiftRightSigned | RotateRight | Swap | SignExtend
     );
     let is_binary = step.is_source(1) || step.operation == Move;
+    // These two are sums of a word with itself, which read it twice.
+    if matches!(step.operation, ShiftLeft | RotateLeft) && step.accesses().any(|access| access.is_volatile) {
+        return false;
+    }
     is_binary || matches!(step.operation, Dispatch(_)) || is_single && step.results.is_empty()
 }
 

@@ -79,7 +79,7 @@ fn survey(
             Op::SlotStart(_) | Op::SlotEnd(_) | Op::StackSave => false,
             Op::Assembly(assembly) => node.flags.contains(Flags::VOLATILE) || module.types[assembly].writes_memory(),
             Op::Call(_) => call_effects(module, function, node) == Effects::Unknown,
-            _ => node.state_use() == StateUse::Replaces,
+            _ => node.state_use() == StateUse::Replaces || function.is_volatile_result(id),
         };
         effects.extend(is_effect.then_some(id));
         function

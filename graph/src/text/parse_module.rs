@@ -7,7 +7,7 @@ use super::words::*;
 use super::{VERSION, parse_function};
 use crate::{
     Assembly, AssemblyId, AssemblyOperand, Assumption, Binding, Bits, Callable, Claim, Data, Global, GlobalId,
-    GlobalKind, Image, ImageAddress, Initializer, Member, Module, Record, RecordId, ReservedRegister, Shape, Signature,
+    GlobalKind, Image, ImageAddress, Initializer, Location, Member, Module, Record, RecordId, ReservedRegister, Shape, Signature,
     SignatureId, Term, TermId, Type, TypeId,
 };
 
@@ -28,7 +28,10 @@ pub fn parse(text: &[u8]) -> Parsed<Module> {
         Some(lowered) => Some(Binding { model: lexer.string()?, lowered }),
         None => lexer.expect("portable").map(|()| None)?,
     };
-    let mut scope = Scope { module: Module { binding, ..Module::default() }, ..Scope::default() };
+    // The release that wrote version 1 knew one data model, and so recorded nothing of what it assumed.
+    let pinned = (version == 1 && binding.is_none()).then(|| Claim::Model("x86_64".into()));
+    let assumptions = pinned.map(|claim| Assumption { at: Location::NONE, claim }).into_iter().collect();
+    let mut scope = Scope { module: Module { binding, assumptions, ..Module::default() }, ..Scope::default() };
     while !lexer.eat("end") {
         scope.item(lexer)?;
     }

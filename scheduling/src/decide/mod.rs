@@ -100,7 +100,7 @@ pub fn decide(
         predictor: Predictor::new(function),
         frequencies: Frequencies::new(module, function),
         predicates: predicates(function),
-        usage: if costs.core.shifts_by_one { Usage::new(function) } else { Usage::default() },
+        usage: if costs.core.narrow { Usage::new(function) } else { Usage::default() },
         flattened: false,
         records: explain.then(FxHashMap::default),
     };

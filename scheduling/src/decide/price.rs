@@ -127,10 +127,10 @@ impl Pricer<'_> {
                 |value: NodeId| function[gamma.arms[arm as usize]].contains(&value) || function.is_undef(value);
             let is_kept = |other: NodeId, value: NodeId| {
                 let is_held = |value: NodeId| match function[value].op {
-                    Op::Parameter(_) => self.costs.core.shifts_by_one,
+                    Op::Parameter(_) => self.costs.core.narrow,
                     op => !op.is_leaf(),
                 };
-                let is_first = self.costs.core.shifts_by_one && !is_held(other);
+                let is_first = self.costs.core.narrow && !is_held(other);
                 is_held(value) && (arm == 0 || is_first || function[gamma.arms[0]].contains(&other))
             };
             let moved =
@@ -153,7 +153,7 @@ impl Pricer<'_> {
 
     /// What it costs to put an arm's result in the output's register.
     fn placing(&self, output: &GammaOutput, arm: u32) -> Cost {
-        if !self.costs.core.shifts_by_one {
+        if !self.costs.core.narrow {
             return self.costs.copy(self.function[output.port].ty.bits());
         }
         let (bits, value) = (deciding_bits(self.function, output, self.usage), &self.function[output.result(arm)]);
@@ -223,7 +223,7 @@ impl Pricer<'_> {
         }
         if jump {
             let rarer = shares[0].min(shares[1]);
-            cycles += match (table.jump, sizes.iter().position(|&size| size == 0.0)) {
+            cycles += match (Some(table.jump).filter(|_| self.costs.core.narrow), sizes.iter().position(|&size| size == 0.0)) {
                 (Some(_), Some(empty)) if !survey.is_last => self.passing(shares[empty]),
                 // The rarer arm lies out of line, and jumps back.
                 (Some(plain), _) if !survey.is_last => self.passing(rarer) + rarer * plain.0,
@@ -246,7 +246,9 @@ impl Pricer<'_> {
     /// The better half branch, with the arm that runs ahead; `None` if it would be the same code as the branch.
     pub(super) fn half(&self, survey: &Survey) -> Option<(u32, Priced)> {
         let (table, shares) = (&self.costs.branch, [1.0 - survey.holds, survey.holds]);
-        table.jump.filter(|_| survey.inner.is_empty())?;
+        if !self.costs.core.narrow || !survey.inner.is_empty() {
+            return None;
+        }
         let work = [0, 1].map(|arm| survey.arms[arm] + survey.moves[arm]);
         let price = |early: usize| {
             let (ahead, late) = (work[early], work[1 - early]);

@@ -66,18 +66,22 @@ impl<'a> Polisher<'a> {
     /// The units that are live at the end of each block.
     pub fn live_out(&self) -> IndexVec<BlockId, Units> {
         let given_back = self.machine.registers().preserved | self.function.given_back;
-        let mut live_in: IndexVec<BlockId, Units> = index_vec![0; self.body.len()];
-        let mut live_out = live_in.clone();
+        let always = |id: BlockId| {
+            let leaves = self.function.blocks[id].successors.is_empty() && self.leaves(id);
+            self.function.reserved | if leaves { given_back } else { 0 }
+        };
+        let mut live_out: IndexVec<BlockId, Units> = self.body.indices().map(always).collect();
         let sources = self.sources();
+        let mut is_waiting: IndexVec<BlockId, bool> = index_vec![true; self.body.len()];
         let mut work: Vec<BlockId> = self.body.indices().collect();
         while let Some(id) = work.pop() {
-            let block = &self.function.blocks[id];
-            let always =
-                self.function.reserved | if block.successors.is_empty() && self.leaves(id) { given_back } else { 0 };
-            live_out[id] = block.targets().fold(always, |live, target| live | live_in[target]);
-            let live = self.body[id].iter().rev().fold(live_out[id], |live, step| step.live_before(live));
-            if live != std::mem::replace(&mut live_in[id], live) {
-                work.extend(&sources[id]);
+            is_waiting[id] = false;
+            let live_in = self.body[id].iter().rev().fold(live_out[id], |live, step| step.live_before(live));
+            for &source in &sources[id] {
+                if live_in & !live_out[source] != 0 && !std::mem::replace(&mut is_waiting[source], true) {
+                    work.push(source);
+                }
+                live_out[source] |= live_in;
             }
         }
         live_out

@@ -315,6 +315,9 @@ impl Selector<'_> {
 
     /// Copies in moves of `unit` bytes, `batch` of them at a time.
     pub(super) fn copy_inline(&mut self, to: &Access, from: &Access, (unit, bytes): (u64, u64), batch: usize) {
+        // A volatile record of two bytes may be one device register, whose bytes have their order.
+        let is_whole = bytes == 2 && self.word_bytes() == 1 && (to.is_volatile || from.is_volatile);
+        let unit = if is_whole { bytes } else { unit };
         let parts: Vec<_> = (0..bytes).step_by(unit as usize).map(|at| (at as i32, unit.min(bytes - at))).collect();
         for parts in parts.chunks(batch) {
             let loaded: Vec<_> =

@@ -67,6 +67,7 @@ impl Selector<'_> {
         let (rest, half) = (count % self.word_bits(), self.word_bits() / 2);
         match rest {
             0..3 => vec![Way::Steps],
+            8 => vec![Way::Swap],
             _ if rest >= half => vec![Way::Steps, Way::Swap, Way::Back],
             _ => vec![Way::Steps, Way::SwapBack],
         }
@@ -188,7 +189,8 @@ impl Selector<'_> {
                 let keeps_sign = index == top && fill.unwrap_or(self.features.has_memory_operands);
                 let (operation, incoming) = match () {
                     _ if carries => (Operation::RotateRight, sign),
-                    _ if keeps_sign || possible & sign == 0 => (Operation::ShiftRightSigned, possible & sign),
+                    // Where a plain shift must clear the carry first, one that keeps a clear sign is shorter.
+                    _ if keeps_sign || possible & sign == 0 && !self.features.has_bit_operations => (Operation::ShiftRightSigned, possible & sign),
                     _ => (Operation::ShiftRight, 0),
                 };
                 if possible != 0 || carries {
