@@ -48,7 +48,9 @@ pub(crate) fn copy_returns(function: &mut Function, registers: &RegisterFile) {
     let most = if registers.counts_every_move { MAX_NARROW_RETURN } else { MAX_RETURN };
     // There, each copy would bring an epilogue of many instructions, to spare one jump.
     let saved = function.written(registers) & (registers.preserved | function.given_back);
-    if registers.counts_every_move && (saved.count_ones() > MAX_COPIED_RESTORES || function.has_frame_pointer || function.given_back != 0) {
+    if registers.counts_every_move
+        && (saved.count_ones() > MAX_COPIED_RESTORES || function.has_frame_pointer || function.given_back != 0)
+    {
         return;
     }
     let mut has_called: IndexVec<BlockId, bool> = index_vec![false; function.blocks.len()];

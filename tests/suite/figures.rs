@@ -40,8 +40,14 @@ impl Bench {
         let driver = called.map_or(String::new(), |name| format!("driver.o --profile={name}"));
         let [_, report] = ["Os", "O2"].map(|level| {
             self.compile(&format!("-{level} {flags} -o {level}.o"), source);
-            let output = attempt(self.folder.path(), WEIR, &format!("{RUN} --target={} {level}.o {driver}", self.chip), &[]);
-            assert!(output.status.success(), "{} {called:?} on {} at -{level} {flags}: {output:?}", source.display(), self.chip);
+            let output =
+                attempt(self.folder.path(), WEIR, &format!("{RUN} --target={} {level}.o {driver}", self.chip), &[]);
+            assert!(
+                output.status.success(),
+                "{} {called:?} on {} at -{level} {flags}: {output:?}",
+                source.display(),
+                self.chip
+            );
             String::from_utf8(output.stderr).unwrap()
         });
         let numbers = |text: &str| text.split_whitespace().filter_map(|word| word.parse().ok()).collect::<Vec<f64>>();
@@ -67,7 +73,8 @@ fn compare_figures(chip: &'static str, instruction: Figures) {
         bench.compile(&format!("-O1 -DCHOSEN={name} -o driver.o"), &small.join("driver.c"));
         let all = ["auto", "branch", "select"].map(|it| bench.measure(&source, &format!("-fchoose={it}"), Some(name)));
         for (product, it) in products.iter_mut().zip(all) {
-            let is_near = all[0].bytes <= it.bytes + instruction.bytes && all[0].cycles <= it.cycles + instruction.cycles;
+            let is_near =
+                all[0].bytes <= it.bytes + instruction.bytes && all[0].cycles <= it.cycles + instruction.cycles;
             assert!(is_near, "auto loses more than an instruction on {name}: {all:?}");
             *product = Figures { bytes: product.bytes * it.bytes, cycles: product.cycles * it.cycles };
         }
@@ -98,7 +105,10 @@ fn check_costs(chip: &'static str, rows: &[(&str, &str, &str, &str)]) {
     let costs = check(repository(), WEIR, &format!("costs --target={chip}"), &[]);
     for &(key, ty, without, with) in rows {
         let declarator = format!("#include <stdint.h>\n{ty} f({ty} a, {ty} b)");
-        bench.compile("-o driver.o", &bench.write("driver.c", &format!("{declarator}; int main(void) {{ f(2048, 2052); }}")));
+        bench.compile(
+            "-o driver.o",
+            &bench.write("driver.c", &format!("{declarator}; int main(void) {{ f(2048, 2052); }}")),
+        );
         let [without, with] = [without, with]
             .map(|it| bench.measure(&bench.write("f.c", &format!("{declarator} {{ return {it}; }}")), "", Some("f")));
         let (bytes, cycles) = (with.bytes - without.bytes, with.cycles - without.cycles);

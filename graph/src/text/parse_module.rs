@@ -7,8 +7,8 @@ use super::words::*;
 use super::{VERSION, parse_function};
 use crate::{
     Assembly, AssemblyId, AssemblyOperand, Assumption, Binding, Bits, Callable, Claim, Data, Global, GlobalId,
-    GlobalKind, Image, ImageAddress, Initializer, Location, Member, Module, Record, RecordId, ReservedRegister, Shape, Signature,
-    SignatureId, Term, TermId, Type, TypeId,
+    GlobalKind, Image, ImageAddress, Initializer, Location, Member, Module, Record, RecordId, ReservedRegister, Shape,
+    Signature, SignatureId, Term, TermId, Type, TypeId,
 };
 
 /// How deep an initializer may nest.

@@ -223,12 +223,14 @@ impl Pricer<'_> {
         }
         if jump {
             let rarer = shares[0].min(shares[1]);
-            cycles += match (Some(table.jump).filter(|_| self.costs.core.narrow), sizes.iter().position(|&size| size == 0.0)) {
-                (Some(_), Some(empty)) if !survey.is_last => self.passing(shares[empty]),
-                // The rarer arm lies out of line, and jumps back.
-                (Some(plain), _) if !survey.is_last => self.passing(rarer) + rarer * plain.0,
-                _ => self.passing(rarer),
-            };
+            cycles +=
+                match (Some(table.jump).filter(|_| self.costs.core.narrow), sizes.iter().position(|&size| size == 0.0))
+                {
+                    (Some(_), Some(empty)) if !survey.is_last => self.passing(shares[empty]),
+                    // The rarer arm lies out of line, and jumps back.
+                    (Some(plain), _) if !survey.is_last => self.passing(rarer) + rarer * plain.0,
+                    _ => self.passing(rarer),
+                };
             bytes += table.bytes.0 + if sizes.contains(&0.0) { 0.0 } else { table.jump_bytes.0 };
         }
         if jump && miss {

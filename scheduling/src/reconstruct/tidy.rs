@@ -94,7 +94,12 @@ fn remove_dead_values(blocks: &mut Blocks) {
     let mut work = Vec::new();
     for (id, block) in blocks.blocks.iter_enumerated() {
         (0..).zip(&block.parameters).for_each(|(index, &parameter)| owners[parameter] = (id, index));
-        work.extend(block.nodes.iter().filter(|&&node| function[node].state_use() == StateUse::Replaces || function.is_volatile_result(node)));
+        work.extend(
+            block
+                .nodes
+                .iter()
+                .filter(|&&node| function[node].state_use() == StateUse::Replaces || function.is_volatile_result(node)),
+        );
         work.extend(block.exit.operands());
     }
     let mut live = FixedBitSet::with_capacity(function.nodes.len());

@@ -190,7 +190,9 @@ impl Selector<'_> {
                 let (operation, incoming) = match () {
                     _ if carries => (Operation::RotateRight, sign),
                     // Where a plain shift must clear the carry first, one that keeps a clear sign is shorter.
-                    _ if keeps_sign || possible & sign == 0 && !self.features.has_bit_operations => (Operation::ShiftRightSigned, possible & sign),
+                    _ if keeps_sign || possible & sign == 0 && !self.features.has_bit_operations => {
+                        (Operation::ShiftRightSigned, possible & sign)
+                    }
                     _ => (Operation::ShiftRight, 0),
                 };
                 if possible != 0 || carries {
