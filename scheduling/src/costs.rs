@@ -211,14 +211,7 @@ impl Costs {
         let cycles = |operation: &ByWidth| operation.at(word_bits.into()).latency.0;
         Prices {
             word_bits,
-            // Narrow registers make all code longer.
-            inline_growth: if !for_speed {
-                0
-            } else if self.core.word_bits.0 < 32 {
-                32
-            } else {
-                16
-            },
+            inline_growth: if for_speed { 16 } else { 0 },
             rotated_test: if for_speed { 16 } else { 0 },
             for_size: goal == Goal::Bytes,
             is_in_order: !self.core.out_of_order,

@@ -5,13 +5,14 @@
 //! path gets a store that it did not have.
 
 use super::alias::{Access, Aliasing};
-use super::counters::{Loop, rewrite_loops};
+use super::counters::{Loop, Study, rewrite_loops};
 use super::{Context, Pass};
 use crate::estimate::Frequencies;
 use crate::{Builder, Flags, Function, Node, NodeId, Op, Shape, Slot, StateUse, Ty};
 
-/// How many scalars of a loop are looked at.
+/// How many scalars of a loop are looked at, and how many accesses one may have.
 const CANDIDATE_LIMIT: usize = 8;
+const ACCESS_LIMIT: usize = 64;
 /// How many accesses a trip must be spared, for the registers to be worth it.
 const LEAST_SAVED: f32 = 0.45;
 
@@ -21,7 +22,7 @@ pub(super) fn carry_scalars(function: &mut Function, context: Context) -> bool {
         return false;
     }
     let (aliasing, frequencies) = (Aliasing::new(context, function), Frequencies::new(context.module, function));
-    rewrite_loops(function, |builder, found| {
+    rewrite_loops(function, Study::Shape, |builder, found| {
         let mut scalars =
             if found.is_innermost { scalars(builder.function, found, context, &aliasing) } else { Vec::new() };
         let share = |region| frequencies.of(region) / frequencies.of(builder.function[found.theta].body);
@@ -83,7 +84,9 @@ fn scalars(function: &Function, found: &Loop, context: Context, aliasing: &Alias
             None => {}
         }
     }
-    scalars.retain_mut(|scalar| scalar.survey(function, found, aliasing).is_some());
+    scalars.retain_mut(|scalar| {
+        scalar.accesses.len() <= ACCESS_LIMIT && scalar.survey(function, found, aliasing).is_some()
+    });
     scalars
 }
 

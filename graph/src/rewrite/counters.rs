@@ -79,13 +79,24 @@ impl Exit {
     }
 }
 
+/// How much is found out first. Ranges take several walks, and show more counters to be exact.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Study {
+    Shape,
+    Ranges,
+}
+
 /// Offers each loop to `rewrite`, inner ones first, with a builder for the place before it. Says if any was rewritten.
-pub(super) fn rewrite_loops(function: &mut Function, mut rewrite: impl FnMut(&mut Builder, &Loop) -> bool) -> bool {
+pub(super) fn rewrite_loops(
+    function: &mut Function,
+    study: Study,
+    mut rewrite: impl FnMut(&mut Builder, &Loop) -> bool,
+) -> bool {
     if function.thetas.is_empty() {
         return false;
     }
     let outputs = Outputs::new(function);
-    let facts = find_ranges(function, &outputs);
+    let facts = if study == Study::Ranges { find_ranges(function, &outputs) } else { Facts::new() };
     let mut walker = Walker { outputs: &outputs, facts, rewrite: &mut rewrite, changed: false };
     walker.region(function, Function::BODY);
     if walker.changed {

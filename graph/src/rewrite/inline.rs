@@ -121,9 +121,17 @@ impl<'a> Inliner<'a, '_> {
         // The target sets the scale; a call in a loop, or of a function declared `inline`, gets a multiple of it.
         let base = self.context.prices.inline_growth;
         let allowed = match (callable.inlining, frequency) {
-            _ if callable.cold || frequency < 0.001 || self.size > CALLER_LIMIT => 0,
+            _ if callable.cold
+                || callee.function.ends_unreachable(Function::BODY)
+                || frequency < 0.001
+                || self.size > CALLER_LIMIT =>
+            {
+                0
+            }
             (Inlining::Hinted, 2.0..) => 7 * base,
             (Inlining::Hinted, _) => 4 * base,
+            // Narrow registers make all code longer, but flash is too scarce to follow that outside loops.
+            (_, 2.0..) if self.context.prices.register_bits < 32 => 6 * base,
             (_, 2.0..) => 3 * base,
             (_, 0.2..) => 3 * base / 2,
             _ => base / 2,

@@ -3,7 +3,7 @@
 //! All trips but the last are copied before the theta, which then no longer repeats; the simplifier dissolves it.
 
 use super::clone::Cloner;
-use super::counters::{Loop, rewrite_loops};
+use super::counters::{Loop, Study, rewrite_loops};
 use super::size::size_of;
 use super::{Context, Pass};
 use crate::{Builder, NodeId, Op, Ty};
@@ -15,7 +15,7 @@ const COUNTING: u32 = 2;
 /// Says whether any loop was unrolled.
 pub(super) fn unroll_loops(function: &mut crate::Function, context: Context) -> bool {
     context.prices.is_in_order
-        && rewrite_loops(function, |builder, found| {
+        && rewrite_loops(function, Study::Shape, |builder, found| {
             let trips = trips_worth_copying(builder, found, context).filter(|_| context.gate.allows(Pass::UnrollLoops));
             trips.map(|trips| unroll(builder, found, trips)).is_some()
         })

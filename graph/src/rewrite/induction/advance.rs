@@ -3,7 +3,7 @@
 //! The trip that leaves then takes a step too many, which nothing sees, and the step can be part of the access.
 
 use super::uses::Uses;
-use crate::rewrite::counters::{Loop, rewrite_loops};
+use crate::rewrite::counters::{Loop, Study, rewrite_loops};
 use crate::rewrite::{Context, Pass};
 use crate::{Function, NodeId, Op, ThetaVariable, Ty};
 
@@ -13,7 +13,7 @@ const POINTER_LIMIT: usize = 4;
 /// Says whether any step has moved.
 pub(in crate::rewrite) fn advance_steps(function: &mut Function, context: Context) -> bool {
     context.prices.is_in_order
-        && rewrite_loops(function, |builder, found| {
+        && rewrite_loops(function, Study::Shape, |builder, found| {
             let (function, mut changed) = (&mut *builder.function, false);
             let (uses, variables) = (Uses::new(function, found), function[found.theta].variables.clone());
             let pointers = (0..variables.len()).filter(|&it| matches!(function[variables[it].port].ty, Ty::Ptr(_)));

@@ -13,7 +13,7 @@ mod walks;
 
 use rustc_hash::FxHashMap;
 
-use super::counters::{Counter, Exit, Loop, Steps, rewrite_loops};
+use super::counters::{Counter, Exit, Loop, Steps, Study, rewrite_loops};
 use super::{Context, Pass};
 use crate::estimate::Frequencies;
 use crate::{Builder, Function, GammaOutput, Node, NodeId, Op, RegionId, ThetaVariable, Ty};
@@ -31,7 +31,7 @@ pub(super) fn reduce_induction(function: &mut Function, context: Context) -> boo
         return false;
     }
     let frequencies = Frequencies::new(context.module, function);
-    rewrite_loops(function, |builder, found| {
+    rewrite_loops(function, Study::Ranges, |builder, found| {
         !found.counters.is_empty() && Reducer { builder, found, context }.reduce(&frequencies)
     })
 }
