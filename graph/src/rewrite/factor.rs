@@ -57,7 +57,10 @@ fn factor(builder: &mut Builder, gamma: GammaId, context: Context, twins: &mut F
     for id in movable(function, &function[first]) {
         let key = |id: NodeId| -> (Op, Ty, Flags, Operands) {
             let node = &function[id];
-            let operands = node.operands.iter().map(|&it| resolve(twins, it)).collect();
+            let mut operands: Operands = node.operands.iter().map(|&it| resolve(twins, it)).collect();
+            if node.op.is_commutative() {
+                operands.sort_unstable();
+            }
             (node.op, node.ty, node.flags - Flags::NO_SIGNED_WRAP - Flags::EXACT, operands)
         };
         let twin = others.iter().copied().find(|&other| {
