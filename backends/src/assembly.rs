@@ -173,9 +173,10 @@ impl Writer<'_> {
             None => self.text.push_str(&code.text),
         }
         self.directive(format_args!(".size {name}, .-{name}"));
-        for (number, entries) in (0..).zip(&code.tables) {
+        for (number, (entries, constants)) in (0..).zip(&code.tables) {
             self.begin(self.backend.table_section(code.global), pointer, &names.symbol(Symbol::Table(number)));
             entries.iter().for_each(|&entry| self.pointer(names.label(entry), true));
+            self.bytes(constants, 0, constants.len() as u64);
         }
         for (number, &(bits, size)) in (0..).zip(&code.constants) {
             self.begin(Section::standard(Contents::Constant), size.into(), &names.symbol(Symbol::Constant(number)));

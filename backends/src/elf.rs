@@ -204,8 +204,9 @@ impl Writer<'_> {
         description.code_pointer.filter(|_| is_code).map_or(description.pointer_relocation, |it| it.0)
     }
 
-    fn jump_table(&mut self, code: &Code, entries: &[u32]) -> Spot {
-        let room = vec![0; entries.len() * self.pointer_bytes as usize];
+    fn jump_table(&mut self, code: &Code, (entries, constants): &(Vec<u32>, Vec<u8>)) -> Spot {
+        let mut room = constants.clone();
+        room.resize(constants.len() + entries.len() * self.pointer_bytes as usize, 0);
         let table = self.append(self.backend.table_section(code.global), &room, self.pointer_bytes);
         let function = self.within_section(self.spots[code.global].expect("the function is defined"));
         let kind = self.pointer_relocation(true);
@@ -217,7 +218,7 @@ impl Writer<'_> {
 
     fn relocate_function(&mut self, code: &Code) {
         let (section, start) = self.spots[code.global].expect("the function is defined");
-        let tables: Vec<Spot> = code.tables.iter().map(|entries| self.jump_table(code, entries)).collect();
+        let tables: Vec<Spot> = code.tables.iter().map(|table| self.jump_table(code, table)).collect();
         for relocation in &code.encoding.relocations {
             let target = match relocation.symbol {
                 Symbol::Global(global) => self.global(global),

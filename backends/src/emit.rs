@@ -36,8 +36,8 @@ pub struct Code {
     pub(crate) alignment: u64,
     /// Each rule holds from its offset on.
     pub(crate) unwind: Vec<(u32, Unwind)>,
-    /// The offsets in the function that each jump table lists.
-    pub(crate) tables: Vec<Vec<u32>>,
+    /// The offsets in the function that each table lists, or else its bytes.
+    pub(crate) tables: Vec<(Vec<u32>, Vec<u8>)>,
     pub(crate) constants: Vec<(u128, u8)>,
     /// The instructions and unwind directives. A block's label is made from its offset.
     pub(crate) text: String,
@@ -123,7 +123,10 @@ pub(crate) fn emit(backend: &Backend, global: GlobalId, function: &Function, fra
     emitter.choose_alignments();
     emitter.relax();
     let (encoding, unwind) = emitter.join();
-    let tables = function.tables.iter().map(|table| table.entries.iter().map(|&it| emitter.offsets[it]).collect());
+    let tables = function
+        .tables
+        .iter()
+        .map(|table| (table.entries.iter().map(|&it| emitter.offsets[it]).collect(), table.constants.clone()));
     let for_speed = backend.options.optimize && !backend.options.small;
     let description = backend.target.description();
     let least = if for_speed { description.fast_code_alignment } else { description.code_alignment };

@@ -76,10 +76,12 @@ pub(crate) struct SelectForms {
 
 /// What a constant adds to an instruction, unless it is one of those that are free.
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(default, deny_unknown_fields)]
 struct Constants {
     free: Vec<i64>,
     other: Cost,
+    /// The largest constant that one instruction adds to a pair of words.
+    pair_limit: u16,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -304,6 +306,12 @@ impl Costs {
     /// The cost on a narrow machine of an operation with a constant, word by word. `Const` loads the constant.
     pub(crate) fn with_constant(&self, op: Op, ty: Ty, constant: u128) -> Cost {
         let word = Ty::Int(self.word_bits().min(ty.bits().max(8)) as u8);
+        let is_short = matches!(op, Op::Add | Op::Sub | Op::PtrAdd)
+            && ty.bits() == 2 * word.bits()
+            && ty.signed(constant).unsigned_abs() <= self.constants.pair_limit.into();
+        if is_short {
+            return Cost { bytes: self.logic(word.bits()).bytes, ..self.logic(ty.bits()) };
+        }
         let mut has_begun = false;
         let part = |index: u32| {
             let bits = constant >> (index * word.bits()) & word.mask();
@@ -351,6 +359,7 @@ impl Costs {
                 Some(self.operations.shift.at(if node.op == Shl { narrow } else { bits }) * places as f32)
             }
             (Neg, _) => Some(self.operations.negate.as_ref().unwrap_or(&self.operations.add).at(narrow)),
+            (ZExt, _) if function[node.operands[0]].ty == Ty::Bool => self.select.flag,
             (ZExt | SExt, _) if narrow <= function[node.operands[0]].ty.bits() => Some(Cost::default()),
             (Add | Sub | Mul | And | Or | Xor | Not, _) => self.operation(node.op, narrow),
             _ => self.operation(node.op, bits),

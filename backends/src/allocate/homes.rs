@@ -22,6 +22,8 @@ const SAVING: [f32; 2] = [2.0, 4.0];
 const IN_THE_WAY: f32 = 2.0;
 /// What a move costs for each byte of a pair that moves at once.
 const HALF: f32 = 0.5;
+/// A pointer that is in place spares more than its move, since its accesses may also step it on.
+const POINTING: f32 = 1.5;
 const ROUNDS: usize = 3;
 
 type Costs = [f32; REGISTERS];
@@ -41,6 +43,16 @@ struct Web {
     neighbours: Vec<(Value, f32)>,
 }
 
+/// A move that is spared if both ends have one register.
+#[derive(Clone, Copy)]
+struct Move {
+    weight: f32,
+    to: Value,
+    from: Value,
+    /// The other operand of a step that commutes, which would serve as well.
+    rival: Option<Value>,
+}
+
 struct Survey<'a> {
     function: &'a Function,
     registers: &'a RegisterFile,
@@ -48,7 +60,7 @@ struct Survey<'a> {
     ranges: IndexVec<Value, Vec<(u32, u32)>>,
     /// The values in registers, each with the point at which it came.
     held: Vec<(Value, u32)>,
-    moves: Vec<(f32, Value, Value)>,
+    moves: Vec<Move>,
 }
 
 pub(super) fn choose(function: &Function, registers: &RegisterFile, liveness: &Liveness, plan: &Plan) -> Homes {
@@ -61,7 +73,7 @@ pub(super) fn choose(function: &Function, registers: &RegisterFile, liveness: &L
         (web.life, web.is_high) = (ranges.into_iter().collect(), data.is_high);
         web.partner = Some(data.partner).filter(|&partner| partner != NO_VALUE);
     }
-    moves.sort_by(|a, b| b.0.total_cmp(&a.0));
+    moves.sort_by(|a, b| b.weight.total_cmp(&a.weight));
     let order = registers.classes[0].registers.iter().copied();
     let mut chooser = Chooser {
         order: order.filter(|&register| registers.units(register) & function.reserved == 0).collect(),
@@ -113,7 +125,7 @@ impl Survey<'_> {
             if let [edge] = block.successors[..] {
                 let pairs = self.function.blocks[edge.block].parameters.iter().zip(&block.arguments);
                 for (&parameter, &argument) in pairs {
-                    self.moves.push((weight, parameter, argument));
+                    self.moves.push(Move { weight, to: parameter, from: argument, rival: None });
                     self.make_in(parameter, argument, weight);
                 }
             }
@@ -161,8 +173,8 @@ impl Survey<'_> {
                     );
                     (allowed, weight)
                 }
-                Want::Leads(choice) => (liked(choice), moving),
-                Want::Follows(choice) => (liked(choice) << 1, moving),
+                Want::Leads(choice) => (liked(choice), POINTING * moving),
+                Want::Follows(choice) => (liked(choice) << 1, POINTING * moving),
                 Want::Nothing if operand.has_register() => (unit(operand), moving),
                 Want::Nothing if operand.is_use() => continue,
                 Want::Nothing => (Units::MAX, 0.1 * weight),
@@ -187,12 +199,15 @@ impl Survey<'_> {
         }
         if let Some(def) = instruction.operands.first().filter(|def| matches!(def.role, Role::TiedDef | Role::LooseDef))
         {
-            let sources = instruction.operands[1..].iter().take(1 + usize::from(instruction.commutes));
-            self.moves.extend(
-                sources
-                    .zip([if is_tied { 1.0 } else { 0.7 }, 0.9])
-                    .map(|(source, share)| (share * weight, def.value, source.value)),
-            );
+            let source = |index: usize| instruction.operands[index].value;
+            let mut note =
+                |share: f32, from, rival| self.moves.push(Move { weight: share * weight, to: def.value, from, rival });
+            match instruction.commutes {
+                true => {
+                    [(1, 2), (2, 1)].into_iter().for_each(|(from, rival)| note(0.9, source(from), Some(source(rival))))
+                }
+                false => note(if is_tied { 1.0 } else { 0.7 }, source(1), None),
+            }
             self.make_in(def.value, instruction.operands[1].value, weight * f32::from(instruction.operands[1].absent));
         }
         for def in instruction.defs() {
@@ -232,20 +247,24 @@ impl Chooser {
         self.order.iter().map(|register| cost(register.index())).fold(f32::MAX, f32::min)
     }
 
-    /// Merges the two ends of each move, the most frequent first, unless they live at once or want different things.
-    fn merge(&mut self, moves: &[(f32, Value, Value)]) {
-        for &(weight, a, b) in moves {
-            let (a, b) = (self.leader(a), self.leader(b));
-            let (first, second) = (&self.webs[a], &self.webs[b]);
-            if a == b || first.life.is_empty() || second.life.is_empty() {
-                continue;
-            }
+    /// What two webs would lose by having one register, if they can.
+    fn loss(&self, a: Value, b: Value) -> Option<f32> {
+        let (first, second) = (&self.webs[a], &self.webs[b]);
+        (a != b && !first.life.is_empty() && !second.life.is_empty() && !first.life.overlaps(&second.life)).then(|| {
             let apart = self.least(|it| first.costs[it]) + self.least(|it| second.costs[it]);
-            let are_paired = first.partner.is_some() && second.partner.is_some();
-            let moving = if are_paired { HALF * weight } else { weight };
-            if self.least(|it| first.costs[it] + second.costs[it]) <= apart + moving
-                && !first.life.overlaps(&second.life)
-            {
+            self.least(|it| first.costs[it] + second.costs[it]) - apart
+        })
+    }
+
+    /// Merges the two ends of each move, the most frequent first, unless they live at once or want different things.
+    fn merge(&mut self, moves: &[Move]) {
+        for &Move { weight, to, from, rival } in moves {
+            let (a, b, rival) = (self.leader(to), self.leader(from), rival.map(|rival| self.leader(rival)));
+            let Some(loss) = self.loss(a, b) else { continue };
+            let are_paired = self.webs[a].partner.is_some() && self.webs[b].partner.is_some();
+            let is_outdone =
+                rival.is_some_and(|rival| rival == a || self.loss(a, rival).is_some_and(|other| other < loss));
+            if loss <= if are_paired { HALF * weight } else { weight } && !is_outdone {
                 let (absorbed, web) = (std::mem::take(&mut self.webs[b]), &mut self.webs[a]);
                 web.life.absorb(absorbed.life);
                 web.costs.iter_mut().zip(absorbed.costs).for_each(|(cost, more)| *cost += more);
@@ -256,8 +275,11 @@ impl Chooser {
                 self.leaders[b] = a;
             }
         }
-        for &(weight, a, b) in moves {
-            let (a, b) = (self.leader(a), self.leader(b));
+        for &Move { weight, to, from, rival } in moves {
+            let (a, b) = (self.leader(to), self.leader(from));
+            if rival.is_some_and(|rival| self.leader(rival) == a) {
+                continue;
+            }
             for (own, other) in [(a, b), (b, a)].into_iter().filter(|_| a != b) {
                 let moving = if self.webs[own].partner.is_some() { HALF * weight } else { weight };
                 self.webs[own].neighbours.push((other, moving));

@@ -101,6 +101,23 @@ fn join_moves(steps: &mut Vec<Step>) {
         let is_simple = matches!(Row::of(step), Some(Row::Mov | Row::Movw | Row::Ldi | Row::Ld | Row::Lds | Row::Clr));
         is_simple && step.uses().all(|cell| ![to / 2, from / 2].contains(&(cell.register.0 / 2)))
     };
+    // Three copies of one byte fill its own pair first, and then copy that.
+    for at in 2..steps.len() {
+        let copies: Option<Vec<_>> =
+            steps[at - 2..=at].iter().map(|it| registers(it).filter(|_| is_single(it))).collect();
+        let Some(mut copies) =
+            copies.filter(|_| at == 2 || !matches!(steps[at - 3].operation, Operation::Own { guards: true, .. }))
+        else {
+            continue;
+        };
+        let from = copies[0].1;
+        copies.sort_by_key(|copy| (copy.0 != from ^ 1, copy.0));
+        if from > ZERO_REGISTER && copies == [(from ^ 1, from), (copies[1].0 & !1, from), (copies[1].0 | 1, from)] {
+            let moves = [(from ^ 1, from), (copies[1].0, from & !1), (copies[2].0, from | 1)];
+            steps[at - 2..=at]
+                .clone_from_slice(&moves.map(|(to, from)| Row::Mov.with([to, from].map(Input::physical))));
+        }
+    }
     let mut code: Vec<Step> = Vec::with_capacity(steps.len());
     for step in steps.drain(..) {
         let own = registers(&step).filter(|it| is_single(&step) && it.0 % 2 == it.1 % 2);
@@ -198,7 +215,11 @@ fn lower(core: Core, step: &Step, live: Units, code: &mut Vec<Step>) {
         Negate => code.push(Row::Neg.with([input(0)])),
         Borrow => code.push(Row::Sbc.with([result(0), result(0)])),
         CopyBit { from, to } => {
-            code.extend([Row::Bst.with([input(1), number(from)]), Row::Bld.with([input(0), number(to)])])
+            code.push(Row::Bst.with([input(1), number(from)]));
+            if !step.overwrites_input() {
+                load(core, result(0), &step.inputs[0], code);
+            }
+            code.push(Row::Bld.with([result(0), number(to)]));
         }
         MoveIf(condition) => {
             code.extend(Row::branch_if(condition.negated()).map(|row| row.with([number(1)])));

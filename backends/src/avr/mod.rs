@@ -286,7 +286,8 @@ impl Narrow for Avr {
 
     fn weigh(&self, step: &Step) -> u32 {
         match step.operation {
-            Operation::CopyBit { .. } | Operation::MoveIf(_) | Operation::MultiplyAdd => 2,
+            Operation::CopyBit { .. } => 3 - u32::from(step.overwrites_input()),
+            Operation::MoveIf(_) | Operation::MultiplyAdd => 2,
             Operation::Multiply { .. } => 3,
             _ => 1 + u32::from(constants::lacks_form(step)),
         }

@@ -98,7 +98,7 @@ impl Mover<'_> {
             self.code.push(Step::new(Operation::Pop, 1, []).giving(Cell::physical(SCRATCH)));
             (step.inputs[1], offset) = (Input::physical(SCRATCH), 0);
         }
-        let may_walk = access.walk == Walk::Stays && loaded.is_none() && !(stored.is_some() && !is_moved);
+        let may_walk = access.walk == Walk::Stays && loaded.is_none() && (stored.is_none() || is_moved);
         let mut walk = access.walk;
         if offset == -1 && may_walk && !access.in_flash {
             (walk, offset, self.excess) = (Walk::DownBefore, 0, self.excess - 1);

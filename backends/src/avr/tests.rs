@@ -30,6 +30,7 @@ fn operands(form: Form) -> Vec<Vec<Input>> {
         Form::Register | Form::Doubled => vec![any],
         Form::Registers => vec![any.clone(), any],
         Form::UpperRegisters => vec![upper.clone(), upper],
+        Form::Fractions => vec![registers(&[16, 18, 21]); 2],
         Form::Pairs => vec![registers(&[0, 10, 20]); 2],
         Form::Immediate => vec![upper, numbers(&[0, 0x5a, 0xa5])],
         Form::PairImmediate => vec![registers(&[24, 26, 28, 30]), numbers(&[0, 21, 42])],

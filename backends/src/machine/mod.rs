@@ -110,10 +110,11 @@ pub(crate) struct SlotData {
     pub life: Option<crate::life::Life>,
 }
 
-/// The targets of a `Dispatch`, by value of its index.
+/// The targets of a `Dispatch`, by value of its index; or, for a switch that only picks a constant, their bytes.
 #[derive(Clone, Debug)]
 pub(crate) struct JumpTable {
     pub entries: Vec<BlockId>,
+    pub constants: Vec<u8>,
 }
 
 #[derive(Clone, Debug, Default)]

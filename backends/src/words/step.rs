@@ -13,7 +13,7 @@ pub(crate) enum Operation {
     Push,
     /// Its result may be left out.
     Pop,
-    /// `[old, source]`: the old word with one bit replaced.
+    /// `[old, source]`: the old word, which may be the constant 0, with one bit replaced.
     CopyBit {
         from: u8,
         to: u8,
@@ -312,7 +312,8 @@ impl Step {
     pub fn overwrites_input(&self) -> bool {
         use Operation::*;
         match self.operation {
-            CopyBit { .. } | MoveIf(_) | Add | AddCarry | Subtract | SubtractCarry | And | AndNot | Or | Xor => true,
+            CopyBit { .. } => self.inputs[0].cell().is_some(),
+            MoveIf(_) | Add | AddCarry | Subtract | SubtractCarry | And | AndNot | Or | Xor => true,
             ShiftLeft | RotateLeft | ShiftRight | ShiftRightSigned | RotateRight | Swap | SignExtend | Negate => true,
             MultiplyAdd | Store => true,
             Define => !self.inputs.is_empty(),

@@ -260,9 +260,8 @@ impl Pricer<'_> {
                 None if ahead.bytes.0 == 0.0 || late.bytes.0 == 0.0 => return None,
                 None => (self.passing(shares[early]), table.bytes.0),
             };
-            // Work that runs ahead must leave its operands to the other arm.
-            let is_copied =
-                survey.arms[early].bytes.0 > 0.0 && survey.arms[1 - early].bytes.0 > 0.0 && !survey.has_offsets;
+            // Work that runs ahead must leave its operands to the test and the other arm.
+            let is_copied = survey.arms[early].bytes.0 > 0.0 && !survey.has_offsets;
             let ahead = if is_copied { ahead + self.costs.logic(self.costs.word_bits()) * 2.0 } else { ahead };
             let cycles = cycles + ahead.latency.0 + shares[1 - early] * late.latency.0;
             Some((early as u32, Priced { form: Form::Skip, cycles, bytes: bytes + ahead.bytes.0 + late.bytes.0 }))

@@ -1,6 +1,7 @@
 //! Improves the steps of a function once they have registers. A target runs these passes round its own.
 
 mod copies;
+mod heads;
 mod known;
 mod repeats;
 mod tails;
@@ -37,6 +38,7 @@ impl<'a> Polisher<'a> {
             polisher.rewrite(|steps, live| copies::drop_round_trips(steps, live, features.word_bytes));
             polisher.clean();
             polisher.walk_pointers();
+            polisher.merge_heads();
             polisher.make_tail_calls();
         }
         if polisher.function.duties.contains(Duties::NAKED) {

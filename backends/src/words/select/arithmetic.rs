@@ -208,7 +208,7 @@ impl Selector<'_> {
         let (words, test, subtracts) = (self.words(base), self.test(condition), op == Op::Sub);
         let (borrow, ones) = (self.features.carry_is_borrow, Word::Constant(self.ones()));
         // x + c is also x - -1 - !c, and x - c is x + -1 + !c.
-        let (operation, other) = match (self.carry_of(&test, subtracts == borrow || borrow)?, subtracts) {
+        let (operation, other) = match (self.carry_of(&test, subtracts == borrow)?, subtracts) {
             (true, false) => (Operation::AddCarry, NOUGHT),
             (holds, true) if holds == borrow => (Operation::SubtractCarry, NOUGHT),
             (false, false) if borrow => (Operation::SubtractCarry, ones),

@@ -78,7 +78,10 @@ impl Selector<'_> {
             twin.filter(|it| helper.is_some_and(|own| own.name == it.name)).map(|it| (it.routine, it.registers))
         {
             let others = self.receive(&mut call, first, count);
-            self.computed.insert((twin, key), others);
+            self.computed.insert((twin, key.clone()), others);
+        }
+        if twin.is_some() {
+            self.computed.insert((routine, key), words.clone());
         }
         self.emit(call);
         self.forget_at_call();
@@ -163,12 +166,13 @@ impl Selector<'_> {
     }
 
     pub(super) fn select_return(&mut self, results: &[NodeId]) {
-        let (mut step, mut register) = (Step::bare(Operation::Return), self.convention.result);
-        for &result in results {
-            let words = self.words(result);
-            self.pass(&mut step, register, &words);
-            register += words.len() as u8;
-        }
+        let words: Words = results.iter().flat_map(|&result| self.words(result)).collect();
+        self.return_words(&words);
+    }
+
+    pub(super) fn return_words(&mut self, words: &[Word]) {
+        let mut step = Step::bare(Operation::Return);
+        self.pass(&mut step, self.convention.result, words);
         self.emit(step);
     }
 

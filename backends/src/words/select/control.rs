@@ -4,14 +4,14 @@ use weir_graph::{Cases, NodeId, Op, Ty};
 use weir_scheduling::{Edge, Exit};
 
 use super::tests::{Number, Question, Relation, Test};
-use super::{Selector, Word, machine_block};
+use super::{Selector, Word, Words, machine_block};
 use crate::machine::{Base, Block, BlockId, JumpTable, Successor, Symbol, Value};
 use crate::switch::{self, Next};
 use crate::words::bits::{Known, width};
 use crate::words::{Access, Condition, Operation, Step};
 
 /// A switch on its way to machine code.
-struct Dispatcher<'a> {
+pub(super) struct Dispatcher<'a> {
     steps: Vec<switch::Step>,
     edges: &'a [Edge],
     /// The block of each arm.
@@ -77,27 +77,32 @@ impl Selector<'_> {
     }
 
     /// Makes the code so far that of a block.
-    fn end(&mut self, block: BlockId, successors: &[(BlockId, f32)]) {
+    pub(super) fn end(&mut self, block: BlockId, successors: &[(BlockId, f32)]) {
         let successors = successors.iter().map(|&(block, probability)| Successor { block, probability });
         self.function.blocks[block].successors = successors.collect();
         self.body[block] = std::mem::take(&mut self.code);
         self.carry = None;
     }
 
-    fn new_block(&mut self, frequency: f32) -> BlockId {
+    pub(super) fn new_block(&mut self, frequency: f32) -> BlockId {
         self.body.push(Vec::new());
         self.function.blocks.push(Block { frequency, ..Block::default() })
     }
 
-    fn jump(&mut self, from: BlockId, to: BlockId) {
+    pub(super) fn jump(&mut self, from: BlockId, to: BlockId) {
         self.emit(Step::bare(Operation::Jump));
         self.end(from, &[(to, 1.0)]);
     }
 
     fn arguments(&mut self, edge: &Edge) -> Vec<Value> {
+        let arguments = edge.arguments.iter().map(|&argument| self.words(argument)).collect();
+        self.pass_words(edge.target, arguments)
+    }
+
+    /// The values that an edge gives a block's parameters.
+    pub(super) fn pass_words(&mut self, target: weir_scheduling::BlockId, arguments: Vec<Words>) -> Vec<Value> {
         let mut values = Vec::new();
-        for (&parameter, &argument) in self.blocks.blocks[edge.target].parameters.iter().zip(&edge.arguments) {
-            let words = self.words(argument);
+        for (&parameter, words) in self.blocks.blocks[target].parameters.iter().zip(arguments) {
             for index in self.passed_words(parameter) {
                 values.push(match words[index] {
                     Word::Undefined => self.on_demand(Step::bare(Operation::Define), self.block),
@@ -111,7 +116,7 @@ impl Selector<'_> {
         }
         let brought = values.iter().map(|&value| self.contents[value]);
         for (all, one) in
-            self.arrivals.entry(edge.target).or_insert_with(|| brought.clone().collect()).iter_mut().zip(brought)
+            self.arrivals.entry(target).or_insert_with(|| brought.clone().collect()).iter_mut().zip(brought)
         {
             (all.zeros, all.is_extended) = (all.zeros & one.zeros, all.is_extended && one.is_extended);
         }
@@ -119,7 +124,7 @@ impl Selector<'_> {
     }
 
     /// The block that an edge of a branch or switch leads to: one of its own, if it has arguments.
-    fn edge_block(&mut self, edge: &Edge) -> BlockId {
+    pub(super) fn edge_block(&mut self, edge: &Edge) -> BlockId {
         if edge.arguments.is_empty() {
             return machine_block(edge.target);
         }
@@ -132,7 +137,7 @@ impl Selector<'_> {
     }
 
     /// Ends a block with a branch to the second target if the test holds, which it does with this probability.
-    fn branch(&mut self, mut block: BlockId, test: Test, [no, yes]: [BlockId; 2], probability: f32) {
+    pub(super) fn branch(&mut self, mut block: BlockId, test: Test, [no, yes]: [BlockId; 2], probability: f32) {
         let ([no, yes], probability) =
             if test.holds { ([no, yes], probability) } else { ([yes, no], 1.0 - probability) };
         let step = match test.question {
@@ -164,6 +169,11 @@ impl Selector<'_> {
             unsigned if unsigned < bits => ((0, known.possible.into()), unsigned),
             _ => ((-1 << (known.signed_width - 1), (1 << (known.signed_width - 1)) - 1), known.signed_width),
         };
+        let narrow = Ty::Int(needed.next_power_of_two().max(8) as u8);
+        if let Some(lookup) = self.plan_lookup(cases, edges, bounds).filter(|_| self.backend.options.optimize) {
+            let dispatcher = Dispatcher { steps: Vec::new(), edges, arms: Vec::new(), selector, narrow };
+            return self.select_lookup(&dispatcher, lookup, &edges[cases.default as usize]);
+        }
         let default = &self.blocks.blocks[edges[cases.default as usize].target];
         let small = self.backend.options.small;
         let (steps, first) = switch::plan(&switch::Switch {
@@ -182,7 +192,6 @@ impl Selector<'_> {
             chain: if small { 8 } else { 4 },
         });
         let arms = edges.iter().map(|edge| self.edge_block(edge)).collect();
-        let narrow = Ty::Int(needed.next_power_of_two().max(8) as u8);
         let dispatcher = Dispatcher { steps, edges, arms, selector, narrow };
         match first {
             Next::Arm(arm) => self.jump(machine_block(self.block), dispatcher.arms[arm as usize]),
@@ -191,7 +200,7 @@ impl Selector<'_> {
     }
 
     /// The selector less `low`. `known` is the last one that was made on the way here.
-    fn biased(&mut self, dispatcher: &Dispatcher, low: i128, known: &mut Option<(i128, Number)>) -> Number {
+    pub(super) fn biased(&mut self, dispatcher: &Dispatcher, low: i128, known: &mut Option<(i128, Number)>) -> Number {
         if let Some((_, number)) = known.as_ref().filter(|it| it.0 == low) {
             return number.clone();
         }
@@ -234,25 +243,29 @@ impl Selector<'_> {
         }
     }
 
+    /// Adds a table of so many entries of so many bytes, and gives the place of the one at an index.
+    pub(super) fn table_entry(&mut self, table: JumpTable, index: Number, entries: usize, bytes: usize) -> Access {
+        let (mut words, count) = (index.words, self.count(Ty::Ptr(16)));
+        let symbol = Symbol::Table(self.function.tables.len() as u32);
+        self.function.tables.push(table);
+        let mut offset = if entries * bytes <= 256 && count == 2 {
+            self.shift(Op::Shl, &words[..1], bytes.ilog2(), 0xff)
+        } else {
+            self.extend(&mut words, index.ty.bits().min(16), false, count);
+            self.shift(Op::Shl, &words, bytes.ilog2(), 0xffff)
+        };
+        offset.resize(count, super::NOUGHT);
+        if !self.features.has_program_space {
+            return self.through(Base::Symbol(symbol), 0, &offset);
+        }
+        let address = self.add(false, &offset, &self.link(symbol, 0, false), 1);
+        Access { in_flash: true, ..self.through(Base::Zero, 0, &address) }
+    }
+
     fn dispatch(&mut self, dispatcher: &Dispatcher, index: Number, arms: &[u32], block: BlockId) {
         let number = self.function.tables.len() as u32;
         let entries = arms.iter().map(|&arm| dispatcher.arms[arm as usize]).collect();
-        self.function.tables.push(JumpTable { entries });
-        let (mut words, count, table) = (index.words, self.count(Ty::Ptr(16)), Symbol::Table(number));
-        let bits = if arms.len() <= 128 { 8 } else { 16 };
-        let mut offset = if bits == 8 && count == 2 {
-            self.shift(Op::Shl, &words[..1], 1, 0xff)
-        } else {
-            self.extend(&mut words, index.ty.bits().min(16), false, count);
-            self.shift(Op::Shl, &words, 1, 0xffff)
-        };
-        offset.resize(count, super::NOUGHT);
-        let entry = if self.features.has_program_space {
-            let address = self.add(false, &offset, &self.link(table, 0, false), 1);
-            Access { in_flash: true, ..self.through(Base::Zero, 0, &address) }
-        } else {
-            self.through(Base::Symbol(table), 0, &offset)
-        };
+        let entry = self.table_entry(JumpTable { entries, constants: Vec::new() }, index, arms.len(), 2);
         let (target, mut jump) =
             (self.load_at(&entry, 2, true, u64::MAX), Step::new(Operation::Dispatch(number), 2, []));
         self.aim(&mut jump, &target);

@@ -8,6 +8,7 @@ mod arithmetic;
 mod assembly;
 mod calls;
 mod control;
+mod lookups;
 mod memory;
 mod products;
 mod shifts;
@@ -500,10 +501,14 @@ impl Selector<'_> {
 
     /// Builds the lightest of several ways to the same words.
     fn lightest<Way: Copy>(&mut self, ways: &[Way], build: impl Fn(&mut Self, Way) -> Words) -> Words {
-        let best = match ways {
-            [only] => only,
-            _ => ways.iter().min_by_key(|&&way| self.try_out(|it| build(it, way))).expect("there is a way"),
-        };
-        build(self, *best)
+        let best = self.lightest_way(ways, &build);
+        build(self, best)
+    }
+
+    fn lightest_way<Way: Copy>(&mut self, ways: &[Way], build: impl Fn(&mut Self, Way) -> Words) -> Way {
+        match ways {
+            [only] => *only,
+            _ => *ways.iter().min_by_key(|&&way| self.try_out(|it| build(it, way))).expect("there is a way"),
+        }
     }
 }

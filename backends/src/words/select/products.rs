@@ -12,6 +12,9 @@ use crate::words::{Cell, Operation, Step};
 /// What a call of a routine is taken to weigh for each word of its result, when bytes count and when cycles do.
 const SMALL_CALL: u32 = 4;
 const FAST_CALL: u32 = 16;
+/// A remainder is worked out from its quotient if the divisor has no more bits set than this.
+const FEW_DIGITS: u32 = 4;
+const SEARCHED_NODES: usize = 200;
 
 /// A number as a sum of powers of two with signs, as few as can be, the highest first.
 fn signed_digits(mut number: u64, bits: u32) -> Vec<(u32, bool)> {
@@ -107,6 +110,9 @@ impl Selector<'_> {
     /// A product of one or two bytes, by the multiplier.
     fn multiply_bytes(&mut self, left: &[Word], right: &[Word], signed: bool) -> Words {
         let mut product: Words = smallvec![NOUGHT; left.len()];
+        // A constant is loaded once for all the products.
+        let mut held = |word: &Word| if *word == NOUGHT { NOUGHT } else { Word::Value(self.register(*word)) };
+        let [left, right] = [left, right].map(|words| words.iter().map(&mut held).collect::<Words>());
         if left[0] != NOUGHT && right[0] != NOUGHT {
             let inputs = [left[0], right[0]].map(|word| self.in_register(word));
             let mut step = Step::new(Operation::Multiply { signed }, 1, inputs);
@@ -138,6 +144,7 @@ impl Selector<'_> {
         let bits = if signed { signed_width.min(ty.bits()) } else { unsigned_width };
         let bits = bits.next_power_of_two().max(self.word_bits()) as u8;
         let count = (u32::from(bits) / self.word_bits()) as usize;
+        let divisor = right.constant.filter(|_| matches!(op, Op::SRem | Op::URem) && self.is_divided_too(id));
         let arguments = [left, right].map(|mut number| {
             self.extend(&mut number.words, ty.bits(), signed, count);
             Words::from_slice(&number.words[..count])
@@ -146,9 +153,28 @@ impl Selector<'_> {
             Op::SDiv | Op::UDiv => Routine::Quotient { signed, bits },
             _ => Routine::Remainder { signed, bits },
         };
-        let mut result = self.call_routine(routine, &arguments, u64::from(bits / 8));
+        let bytes = u64::from(bits / 8);
+        let is_given_too = self.machine.helper(self.backend.target, routine).is_some_and(|it| it.clobbers.is_some());
+        let mut result = match divisor.filter(|divisor| !is_given_too && divisor.count_ones() <= FEW_DIGITS) {
+            Some(divisor) => {
+                let quotient = self.call_routine(Routine::Quotient { signed, bits }, &arguments, bytes);
+                let multiple = self.multiply_by_shifts(&quotient, divisor, u64::MAX >> (64 - bits));
+                self.add(true, &arguments[0], &multiple, self.word_bytes())
+            }
+            None => self.call_routine(routine, &arguments, bytes),
+        };
         self.extend(&mut result, bits.into(), signed, self.span(self.bits.demanded[id]));
         result
+    }
+
+    /// Whether the block also wants the quotient of a remainder's operands.
+    fn is_divided_too(&self, remainder: NodeId) -> bool {
+        let quotient = if self.graph[remainder].op == Op::SRem { Op::SDiv } else { Op::UDiv };
+        let nodes = &self.blocks.blocks[self.block].nodes;
+        let is_twin = |&node: &NodeId| {
+            self.graph[node].op == quotient && self.graph[node].operands == self.graph[remainder].operands
+        };
+        nodes.len() <= SEARCHED_NODES && nodes.iter().any(is_twin)
     }
 
     pub(super) fn select_routine(&mut self, id: NodeId, number: u8) -> Words {

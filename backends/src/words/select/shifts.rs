@@ -44,23 +44,24 @@ impl Selector<'_> {
         if op != Op::Shl && sees_fill && bits < self.word_bits() {
             self.extend(&mut words, bits, op == Op::AShr, 1);
         }
-        self.lightest(&ways, |it, way| {
-            let mut result = match way {
-                Way::Bit(bit) => {
-                    it.lone_bit(id, bit, if op == Op::Shl { bit - count } else { (bit + count).min(bits - 1) })
-                }
-                _ => it.shift_by_way(op, words.clone(), count, demanded, way),
-            };
-            // A lone bit's user will mask it, which is free if the other bits are clear.
-            for (index, word) in result.iter_mut().enumerate() {
-                *word = match (it.part(demanded, index), lone) {
-                    (0, _) => Word::Undefined,
-                    (bits, Some(_)) => it.logic(Operation::And, *word, Word::Constant(bits), 0xff | bits),
-                    _ => *word,
-                };
+        let build = |it: &mut Self, way: Way| match way {
+            Way::Bit(bit) => {
+                it.lone_bit(id, bit, if op == Op::Shl { bit - count } else { (bit + count).min(bits - 1) })
             }
-            result
-        })
+            _ => it.shift_by_way(op, words.clone(), count, demanded, way),
+        };
+        let as_used = |it: &mut Self, way: Way| {
+            let result = build(it, way).into_iter().enumerate();
+            let used = result.map(|(index, word)| match (it.part(demanded, index), lone) {
+                (0, _) => Word::Undefined,
+                // A lone bit's user will mask it, which is free if the other bits are clear.
+                (bits, Some(_)) => it.logic(Operation::And, word, Word::Constant(bits), 0xff | bits),
+                _ => word,
+            });
+            used.collect()
+        };
+        let way = self.lightest_way(&ways, as_used);
+        build(self, way)
     }
 
     fn ways(&self, count: u32) -> Vec<Way> {

@@ -351,8 +351,8 @@ impl Selector<'_> {
             it.logic(Operation::And, moved, bit, ones)
         };
         let by_copy = |it: &mut Self| {
-            let source = Word::Value(it.register(word));
-            let copy = it.update(Operation::CopyBit { from, to }, 1, NOUGHT, Some(source));
+            let inputs = [NOUGHT.input(), it.in_register(word)];
+            let copy = it.compute(Operation::CopyBit { from, to }, 1, inputs);
             it.note_maker(copy);
             it.limit(copy, 1 << to)
         };

@@ -201,9 +201,10 @@ impl Selector<'_> {
 
     fn dispatch(&mut self, dispatcher: &Dispatcher, index: Value, arms: &[u32], block: machine::BlockId) {
         let number = self.function.tables.len() as u32;
-        self.function
-            .tables
-            .push(JumpTable { entries: arms.iter().map(|&arm| dispatcher.arms[arm as usize]).collect() });
+        self.function.tables.push(JumpTable {
+            entries: arms.iter().map(|&arm| dispatcher.arms[arm as usize]).collect(),
+            constants: Vec::new(),
+        });
         self.function.blocks[block].successors = switch::table_targets(arms, &dispatcher.arms, dispatcher.edges);
         // In a loop the table's address may stay in a register all the way round.
         let home = if self.blocks.blocks[self.block].loop_head.is_some() { machine::ENTRY } else { block };
