@@ -5,6 +5,7 @@
 
 #[doc(hidden)]
 pub mod commands;
+mod csv;
 #[doc(hidden)]
 pub mod options;
 mod output;
@@ -16,4 +17,5 @@ mod report;
 pub mod source;
 #[doc(hidden)]
 pub mod stage;
+mod statistics;
 mod toolchain;

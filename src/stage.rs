@@ -90,6 +90,13 @@ pub trait Observer: Sync {
     /// The module is as it will be at the stage `first` and, unless this is called again, at all later ones.
     fn begin(&self, first: Stage, module: &Module);
     fn see(&self, stage: Stage, module: &Module, view: View);
+
+    fn wants_times(&self) -> bool {
+        false
+    }
+
+    /// A function has taken this long on the way to a stage.
+    fn spent(&self, _: Stage, _: GlobalId, _: Duration) {}
 }
 
 impl Observer for () {
@@ -121,6 +128,14 @@ impl<'a> Tracker<'a> {
         result
     }
 
+    /// As [`time`](Self::time), for the work on one function.
+    pub(crate) fn time_of<T>(&self, stage: Stage, global: GlobalId, work: impl FnOnce() -> T) -> T {
+        let start = self.observer.wants_times().then(Instant::now);
+        let result = self.time(stage, work);
+        start.inspect(|start| self.observer.spent(stage, global, start.elapsed()));
+        result
+    }
+
     /// The stages that took any time, if times were asked for.
     pub(crate) fn times(&self) -> Vec<(Stage, Duration)> {
         let times = self.times.iter().flatten().map(|time| Duration::from_nanos(time.load(Ordering::Relaxed)));
@@ -147,7 +162,7 @@ impl<'a> Tracker<'a> {
         function: &mut Function,
         work: &mut dyn FnMut(&mut Function),
     ) -> Result<(), Diagnostic> {
-        self.time(stage, || work(function));
+        self.time_of(stage, function.global, || work(function));
         self.check(stage, module, function)
     }
 

@@ -29,6 +29,9 @@ pub(super) struct Call {
     /// The output; by default the standard output
     #[arg(short)]
     output: Option<PathBuf>,
+    /// Print a CSV row for each function: its shape, its sizes and the time of each stage
+    #[arg(long, conflicts_with_all = ["stage", "format"])]
+    stats: bool,
     /// Name the stages
     #[arg(long)]
     list_stages: bool,
@@ -54,6 +57,11 @@ impl Call {
         let Some(file) = self.file.as_deref().filter(|_| !self.list_stages) else {
             return write(Path::new("-"), Stage::ALL.map(|(_, name, _)| format!("{name}\n")).concat().as_bytes());
         };
+        if self.stats {
+            super::check_is_no_input(self.output.as_deref(), [file])?;
+            let table = crate::statistics::table(self.input.load(file, options)?, options, self.function.as_deref())?;
+            return write(self.output.as_deref().unwrap_or(Path::new("-")), table.as_bytes());
+        }
         let folder = (self.stage == "all")
             .then(|| self.output.as_deref().ok_or(Failure::Usage("'--stage=all' needs '-o FOLDER'".into())));
         let folder = folder.transpose()?;

@@ -123,13 +123,14 @@ impl Pipeline<'_> {
         })?;
         stage(Stage::Placed, &mut |function| place(function, module, costs, goal))?;
 
-        let (mut blocks, predicates) =
-            tracker.time(Stage::Reconstructed, || reconstruct(module, function, options.reconstruction, goal));
+        let (mut blocks, predicates) = tracker.time_of(Stage::Reconstructed, function.global, || {
+            reconstruct(module, function, options.reconstruction, goal)
+        });
         tracker.check_blocks(Stage::Reconstructed, module, &blocks)?;
-        tracker.time(Stage::Ordered, || order(&mut blocks, goal));
+        tracker.time_of(Stage::Ordered, blocks.function.global, || order(&mut blocks, goal));
         tracker.check_blocks(Stage::Ordered, module, &blocks)?;
 
-        let code = tracker.time(Stage::Allocated, || backend.compile(&blocks))?;
+        let code = tracker.time_of(Stage::Allocated, blocks.function.global, || backend.compile(&blocks))?;
         tracker.show(Stage::Selected, module, View::Machine(blocks.function.global, &code.selected));
         tracker.show(Stage::Allocated, module, View::Machine(blocks.function.global, &code.allocated));
         let report = FunctionReport::new(module, &blocks, code.stack, decisions, predicates);
@@ -141,7 +142,9 @@ impl Pipeline<'_> {
         let (tracker, mut functions) = (&self.tracker, std::mem::take(&mut module.functions));
         self.observer.begin(Stage::Flow, module);
         flows.iter().for_each(|flow| tracker.show(Stage::Flow, module, View::Flow(flow)));
-        functions.extend(self.workers.map(flows, |flow| tracker.time(Stage::Restructured, || restructure(flow)))?);
+        functions.extend(
+            self.workers.map(flows, |flow| tracker.time_of(Stage::Restructured, flow.global, || restructure(flow)))?,
+        );
         functions.iter().try_for_each(|function| tracker.check(Stage::Restructured, module, function))?;
         Ok(functions)
     }
@@ -152,7 +155,9 @@ impl Pipeline<'_> {
         self.observer.begin(Stage::Bound, module);
         self.workers.map(functions, |mut function| {
             if is_portable {
-                self.tracker.time(Stage::Bound, || bind::bind_function(&mut function, &module.types, &self.layout))?;
+                self.tracker.time_of(Stage::Bound, function.global, || {
+                    bind::bind_function(&mut function, &module.types, &self.layout)
+                })?;
             }
             if self.is_foreign {
                 bind::check_signatures(module, &self.layout, &function)?;
