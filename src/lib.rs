@@ -6,11 +6,13 @@
 #[doc(hidden)]
 pub mod commands;
 mod csv;
+mod measure;
 #[doc(hidden)]
 pub mod options;
 mod output;
 #[doc(hidden)]
 pub mod pipeline;
+mod progress;
 mod recorder;
 mod report;
 #[doc(hidden)]

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use weir_backends::Target;
 use weir_frontend::c::{self, MacroChange, Standard};
 use weir_graph::{DataModel, Visibility};
-use weir_scheduling::{Choose, Costs, Goal, Reconstruction};
+use weir_scheduling::{Choose, Costs, Goal, Reconstruction, TomlFile};
 
 use crate::toolchain::{self, Part};
 
@@ -343,7 +343,8 @@ impl Options {
 
     fn read_costs(&mut self, path: &str) -> Result<(), String> {
         let bytes = crate::source::read(path.as_ref()).map_err(|error| error.to_string())?;
-        self.costs = Some((path.to_owned(), String::from_utf8(bytes).map_err(|_| "the file is not UTF-8 text")?));
+        let text = TomlFile::from_bytes(path, &bytes).map_err(|error| error.to_string())?.text;
+        self.costs = Some((path.to_owned(), text.to_owned()));
         Ok(())
     }
 
@@ -365,10 +366,14 @@ impl Options {
     }
 
     /// The cost file that was given, or else the target's.
-    pub(crate) fn costs(&self) -> Result<Costs, String> {
+    pub(crate) fn cost_file(&self) -> TomlFile<'_> {
         let (name, text) =
             self.costs.as_ref().map_or(("the built-in costs", self.target.costs()), |(name, text)| (name, text));
-        Costs::parse(name, text)
+        TomlFile { name, text }
+    }
+
+    pub(crate) fn costs(&self) -> Result<Costs, String> {
+        Costs::parse(self.cost_file()).map_err(|error| error.to_string())
     }
 
     pub(crate) fn for_backend(&self) -> weir_backends::Options {

@@ -7,6 +7,8 @@ use serde::Deserialize;
 use weir_graph::rewrite::Prices;
 use weir_graph::{Function, NodeId, Op, Ty};
 
+use crate::{TomlError, TomlFile};
+
 /// The version of the format that this release writes, and the latest that it reads.
 const VERSION: u32 = 1;
 
@@ -23,8 +25,6 @@ pub enum Goal {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Costs {
-    #[allow(dead_code, reason = "checked before the rest is read")]
-    version: u32,
     pub(crate) core: Core,
     pub(crate) branch: Branch,
     pub(crate) select: SelectForms,
@@ -182,27 +182,8 @@ impl Mul<f32> for Cost {
 }
 
 impl Costs {
-    /// Reads a cost file. An error names the file and the line.
-    pub fn parse(file: &str, text: &str) -> Result<Costs, String> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            version: toml::Spanned<u32>,
-        }
-        let at = |offset: usize, message: &str| {
-            format!("{file}:{}: {message}", 1 + text.bytes().take(offset).filter(|&it| it == b'\n').count())
-        };
-        let describe = |error: toml::de::Error| at(error.span().map_or(0, |span| span.start), error.message());
-        let parsed = toml::from_str::<Costs>(text);
-        if parsed.as_ref().is_ok_and(|costs| costs.version == VERSION) {
-            return parsed.map_err(describe);
-        }
-        let Versioned { version } = toml::from_str(text).map_err(describe)?;
-        match *version.get_ref() {
-            VERSION => parsed.map_err(describe),
-            other => {
-                Err(at(version.span().start, &format!("`version` is {other}, but this weir reads version {VERSION}")))
-            }
-        }
+    pub fn parse(file: TomlFile) -> Result<Costs, TomlError> {
+        file.read(VERSION)
     }
 
     /// What the rewrites may spend.

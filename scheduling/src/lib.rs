@@ -8,6 +8,7 @@ mod order;
 mod place;
 mod reconstruct;
 mod sink;
+mod toml_file;
 
 pub use blocks::{Block, BlockId, Blocks, Edge, Exit};
 pub use costs::{Costs, Goal};
@@ -17,3 +18,4 @@ pub use order::order;
 pub use place::place;
 pub use reconstruct::{PredicateCounts, Reconstruction, reconstruct};
 pub use sink::sink;
+pub use toml_file::{TomlError, TomlFile};

@@ -5,6 +5,7 @@ mod explain;
 mod graph;
 mod run;
 mod simulate;
+mod sweep;
 mod targets;
 mod weir;
 
@@ -65,14 +66,14 @@ pub fn main(command: fn(Vec<String>) -> Result<(), Failure>) -> ExitCode {
 
 /// How the commands other than `cc` read their input.
 #[derive(clap::Args)]
-struct Input {
+pub(crate) struct Input {
     /// The language of the input; by default, what its extension says
     #[arg(short = 'x', value_name = "c|cpp-output|weir", value_parser = Language::named)]
     language: Option<Language>,
 }
 
 impl Input {
-    fn read(&self, path: &Path) -> Result<Source, Failure> {
+    pub(crate) fn read(&self, path: &Path) -> Result<Source, Failure> {
         let unknown =
             || Failure::Usage(format!("weir cannot compile '{}': it takes .c, .i and .weir files", path.display()));
         Source::read(path, self.language.or_else(|| Language::of(path)).ok_or_else(unknown)?).map_err(Failure::Fault)
@@ -84,7 +85,7 @@ impl Input {
 }
 
 /// Runs the front end for a source's language. Also gives the headers that it read.
-fn translate(source: &Source, options: &Options) -> Result<(Unit, Vec<Header>), Failure> {
+pub(crate) fn translate(source: &Source, options: &Options) -> Result<(Unit, Vec<Header>), Failure> {
     if source.language.is_assembly() {
         return Err(Failure::Usage(format!("'{}' is assembly, which has no graph", source.path.display())));
     }
@@ -121,7 +122,7 @@ pub(crate) fn compile(
 }
 
 /// As [`compile`], for an object file. weir writes that itself, unless only the platform's assembler can.
-fn compile_object(unit: Unit, options: &Options) -> Result<Compiled, Failure> {
+pub(crate) fn compile_object(unit: Unit, options: &Options) -> Result<Compiled, Failure> {
     if options.assembler_flags.is_empty() && !unit.module.needs_assembler() {
         return compile(unit, options, Product::Object, &());
     }

@@ -1,36 +1,27 @@
 //! `weir run`: compiles a program and runs it, natively or in the simulator, or runs its graph in the interpreter.
 
-use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
 
 use weir_graph::Layout;
 
 use super::simulate::Simulation;
-use super::{Failure, Input, late_fault, object_of, temporary_folder, write};
+use super::{Failure, late_fault};
+use crate::measure::Parts;
 use crate::options::Options;
 use crate::recorder::Recorder;
 use crate::stage::Stage;
-use crate::{source, toolchain};
+use crate::source;
 
 #[derive(clap::Args)]
 pub(super) struct Call {
-    /// Sources, and objects or archives to link with them; or one linked .elf file for a microcontroller
-    #[arg(required = true)]
-    files: Vec<PathBuf>,
+    #[command(flatten)]
+    parts: Parts,
     /// Run the graph of one file at a stage from `restructured` to `optimized`, with no outside tool
     #[arg(long, value_name = "STAGE", num_args = 0..=1, require_equals = true, default_missing_value = "optimized")]
     interpret: Option<String>,
-    /// Link this library too; the C and mathematics libraries always are
-    #[arg(short = 'l', value_name = "NAME")]
-    libraries: Vec<String>,
-    /// Look for libraries in this folder
-    #[arg(short = 'L', value_name = "FOLDER")]
-    folders: Vec<String>,
     #[command(flatten)]
     simulation: Simulation,
-    #[command(flatten)]
-    input: Input,
     /// The program's arguments
     #[arg(last = true)]
     arguments: Vec<String>,
@@ -54,7 +45,7 @@ impl Call {
     }
 
     fn interpret(&self, stage: Stage, options: &Options) -> Result<u8, Failure> {
-        let [file] = &self.files[..] else { return Err(Failure::Usage("'--interpret' takes one file".into())) };
+        let [file] = &self.parts.files[..] else { return Err(Failure::Usage("'--interpret' takes one file".into())) };
         if !(Stage::Restructured..=Stage::Optimized).contains(&stage) {
             return Err(Failure::Usage(format!(
                 "the interpreter runs the stages from 'restructured' to 'optimized', not '{}'",
@@ -62,7 +53,7 @@ impl Call {
             )));
         }
         // A portable graph has no meaning of its own but the one that binding gives it.
-        let snapshots = Recorder::record(self.input.load(file, options)?, options, &[stage.max(Stage::Bound)], None)?;
+        let snapshots = Recorder::record(self.parts.input.load(file, options)?, options, &[stage.max(Stage::Bound)], None)?;
         let module = snapshots.into_iter().next().expect("one stage was recorded").into_module();
         let arguments: Vec<String> =
             [file.display().to_string()].into_iter().chain(self.arguments.iter().cloned()).collect();
@@ -72,42 +63,23 @@ impl Call {
     }
 
     fn linked_program(&self) -> Option<&PathBuf> {
-        self.files.first().filter(|file| self.files.len() == 1 && file.extension().is_some_and(|it| it == "elf"))
+        self.parts.files.first().filter(|file| self.parts.files.len() == 1 && file.extension().is_some_and(|it| it == "elf"))
     }
 
     fn simulate(&self, options: &Options) -> Result<u8, Failure> {
-        let folder = temporary_folder()?;
-        let program = self.linked_program().map_or_else(|| self.link(options, folder.path()), |it| Ok(it.clone()))?;
-        let bytes = source::read(&program);
-        let bytes = bytes.map_err(|error| Failure::Fault(format!("cannot read '{}': {error}", program.display())))?;
-        drop(folder);
-        self.simulation.run(&bytes, options)
-    }
-
-    /// Gives the program, which it makes in `folder`.
-    fn link(&self, options: &Options, folder: &Path) -> Result<PathBuf, Failure> {
-        let mut words: Vec<OsString> = Vec::new();
-        for (index, file) in self.files.iter().enumerate() {
-            if file.extension().is_some_and(|extension| ["o", "a", "so"].iter().any(|&it| extension == it)) {
-                words.push(file.into());
-                continue;
-            }
-            let object = folder.join(format!("{index}.o"));
-            write(&object, &object_of(&self.input.read(file)?, options)?)?;
-            words.push(object.into());
-        }
-        words.extend(self.folders.iter().map(|folder| format!("-L{folder}").into()));
-        words.extend(self.libraries.iter().map(String::as_str).chain(["m"]).map(|name| format!("-l{name}").into()));
-        let program = folder.join("program");
-        toolchain::link_to_run(options, words, &program).map(|()| program)
+        let elf = match self.linked_program() {
+            Some(path) => source::read(path)
+                .map_err(|error| Failure::Fault(format!("cannot read '{}': {error}", path.display())))?,
+            None => self.parts.read()?.build(options)?.elf()?,
+        };
+        self.simulation.run(&elf, options)
     }
 
     fn execute(&self, options: &Options) -> Result<u8, Failure> {
-        let folder = temporary_folder()?;
-        let program = self.link(options, folder.path())?;
-        let started = Command::new(&program).args(&self.arguments).spawn();
+        let built = self.parts.read()?.build(options)?;
+        let started = Command::new(built.path()).args(&self.arguments).spawn();
         // The program goes on without its file, so nothing is left behind if both are interrupted.
-        drop(folder);
+        drop(built);
         let status = started.and_then(|mut child| child.wait());
         status.map(as_a_shell_would).map_err(|error| Failure::Fault(format!("cannot run the program: {error}")))
     }

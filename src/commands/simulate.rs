@@ -5,8 +5,8 @@ use std::io::Write;
 use weir_simulator::{Ending, Program, Setup};
 
 use super::Failure;
+use crate::measure::{setup, unfit_to_simulate};
 use crate::options::Options;
-use crate::toolchain::Part;
 
 /// The statuses that a shell gives for a time limit and for a bad access to memory.
 const STOPPED: u8 = 124;
@@ -30,15 +30,11 @@ impl Simulation {
 
     /// Gives the program's status.
     pub(super) fn run(&self, elf: &[u8], options: &Options) -> Result<u8, Failure> {
-        let unfit = |problem: String| Failure::Fault(format!("cannot simulate the program: {problem}"));
-        let program = Program::read(elf).map_err(unfit)?;
-        let flash_bytes = match &options.named_part {
-            Some(Part::Avr(part)) => part.memory.as_ref().map(|memory| memory.flash_bytes),
-            Some(Part::Msp430(_)) | None => None,
-        };
-        let setup = Setup { flash_bytes, max_cycles: self.max_cycles, profiled: self.profile.clone() };
+        let program = Program::read(elf).map_err(unfit_to_simulate)?;
+        let setup =
+            Setup { max_cycles: self.max_cycles, profiled: self.profile.clone(), ..setup(options.named_part.as_ref()) };
         let mut stdout = std::io::stdout().lock();
-        let run = weir_simulator::run(&program, &setup, &mut |byte| _ = stdout.write_all(&[byte])).map_err(unfit)?;
+        let run = weir_simulator::run(&program, &setup, &mut |byte| _ = stdout.write_all(&[byte])).map_err(unfit_to_simulate)?;
         _ = stdout.flush();
 
         for (name, calls) in self.profile.iter().zip(&run.profile) {

@@ -5,7 +5,7 @@ use std::path::Path;
 use clap::Parser;
 use weir_backends::Target;
 
-use super::{Failure, cc, explain, graph, run, targets, write};
+use super::{Failure, cc, explain, graph, run, sweep, targets, write};
 use crate::options::Options;
 use weir_scheduling::Goal;
 
@@ -18,7 +18,7 @@ const SHARED: &str = "Every command takes the preprocessor, target, -O and -f op
 enum Command {
     /// Compile and link, with gcc's command line; the same as weir-cc
     Cc,
-    /// Compile a program and run it; exits with the program's status
+    /// Compile a program and run it, or simulate a linked .elf file; exits with the program's status
     #[command(after_help = SHARED)]
     Run(run::Call),
     /// Print or draw a stage of the compilation
@@ -27,6 +27,9 @@ enum Command {
     /// Show how each conditional was priced and decided; --target may name several, or all
     #[command(after_help = SHARED)]
     Explain(explain::Call),
+    /// Build and measure a program under each policy, reconstruction and varied cost; --target may name several
+    #[command(after_help = SHARED)]
+    Sweep(sweep::Call),
     /// Print the target's built-in cost file
     #[command(after_help = SHARED)]
     Costs,
@@ -38,7 +41,7 @@ pub fn dispatch(mut arguments: Vec<String>) -> Result<(), Failure> {
     if arguments.first().is_some_and(|it| it == "cc") {
         return cc::run(arguments.split_off(1));
     }
-    let (each, own) = take_shared_options(arguments).map_err(Failure::Usage)?;
+    let (each, own) = take_shared_options(arguments.clone()).map_err(Failure::Usage)?;
     let command = match Command::try_parse_from(own) {
         Ok(command) => command,
         Err(request) if !request.use_stderr() => return write(Path::new("-"), request.to_string().as_bytes()),
@@ -51,6 +54,7 @@ pub fn dispatch(mut arguments: Vec<String>) -> Result<(), Failure> {
         (Command::Cc, _) => Err(Failure::Usage("'cc' comes before its options".into())),
         (Command::Targets(call), _) => call.run(),
         (Command::Explain(call), _) => call.run(&each),
+        (Command::Sweep(call), _) => call.run(&each, &arguments),
         (Command::Run(call), [options]) => call.run(options),
         (Command::Graph(call), [options]) => call.run(options),
         (Command::Costs, [options]) => write(Path::new("-"), options.target.costs().as_bytes()),
@@ -68,6 +72,8 @@ fn take_shared_options(arguments: Vec<String>) -> Result<(Vec<Options>, Vec<Stri
     while let Some(word) = words.next() {
         if word == "--" {
             own.extend([word].into_iter().chain(&mut words));
+        } else if word == "--vary" {
+            own.extend([word].into_iter().chain(words.next()));
         } else if word == "--target" {
             targets = Some(words.next().ok_or("'--target' needs a value")?);
         } else if let Some(list) = word.strip_prefix("--target=") {

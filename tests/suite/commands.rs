@@ -79,7 +79,7 @@ fn an_edited_cost_file_changes_the_choice() {
     assert!(!has_select("\ninteger = ", "\n#"));
     for (from, to, complaint) in [
         ("mispredict =", "mispredicted =", "`mispredicted`"),
-        ("version = 1", "version = 9", "`version` is 9"),
+        ("version = 1", "version = 9", "`version`: the file has version 9"),
         ("\ntaken = ", "\ntaken = -", "between 0"),
     ] {
         let line = 1 + costs[..costs.find(from).unwrap() + 1].matches('\n').count();

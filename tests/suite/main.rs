@@ -13,3 +13,4 @@ mod harness;
 mod jump_graphs;
 mod programs;
 mod snapshots;
+mod sweep;

@@ -3,6 +3,8 @@
 mod graph;
 mod listing;
 mod picture;
+mod plot;
 
 pub use listing::{ListedBlock, Listing};
 pub use picture::{Subject, dot};
+pub use plot::{Plot, Reading, Series};
