@@ -2,12 +2,13 @@
 
 /// One line, with its end.
 pub(crate) fn row(cells: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    cells.into_iter().map(|it| cell(it.as_ref())).collect::<Vec<_>>().join(",") + "\n"
+    let mut writer = ::csv::Writer::from_writer(Vec::new());
+    writer.write_record(cells.into_iter().map(|it| cell(it.as_ref()))).expect("memory can be written");
+    String::from_utf8(writer.into_inner().expect("memory can be written")).expect("the cells are UTF-8")
 }
 
 fn cell(text: &str) -> String {
     // A spreadsheet would run such a cell as a formula.
     let is_formula = text.starts_with(['=', '+', '-', '@', '\t', '\r']) && text.parse::<f64>().is_err();
-    let text = if is_formula { format!("'{text}") } else { text.to_owned() };
-    if text.contains(['"', ',', '\n', '\r']) { format!("\"{}\"", text.replace('"', "\"\"")) } else { text }
+    if is_formula { format!("'{text}") } else { text.to_owned() }
 }

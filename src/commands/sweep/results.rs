@@ -66,11 +66,7 @@ fn cells<const N: usize>(plan: &Plan, rows: &[Row], names: [&str; N], figures: f
 }
 
 pub(super) fn csv(plan: &Plan, rows: &[Row]) -> String {
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    for record in cells(plan, rows, FIGURES, Row::figures) {
-        writer.write_record(record).expect("all records are as long as the header");
-    }
-    String::from_utf8(writer.into_inner().expect("memory can be written")).expect("the fields are UTF-8")
+    cells(plan, rows, FIGURES, Row::figures).into_iter().map(crate::csv::row).collect()
 }
 
 pub(super) fn table(plan: &Plan, rows: &[Row]) -> String {
