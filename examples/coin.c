@@ -1,5 +1,5 @@
 // A conditional that holds PERCENT times in a hundred, at random. See where select overtakes branch with
-//     weir sweep examples/coin.c -freconstruct=predicative --vary -DPERCENT=0,2,5,10,20,35,50 -o coin
+//     weir sweep examples/coin.c -freconstruct=predicative --vary -DPERCENT=1,2,5,10,20,35,50 -o coin
 #include <stdint.h>
 #include <stdio.h>
 

@@ -295,7 +295,12 @@ impl Trial {
             weir_simulator::Ending::Crashed(why) => (Ending::Failed(format!("crashed: {why}")), None),
             weir_simulator::Ending::Stopped(why) => (Ending::Failed(format!("was stopped: {why}")), None),
         };
-        Ok(Measurement { behaviour: Behaviour { ending, output }, speed, bytes: program.flash_bytes().into(), same_as: None })
+        Ok(Measurement {
+            behaviour: Behaviour { ending, output },
+            speed,
+            bytes: program.flash_bytes().into(),
+            same_as: None,
+        })
     }
 
     fn warm_up(&self, built: &Built) -> Result<Measurement, Failure> {
@@ -358,9 +363,9 @@ impl Trial {
         // A process that the program started may hold the pipe open.
         let output = status.and_then(|_| receiver.recv_timeout(self.timeout).ok());
         let ending = match status.filter(|_| output.is_some()) {
-            Some(status) => {
-                status.code().map_or_else(|| Ending::Failed(format!("crashed: {status}")), |it| Ending::Exited(it as u8))
-            }
+            Some(status) => status
+                .code()
+                .map_or_else(|| Ending::Failed(format!("crashed: {status}")), |it| Ending::Exited(it as u8)),
             None => {
                 child.kill().and_then(|()| child.wait()).map_err(failed)?;
                 Ending::Failed(format!("was stopped: it was still running after {:?}", self.timeout))

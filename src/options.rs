@@ -319,6 +319,11 @@ impl Options {
         Ok(options)
     }
 
+    /// What `-fchoose=` takes.
+    pub(crate) fn policy_names(&self) -> Vec<&str> {
+        POLICIES.iter().map(|policy| policy.0).collect()
+    }
+
     pub(crate) fn machine_flags(&self) -> &[String] {
         &self.machine_flags
     }

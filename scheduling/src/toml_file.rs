@@ -38,7 +38,8 @@ impl<'a> TomlFile<'a> {
     /// Refuses bytes that are not UTF-8.
     pub fn from_bytes(name: &'a str, bytes: &'a [u8]) -> Result<TomlFile<'a>, TomlError> {
         str::from_utf8(bytes).map(|text| TomlFile { name, text }).map_err(|error| {
-            TomlFile { name, text: &String::from_utf8_lossy(bytes) }.damage(error.valid_up_to(), "this is not UTF-8 text")
+            TomlFile { name, text: &String::from_utf8_lossy(bytes) }
+                .damage(error.valid_up_to(), "this is not UTF-8 text")
         })
     }
 

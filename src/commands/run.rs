@@ -10,8 +10,8 @@ use super::{Failure, late_fault};
 use crate::measure::Parts;
 use crate::options::Options;
 use crate::recorder::Recorder;
-use crate::stage::Stage;
 use crate::source;
+use crate::stage::Stage;
 
 #[derive(clap::Args)]
 pub(super) struct Call {
@@ -53,7 +53,8 @@ impl Call {
             )));
         }
         // A portable graph has no meaning of its own but the one that binding gives it.
-        let snapshots = Recorder::record(self.parts.input.load(file, options)?, options, &[stage.max(Stage::Bound)], None)?;
+        let snapshots =
+            Recorder::record(self.parts.input.load(file, options)?, options, &[stage.max(Stage::Bound)], None)?;
         let module = snapshots.into_iter().next().expect("one stage was recorded").into_module();
         let arguments: Vec<String> =
             [file.display().to_string()].into_iter().chain(self.arguments.iter().cloned()).collect();
@@ -63,7 +64,10 @@ impl Call {
     }
 
     fn linked_program(&self) -> Option<&PathBuf> {
-        self.parts.files.first().filter(|file| self.parts.files.len() == 1 && file.extension().is_some_and(|it| it == "elf"))
+        self.parts
+            .files
+            .first()
+            .filter(|file| self.parts.files.len() == 1 && file.extension().is_some_and(|it| it == "elf"))
     }
 
     fn simulate(&self, options: &Options) -> Result<u8, Failure> {

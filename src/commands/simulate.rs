@@ -34,7 +34,8 @@ impl Simulation {
         let setup =
             Setup { max_cycles: self.max_cycles, profiled: self.profile.clone(), ..setup(options.named_part.as_ref()) };
         let mut stdout = std::io::stdout().lock();
-        let run = weir_simulator::run(&program, &setup, &mut |byte| _ = stdout.write_all(&[byte])).map_err(unfit_to_simulate)?;
+        let run = weir_simulator::run(&program, &setup, &mut |byte| _ = stdout.write_all(&[byte]))
+            .map_err(unfit_to_simulate)?;
         _ = stdout.flush();
 
         for (name, calls) in self.profile.iter().zip(&run.profile) {

@@ -9,7 +9,7 @@ use crate::harness::{WEIR, attempt, check};
 
 const SUM: &str = "#include <stdio.h>
     volatile unsigned char in[4] = {3, 9, 1, 7};
-    int main(void) { int sum = 0; for (int i = 0; i < 40; i++) { int x = in[i & 3]; sum += x < 5 ? BONUS : x; } printf(\"%d\\n\", sum); }";
+    int main(void) { unsigned sum = 0; for (int i = 0; i < 40; i++) { int x = in[i & 3]; sum += x < 5 ? BONUS * sum : x; } printf(\"%u\\n\", sum); }";
 
 fn folder_with(name: &str, source: &str) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
@@ -34,7 +34,8 @@ fn each_variant_is_measured_as_run_would() {
     let rows = rows(&folder);
     assert!(rows.len() == 16 && rows.iter().all(|row| row["result"] == "ok" && row["status"] == "0"));
     for row in &rows[..8] {
-        let seconds = ["seconds_min", "seconds_q1", "seconds", "seconds_q3", "seconds_max"].map(|it| row[it].parse::<f64>().unwrap());
+        let seconds = ["seconds_min", "seconds_q1", "seconds", "seconds_q3", "seconds_max"]
+            .map(|it| row[it].parse::<f64>().unwrap());
         assert!(seconds.is_sorted() && seconds[0] > 0.0 && row["runs"] == "3" && row["cycles"].is_empty(), "{row:?}");
     }
     for row in [&rows[10], &rows[13]] {
@@ -53,10 +54,10 @@ fn each_variant_is_measured_as_run_would() {
 fn a_varied_cost_changes_the_choice_and_a_varied_macro_the_output() {
     let folder = folder_with("sum.c", SUM);
     let fixed = "-fchoose=auto -freconstruct=predicative --runs=1 -o out";
-    check(folder.path(), WEIR, &format!("sweep sum.c --vary -DBONUS=1,2 --vary select.integer.latency=1,900 {fixed}"), &[]);
-    let brief = |row: &HashMap<String, String>| ["BONUS", "select.integer.latency", "selects"].map(|it| &*row[it]).join(" ");
-    assert_eq!(rows(&folder).iter().map(brief).collect::<Vec<_>>(), ["1 1 1", "1 900 0", "2 1 1", "2 900 0"]);
-    assert!(folder.path().join("out/x86_64-time-by-select.integer.latency.svg").is_file());
+    check(folder.path(), WEIR, &format!("sweep sum.c --vary -DBONUS=3,5 --vary branch.mispredict=900,0 {fixed}"), &[]);
+    let brief = |row: &HashMap<String, String>| ["BONUS", "branch.mispredict", "selects"].map(|it| &*row[it]).join(" ");
+    assert_eq!(rows(&folder).iter().map(brief).collect::<Vec<_>>(), ["3 900 1", "3 0 0", "5 900 1", "5 0 0"]);
+    assert!(folder.path().join("out/x86_64-time-by-branch.mispredict.svg").is_file());
 }
 
 #[test]
@@ -84,7 +85,8 @@ fn text_stays_text() {
     let folder = folder_with(name, "const char *text = TEXT; int main(void) { return 0; }");
     check(folder.path(), WEIR, &format!("sweep {name} --vary -DTEXT={value},0 -fchoose=auto --runs=1 -o out"), &[]);
     assert_eq!(rows(&folder)[0]["TEXT"], value);
-    let texts = "import sys,xml.etree.ElementTree\nprint(*xml.etree.ElementTree.parse(sys.argv[1]).getroot().itertext())";
+    let texts =
+        "import sys,xml.etree.ElementTree\nprint(*xml.etree.ElementTree.parse(sys.argv[1]).getroot().itertext())";
     fs::write(folder.path().join("texts.py"), texts).unwrap();
     let shown = check(folder.path(), "python3", "texts.py out/x86_64-bytes.svg", &[]);
     assert!(shown.contains(name) && shown.contains(value), "{shown}");

@@ -88,8 +88,10 @@ impl Plot {
             };
             let fill = series.ink().mix(if series.is_faint { 0.45 } else { 1.0 }).filled();
             chart.draw_series([Rectangle::new([(0.0, middle - 0.38), (value, middle + 0.38)], fill)])?;
-            chart.draw_series(spread.map(|(low, high)| ErrorBar::new_horizontal(middle, low, value, high, BLACK, 8)))?;
-            let change = if value == first { String::new() } else { format!(" ({:+.1}%)", (value / first - 1.0) * 100.0) };
+            chart
+                .draw_series(spread.map(|(low, high)| ErrorBar::new_horizontal(middle, low, value, high, BLACK, 8)))?;
+            let change =
+                if value == first { String::new() } else { format!(" ({:+.1}%)", (value / first - 1.0) * 100.0) };
             let (end, _) = chart.backend_coord(&(spread.map_or(value, |it| it.1), middle));
             area.draw_text(&(figure(value) + &change), &anchored(HPos::Left), (end + 8, y))?;
         }
@@ -129,7 +131,9 @@ impl Plot {
             stroke(readings().map(|(x, it)| chart.backend_coord(&(x, it.value))).collect())?;
             let radius = if series.is_faint { 2 } else { thickness + 1 };
             chart.draw_series(readings().map(|(x, it)| Circle::new((x, it.value), radius, ink.filled())))?;
-            let whisker = |(x, it): (f64, Reading)| it.spread.map(|(low, high)| ErrorBar::new_vertical(x, low, it.value, high, ink, 6));
+            let whisker = |(x, it): (f64, Reading)| {
+                it.spread.map(|(low, high)| ErrorBar::new_vertical(x, low, it.value, high, ink, 6))
+            };
             chart.draw_series(readings().filter_map(whisker))?;
 
             let (x, y) = (WIDTH as i32 - LEGEND, 60 + 24 * row as i32);
@@ -152,7 +156,8 @@ fn anchored(side: HPos) -> TextStyle<'static> {
 
 /// Where each step lies, from 0 to 1: by its value, by the logarithm if the values span a factor of 100, or else evenly.
 fn places(steps: &[String]) -> Vec<f64> {
-    let numbers: Option<Vec<f64>> = steps.iter().map(|step| step.parse().ok().filter(|it: &f64| it.abs() < 1e300)).collect();
+    let numbers: Option<Vec<f64>> =
+        steps.iter().map(|step| step.parse().ok().filter(|it: &f64| it.abs() < 1e300)).collect();
     let ends = |all: &[f64]| all.iter().fold((f64::MAX, f64::MIN), |(low, high), &it| (low.min(it), high.max(it)));
     let mut places = numbers.unwrap_or_else(|| (0..steps.len()).map(|index| index as f64).collect());
     let (low, high) = ends(&places);

@@ -40,7 +40,7 @@ impl Call {
     /// `each` has the options for each target, and `words` is the whole command line after the program's name.
     pub(super) fn run(self, each: &[Options], words: &[String]) -> Result<(), Failure> {
         self.trial.check(each)?;
-        let plan = Plan::new(self.vary, words)?;
+        let plan = Plan::new(self.vary, &each[0], words)?;
         let (variants, program) = (plan.variants(each)?, self.parts.read()?);
         if self.output.exists() && !self.output.is_dir() {
             return Err(Failure::Usage(format!("'{}' is not a folder", self.output.display())));
@@ -49,8 +49,10 @@ impl Call {
 
         let made = std::fs::create_dir_all(&self.output);
         made.map_err(|error| Failure::Fault(format!("cannot make '{}': {error}", self.output.display())))?;
-        let names: Vec<_> = program.sources().filter_map(|it| it.path.file_name()).map(|it| it.to_string_lossy()).collect();
-        let records = [("command.txt".to_owned(), command(words)), ("results.csv".to_owned(), results::csv(&plan, &rows))];
+        let names: Vec<_> =
+            program.sources().filter_map(|it| it.path.file_name()).map(|it| it.to_string_lossy()).collect();
+        let records =
+            [("command.txt".to_owned(), command(words)), ("results.csv".to_owned(), results::csv(&plan, &rows))];
         for (name, text) in plots::all(&names.join(" "), &plan, &rows).into_iter().chain(records) {
             write(&self.output.join(name), text.as_bytes())?;
         }
@@ -89,11 +91,12 @@ fn conclude(plan: &Plan, rows: &[Row]) -> Result<(), Failure> {
         let first = sound().find(|it| plan.is_same_source(&it.variant, &row.variant)).unwrap_or(row);
         let (target, other) = (row.variant.options.target.name(), first.variant.options.target.name());
         // A program may depend on the data model, so targets may disagree.
-        let note = match (row.measurement.behaviour.fault(&first.measurement.behaviour), &row.measurement.behaviour.ending) {
-            (Some(difference), _) => format!("unlike on {other}, on {target} the program {difference}"),
-            (None, Ending::Exited(status @ 1..)) => format!("the program exits with {status}"),
-            (None, _) => continue,
-        };
+        let note =
+            match (row.measurement.behaviour.fault(&first.measurement.behaviour), &row.measurement.behaviour.ending) {
+                (Some(difference), _) => format!("unlike on {other}, on {target} the program {difference}"),
+                (None, Ending::Exited(status @ 1..)) => format!("the program exits with {status}"),
+                (None, _) => continue,
+            };
         if !noted.contains(&note) {
             eprintln!("weir: note: {note}");
             noted.push(note);
@@ -107,7 +110,8 @@ fn conclude(plan: &Plan, rows: &[Row]) -> Result<(), Failure> {
 
 /// A shell script that repeats the sweep.
 fn command(words: &[String]) -> String {
-    let is_plain = |word: &str| !word.is_empty() && word.chars().all(|it| it.is_alphanumeric() || "-_=,./+:".contains(it));
+    let is_plain =
+        |word: &str| !word.is_empty() && word.chars().all(|it| it.is_alphanumeric() || "-_=,./+:".contains(it));
     let quote = |word: &String| match is_plain(word) {
         true => word.clone(),
         false => shlex::try_quote(word).expect("an argument holds no NUL").into_owned(),

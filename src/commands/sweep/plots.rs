@@ -55,7 +55,8 @@ pub(super) fn all(program: &str, plan: &Plan, rows: &[Row]) -> Vec<(String, Stri
 /// Each of the user's axes but `along` stays at its first value.
 fn plot(program: &str, plan: &Plan, rows: &[Row], metric: Metric, along: Option<usize>) -> Plot {
     let fixed: Vec<usize> = (Plan::FIRST_VARIED..plan.axes.len()).filter(|&axis| Some(axis) != along).collect();
-    let shown: Vec<&Row> = rows.iter().filter(|row| fixed.iter().all(|&axis| row.variant.position[axis] == 0)).collect();
+    let shown: Vec<&Row> =
+        rows.iter().filter(|row| fixed.iter().all(|&axis| row.variant.position[axis] == 0)).collect();
     let mut series = Vec::new();
     for (colour, policy) in plan.axes[0].values.iter().enumerate() {
         for (nth, reconstruction) in plan.axes[1].values.iter().enumerate() {

@@ -56,7 +56,12 @@ impl Row {
 }
 
 /// The header and the rows, each beginning with what tells the variants apart.
-fn cells<const N: usize>(plan: &Plan, rows: &[Row], names: [&str; N], figures: fn(&Row) -> [String; N]) -> Vec<Vec<String>> {
+fn cells<const N: usize>(
+    plan: &Plan,
+    rows: &[Row],
+    names: [&str; N],
+    figures: fn(&Row) -> [String; N],
+) -> Vec<Vec<String>> {
     let header = ["variant", "target"].into_iter().chain(plan.axes.iter().map(|axis| axis.name())).chain(names);
     let line = |(index, row): (usize, &Row)| {
         let settings = [row.variant.options.target.name()].into_iter().chain(plan.values(&row.variant));
@@ -85,5 +90,8 @@ pub(super) fn table(plan: &Plan, rows: &[Row]) -> String {
         true => format!("{text:<width$}"),
         false => format!("{text:>width$}"),
     };
-    lines.iter().map(|line| line.iter().zip(&widths).enumerate().map(cell).collect::<Vec<_>>().join("  ") + "\n").collect()
+    lines
+        .iter()
+        .map(|line| line.iter().zip(&widths).enumerate().map(cell).collect::<Vec<_>>().join("  ") + "\n")
+        .collect()
 }

@@ -7,10 +7,6 @@ use crate::options::Options;
 
 const MAX_VARIANTS: usize = 10_000;
 
-/// The axes that every sweep has, in this order and before the others.
-const STANDING: [(&str, &str); 2] =
-    [("-fchoose", "auto,branch,select,source"), ("-freconstruct", "predicative,structured")];
-
 /// A key and the values to try.
 #[derive(Clone)]
 pub(super) struct Axis {
@@ -55,7 +51,10 @@ impl Axis {
         options.costs().map_err(Failure::Fault)?;
         let wrong = |TomlError { key, problem, .. }| {
             let target = options.target.name();
-            Failure::Usage(format!("'--vary {}={value}' does not fit the costs of {target}: `{key}`: {problem}", self.key))
+            Failure::Usage(format!(
+                "'--vary {}={value}' does not fit the costs of {target}: `{key}`: {problem}",
+                self.key
+            ))
         };
         let file = options.cost_file();
         let text = file.with(&self.key, value).map_err(wrong)?;
@@ -77,12 +76,12 @@ pub(super) struct Variant {
 }
 
 impl Plan {
-    pub(super) const FIRST_VARIED: usize = STANDING.len();
+    pub(super) const FIRST_VARIED: usize = 2;
 
     /// A policy or a reconstruction among `words` is the only one that is tried.
-    pub(super) fn new(mut varied: Vec<Axis>, words: &[String]) -> Result<Plan, Failure> {
-        let mut axes = Vec::new();
-        for (key, all) in STANDING {
+    pub(super) fn new(mut varied: Vec<Axis>, options: &Options, words: &[String]) -> Result<Plan, Failure> {
+        let (mut axes, policies) = (Vec::new(), options.policy_names().join(","));
+        for (key, all) in [("-fchoose", policies.as_str()), ("-freconstruct", "predicative,structured")] {
             let given = words.iter().take_while(|word| *word != "--");
             let given = given.filter_map(|word| word.strip_prefix(key)?.strip_prefix('=')).last();
             axes.push(match varied.iter().position(|axis| axis.key == key) {
@@ -131,12 +130,14 @@ impl Plan {
 
     pub(super) fn describe(&self, variant: &Variant) -> String {
         let setting = |(axis, value): (&Axis, &str)| format!(", {} {value}", axis.name());
-        variant.options.target.name().to_owned() + &self.axes.iter().zip(self.values(variant)).map(setting).collect::<String>()
+        variant.options.target.name().to_owned()
+            + &self.axes.iter().zip(self.values(variant)).map(setting).collect::<String>()
     }
 
     /// Whether two variants have the same macros, and so must behave alike.
     pub(super) fn is_same_source(&self, one: &Variant, other: &Variant) -> bool {
-        let agrees = |(index, axis): (usize, &Axis)| !axis.key.starts_with("-D") || one.position[index] == other.position[index];
+        let agrees =
+            |(index, axis): (usize, &Axis)| !axis.key.starts_with("-D") || one.position[index] == other.position[index];
         self.axes.iter().enumerate().all(agrees)
     }
 }
