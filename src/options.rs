@@ -395,6 +395,11 @@ impl Options {
         }
     }
 
+    /// The same, but values keep the source's names, for pictures.
+    pub(crate) fn keeping_names(&self) -> Options {
+        Options { c: c::Options { keep_names: true, ..self.c.clone() }, ..self.clone() }
+    }
+
     /// All that the C front end is to know.
     pub fn c(&self) -> c::Options {
         let mut options = self.c.clone();

@@ -71,7 +71,7 @@ impl Observer for Recorder<'_> {
         }
         let machine = |it: &weir_backends::ListedBlock| ListedBlock {
             label: it.label.clone(),
-            lines: it.lines.clone(),
+            lines: it.lines.iter().map(|line| line.text.clone()).collect(),
             successors: it.successors.clone(),
         };
         let subject = match view {

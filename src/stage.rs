@@ -3,8 +3,9 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use weir_backends::ListedBlock;
+use weir_backends::{ListedBlock, ListedLine};
 use weir_frontend::flow::Flow;
+use weir_graph::rewrite::Watcher;
 use weir_graph::{Diagnostic, Function, GlobalId, Module, Violation};
 use weir_scheduling::Blocks;
 
@@ -90,6 +91,14 @@ pub trait Observer: Sync {
     /// The module is as it will be at the stage `first` and, unless this is called again, at all later ones.
     fn begin(&self, first: Stage, module: &Module);
     fn see(&self, stage: Stage, module: &Module, view: View);
+
+    /// A function's final code, if it wants [`Stage::Allocated`].
+    fn see_assembly(&self, _: GlobalId, _: Vec<ListedLine>) {}
+
+    /// What is to be shown the single rewrites.
+    fn watcher(&self) -> Option<&dyn Watcher> {
+        None
+    }
 
     fn wants_times(&self) -> bool {
         false

@@ -2,7 +2,7 @@
 //!
 //! The body of each block is encoded once. Jumps start short and grow until all reach (branch relaxation).
 
-use std::fmt::Write;
+use std::fmt::{Arguments, Write};
 use std::ops::Range;
 
 use index_vec::{IndexVec, index_vec};
@@ -12,12 +12,12 @@ use weir_graph::GlobalId;
 use crate::assembly::{self, Names};
 use crate::frame::{Frame, Unwind};
 use crate::layout::Placed;
-use crate::machine::{BlockId, Framing, Function, Instruction, Kind, Symbol};
+use crate::machine::{BlockId, Framing, Function, Instruction, Kind, Origin, Symbol};
 use crate::near::Near;
 use crate::target::Architecture;
 use crate::words::assembly::Statement;
 use crate::words::{Operation, Step};
-use crate::{Backend, ListedBlock, Target};
+use crate::{Backend, ListedBlock, ListedLine, Target};
 
 /// After this many rounds of relaxation, every jump takes its longest form.
 const MAX_ROUNDS: usize = 12;
@@ -29,6 +29,8 @@ pub struct Code {
     /// The machine code before and after register allocation, if the options ask for listings.
     pub selected: Vec<ListedBlock>,
     pub allocated: Vec<ListedBlock>,
+    /// The assembly text likewise.
+    pub(crate) listing: Vec<ListedLine>,
     /// The bytes of stack that it takes with its return address, and whether it may take more at run time.
     pub stack: (u32, bool),
     pub(crate) near: Option<Box<Near>>,
@@ -108,7 +110,14 @@ struct Emitter<'a> {
     offsets: IndexVec<BlockId, u32>,
 }
 
-pub(crate) fn emit(backend: &Backend, global: GlobalId, function: &Function, frame: &Frame, order: &[Placed]) -> Code {
+pub(crate) fn emit(
+    backend: &Backend,
+    graph: &weir_graph::Function,
+    function: &Function,
+    frame: &Frame,
+    order: &[Placed],
+) -> Code {
+    let global = graph.global;
     let mut emitter = Emitter {
         target: backend.target,
         architecture: backend.target.architecture(),
@@ -132,8 +141,16 @@ pub(crate) fn emit(backend: &Backend, global: GlobalId, function: &Function, fra
     let least = if for_speed { description.fast_code_alignment } else { description.code_alignment };
     let least =
         backend.globals[global].callable().and_then(|it| it.align).map_or(least, |asked| least.max(asked.into()));
+    let (names, mut text, mut listing) = (Names::new(backend, global), String::new(), Vec::new());
+    if backend.options.assembly {
+        emitter.print(&names, |line, _| _ = writeln!(text, "{line}"));
+    }
+    if backend.options.listings {
+        emitter.print(&names, |line, origin| listing.push(ListedLine::new(line.to_string(), origin, graph)));
+    }
     Code {
         global,
+        listing,
         selected: Vec::new(),
         allocated: Vec::new(),
         stack: (frame.size + function.pushed as u32, function.has_dynamic_stack),
@@ -143,7 +160,7 @@ pub(crate) fn emit(backend: &Backend, global: GlobalId, function: &Function, fra
         unwind,
         tables: tables.collect(),
         constants: function.constants.clone(),
-        text: if backend.options.assembly { emitter.print(&Names::new(backend, global)) } else { String::new() },
+        text,
     }
 }
 
@@ -265,38 +282,34 @@ impl<'a> Emitter<'a> {
         (encoding, unwind)
     }
 
-    fn print(&self, names: &Names) -> String {
+    /// Visits each line of the assembly text.
+    fn print(&self, names: &Names, mut line: impl FnMut(Arguments, Origin)) {
         let jumps = self.pieces.iter().flat_map(|piece| &piece.jumps).map(|jump| jump.1);
         let targets = jumps.chain(self.function.tables.iter().flat_map(|table| table.entries.iter().copied()));
         let mut unlabelled: rustc_hash::FxHashSet<u32> = targets.map(|target| self.offsets[target]).collect();
-        let (mut text, mut statements) = (String::new(), 0);
+        let mut statements = 0;
         for (place, (piece, placed)) in self.pieces.iter().zip(self.order).enumerate() {
             if piece.alignment.0 > 1 {
-                _ = writeln!(text, "\t.balign {},,{}", piece.alignment.0, piece.alignment.1);
+                line(format_args!("\t.balign {},,{}", piece.alignment.0, piece.alignment.1), Origin::NONE);
             }
             if unlabelled.remove(&self.offsets[placed.block]) {
-                _ = writeln!(text, "{}:", names.label(self.offsets[placed.block]));
+                line(format_args!("{}:", names.label(self.offsets[placed.block])), Origin::NONE);
             }
             self.visit_items(place, |item| {
-                _ = match item {
-                    Item::Instruction(instruction) => {
-                        writeln!(text, "\t{}", self.architecture.print(instruction, names))
-                    }
+                let (text, origin) = match item {
+                    Item::Instruction(instruction) => (self.architecture.print(instruction, names), instruction.origin),
                     Item::Statement(statement, step) => {
                         statements += 1;
-                        writeln!(text, "\t{}", names.statement(statement, step, statements))
+                        (names.statement(statement, step, statements), step.origin)
                     }
-                    Item::Rule(rule) => writeln!(text, "\t{}", assembly::unwind_directive(rule)),
-                }
+                    Item::Rule(rule) => (assembly::unwind_directive(rule), Origin::NONE),
+                };
+                line(format_args!("\t{text}"), origin);
             });
             for &(jump, target, size) in &piece.jumps {
-                _ = writeln!(
-                    text,
-                    "\t{}",
-                    self.architecture.print_jump(jump, size, &names.label(self.offsets[target]))
-                );
+                let text = self.architecture.print_jump(jump, size, &names.label(self.offsets[target]));
+                line(format_args!("\t{text}"), self.function.blocks[placed.block].exit().origin);
             }
         }
-        text
     }
 }

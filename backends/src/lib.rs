@@ -28,7 +28,7 @@ use weir_scheduling::Blocks;
 
 pub use avr::{AvrMemory, AvrPart, Core};
 pub use emit::Code;
-pub use machine::ListedBlock;
+pub use machine::{ListedBlock, ListedLine};
 pub use target::Target;
 
 /// How to compile.
@@ -47,7 +47,7 @@ pub struct Options {
     pub data_sections: bool,
     /// Keeps the text that [`Backend::assembly`] needs.
     pub assembly: bool,
-    /// Fills [`Code::selected`] and [`Code::allocated`].
+    /// Fills [`Code::selected`] and [`Code::allocated`], and keeps what [`Backend::listings`] needs.
     pub listings: bool,
 }
 
@@ -73,7 +73,7 @@ impl Backend<'_> {
     pub fn compile(&self, blocks: &Blocks) -> Result<Code, Diagnostic> {
         let (architecture, options, global) = (self.target.architecture(), self.options, blocks.function.global);
         let listing = |function: &machine::Function| match options.listings {
-            true => machine::list(function, architecture.registers(), &|it| architecture.mnemonic(it)),
+            true => machine::list(function, &blocks.function, architecture, &assembly::Names::new(self, global)),
             false => Vec::new(),
         };
         let mut function = architecture.select(self, blocks)?;
@@ -88,11 +88,11 @@ impl Backend<'_> {
             frame::build(self, &mut function).map_err(|message| Diagnostic { at: self.globals[global].at, message })?;
         architecture.finish(self, &mut function);
         let order = layout::arrange(&mut function, options, self.target.description().taken_cost);
-        let code = emit::emit(self, global, &function, &frame, &order);
+        let code = emit::emit(self, &blocks.function, &function, &frame, &order);
         let shortened = (options.optimize && self.is_in_shared_section(global))
             .then(|| architecture.shorten_calls(self, &mut function));
         let near = shortened.flatten().map(|(callees, reach)| {
-            Box::new(near::Near { code: emit::emit(self, global, &function, &frame, &order), callees, reach })
+            Box::new(near::Near { code: emit::emit(self, &blocks.function, &function, &frame, &order), callees, reach })
         });
         Ok(Code { selected, allocated, near, ..code })
     }
@@ -115,6 +115,11 @@ impl Backend<'_> {
             reserve(function);
             allocate::allocate(function, architecture, self.options.verify);
         }
+    }
+
+    /// The assembly text of each function, if it was compiled with [`Options::listings`].
+    pub fn listings(&self, functions: &[Code]) -> Vec<(GlobalId, Vec<ListedLine>)> {
+        self.with_short_calls(functions).iter().map(|code| (code.global, code.listing.clone())).collect()
     }
 
     /// The ELF object file of the module whose functions these are.

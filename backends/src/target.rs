@@ -187,7 +187,7 @@ pub(crate) trait Architecture: Machine {
         bytes.resize(bytes.len() + count, 0);
     }
 
-    fn mnemonic(&self, instruction: &Instruction) -> String;
+    fn mnemonic(&self, instruction: &Instruction, names: &Names) -> String;
 
     fn print(&self, instruction: &Instruction, names: &Names) -> String;
 

@@ -8,7 +8,7 @@ use index_vec::{IndexVec, define_index_type};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::{Flags, GlobalId, Location, Op, StateUse, Ty, TypeId};
+use crate::{Flags, GlobalId, Location, Names, Op, StateUse, Ty, TypeId};
 
 define_index_type! {
     /// A node, and so the one value that it gives.
@@ -235,6 +235,7 @@ pub struct Function {
     pub exit: NodeId,
     /// Whether it calls something like `setjmp`. If so it keeps its locals in memory, shares no slots and is not inlined.
     pub returns_twice: bool,
+    pub names: Names<NodeId>,
     leaves: FxHashMap<(Op, Ty), NodeId>,
 }
 
@@ -259,6 +260,7 @@ impl Function {
             results: Vec::new(),
             exit: Function::ENTRY,
             returns_twice: false,
+            names: Names::new(false),
             leaves: FxHashMap::default(),
         };
         function.leaf(Op::Entry, Ty::State);

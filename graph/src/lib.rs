@@ -33,6 +33,7 @@ pub mod interpret;
 mod layout;
 mod model;
 mod module;
+mod names;
 mod op;
 mod readable;
 pub mod rewrite;
@@ -57,6 +58,7 @@ pub use module::{
     Assumption, Binding, Callable, Claim, Data, Diagnostic, Duties, Effects, Global, GlobalId, GlobalKind, Image,
     ImageAddress, Initializer, Inlining, Linkage, Location, Module, ReservedRegister, Rounding, Visibility,
 };
+pub use names::Names;
 pub use op::{Alias, AliasKind, Bits, Flags, Op, StateUse, Ty};
 pub use readable::Readable;
 pub use scalar::{Constant, Scalar};

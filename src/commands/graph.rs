@@ -81,6 +81,7 @@ impl Call {
         let format = self.format.unwrap_or(by_extension);
         super::check_is_no_input(self.output.as_deref(), [file])?;
 
+        let options = &options.keeping_names();
         let snapshots = Recorder::record(self.input.load(file, options)?, options, &stages, self.function.as_deref())?;
         if let Some(name) = self.function.as_ref().filter(|_| snapshots.iter().all(|it| it.subjects.is_empty())) {
             return Err(Failure::Fault(format!(

@@ -65,6 +65,9 @@ pub fn compile(
 
     let (codes, reports): (Vec<Code>, Vec<FunctionReport>) = finished.into_iter().unzip();
     let (backend, name) = (pipeline.backend(&module), module.files.first().map_or("", String::as_str));
+    if observer.wants(Stage::Allocated) {
+        backend.listings(&codes).into_iter().for_each(|(global, lines)| observer.see_assembly(global, lines));
+    }
     let bytes = pipeline.tracker.time(Stage::Allocated, || match product {
         Product::Object => backend.object(name, &codes),
         Product::Assembly => backend.assembly(name, &codes).map(String::into_bytes),
@@ -237,6 +240,7 @@ impl<'a> Pipeline<'a> {
             layout,
             prices,
             gate,
+            watcher: self.observer.watcher(),
             statics,
             optimizing: options.goal != Goal::Nothing,
             interposable: options.pic,

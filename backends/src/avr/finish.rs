@@ -26,7 +26,11 @@ pub(super) fn finish(backend: &Backend, function: &mut Function) {
     let live_out = polisher.live_out();
     polisher.rewrite(|steps, live| {
         let mut code = Vec::with_capacity(steps.len());
-        steps.iter().zip(live).for_each(|(step, &live)| lower(core, step, live, &mut code));
+        for (step, &live) in steps.iter().zip(live) {
+            let start = code.len();
+            lower(core, step, live, &mut code);
+            step.hand_origin_to(code.get_mut(start..).unwrap_or_default());
+        }
         *steps = code;
     });
     polisher.body.iter_mut().for_each(|steps| intrinsics::expand(steps, false));
@@ -48,7 +52,7 @@ fn use_pairs(core: Core, steps: &[Step], live: &[Units]) -> Vec<Step> {
     let (mut code, mut index) = (Vec::with_capacity(steps.len()), 0);
     while index < steps.len() {
         let joined = live.get(index + 1).and_then(|&after| on_pair(core, &steps[index..], after));
-        code.push(joined.clone().unwrap_or_else(|| steps[index].clone()));
+        code.push(Step { origin: steps[index].origin, ..joined.clone().unwrap_or_else(|| steps[index].clone()) });
         index += 1 + usize::from(joined.is_some());
     }
     code

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use weir_graph::GlobalId;
 use weir_scheduling::Routine;
 
-use super::{Register, Units, Want};
+use super::{Origin, Register, Units, Want};
 use crate::words::Step;
 
 define_index_type! {
@@ -174,6 +174,7 @@ pub(crate) struct Instruction {
     pub operands: SmallVec<[Operand; 3]>,
     /// What it does, on a narrow machine.
     pub step: Option<Box<Step>>,
+    pub origin: Origin,
 }
 
 impl Instruction {
@@ -189,6 +190,7 @@ impl Instruction {
             clobbers: 0,
             operands: SmallVec::new(),
             step: None,
+            origin: Origin::NONE,
         }
     }
 

@@ -1,6 +1,10 @@
 //! Machine code as blocks of text lines, for dumps and pictures.
 
-use super::{Base, Function, Instruction, Kind, Operand, RegisterFile, Value};
+use weir_graph::{Location, NodeId};
+
+use super::{Base, Function, Instruction, Kind, Operand, Origin, RegisterFile, Value};
+use crate::assembly::Names;
+use crate::target::Architecture;
 
 /// One block of machine code, as text.
 #[derive(Clone, Debug)]
@@ -9,31 +13,60 @@ pub struct ListedBlock {
     pub label: String,
     /// How often it is expected to run for each call of the function.
     pub frequency: f32,
-    pub lines: Vec<String>,
+    pub lines: Vec<ListedLine>,
     /// Indices into the list that the block is in.
     pub successors: Vec<usize>,
 }
 
-/// Lists a function before or after allocation. `mnemonic` names the target's own instructions.
+/// An instruction, or a label of the assembly text.
+#[derive(Clone, Debug)]
+pub struct ListedLine {
+    pub text: String,
+    /// The node that it was selected for, and where that was written.
+    pub node: Option<NodeId>,
+    pub at: Location,
+}
+
+impl ListedLine {
+    pub(crate) fn new(text: String, origin: Origin, graph: &weir_graph::Function) -> ListedLine {
+        ListedLine { text, node: origin.node(), at: origin.node().map_or(Location::NONE, |node| graph[node].at) }
+    }
+}
+
+impl Base {
+    pub(crate) fn describe(self, names: &Names) -> String {
+        match self {
+            Base::Symbol(symbol) => names.symbol(symbol),
+            Base::Indirect(symbol) => format!("got({})", names.symbol(symbol)),
+            Base::Slot(slot) => format!("slot{}", slot.index()),
+            other => format!("{other:?}").to_lowercase(),
+        }
+    }
+}
+
+/// Lists a function, which was selected for `graph`, before or after allocation.
 pub(crate) fn list(
     function: &Function,
-    registers: &RegisterFile,
-    mnemonic: &dyn Fn(&Instruction) -> String,
+    graph: &weir_graph::Function,
+    architecture: &dyn Architecture,
+    names: &Names,
 ) -> Vec<ListedBlock> {
-    let lister = Lister { registers, mnemonic };
+    let lister = Lister { registers: architecture.registers(), architecture, names };
+    let line = |instruction: &Instruction| ListedLine::new(lister.line(instruction), instruction.origin, graph);
     let mut listed = Vec::new();
     for (id, block) in function.blocks.iter_enumerated() {
-        let mut lines: Vec<_> = block.instructions.iter().map(|instruction| lister.line(instruction)).collect();
+        let mut lines: Vec<_> = block.instructions.iter().map(line).collect();
         if let Some(exit) = lines.last_mut() {
-            exit.extend(block.targets().map(|target| format!(" b{}", target.index())));
-            exit.push_str(&in_parentheses(&block.arguments));
+            exit.text.extend(block.targets().map(|target| format!(" b{}", target.index())));
+            exit.text.push_str(&in_parentheses(&block.arguments));
         }
         let label = format!("b{}{}", id.index(), in_parentheses(&block.parameters));
         let successors = block.targets().map(|target| target.index()).collect();
         listed.push(ListedBlock { label, frequency: block.frequency, lines, successors });
     }
     for recipe in function.recipes.iter().rev() {
-        listed[recipe.home.index()].lines.insert(0, format!("{} (on demand)", lister.line(&recipe.instruction)));
+        let text = format!("{} (on demand)", lister.line(&recipe.instruction));
+        listed[recipe.home.index()].lines.insert(0, ListedLine::new(text, Origin::NONE, graph));
     }
     listed
 }
@@ -45,13 +78,16 @@ fn in_parentheses(values: &[Value]) -> String {
 
 struct Lister<'a> {
     registers: &'a RegisterFile,
-    mnemonic: &'a dyn Fn(&Instruction) -> String,
+    architecture: &'a dyn Architecture,
+    names: &'a Names<'a>,
 }
 
 impl Lister<'_> {
     fn line(&self, instruction: &Instruction) -> String {
         let name = match instruction.kind {
-            Kind::Plain | Kind::Call | Kind::Branch | Kind::Dispatch | Kind::Leave => (self.mnemonic)(instruction),
+            Kind::Plain | Kind::Call | Kind::Branch | Kind::Dispatch | Kind::Leave => {
+                self.architecture.mnemonic(instruction, self.names)
+            }
             shared => format!("{shared:?}").to_lowercase(),
         };
         let defs: Vec<_> = instruction.defs().map(|operand| self.operand(operand)).collect();
@@ -65,7 +101,7 @@ impl Lister<'_> {
             match memory.base {
                 Base::Register | Base::Zero => {}
                 Base::Fixed(register) => parts.insert(0, self.registers.names[register.index()].into()),
-                other => parts.insert(0, format!("{other:?}").to_lowercase()),
+                other => parts.insert(0, other.describe(self.names)),
             }
             parts.extend((memory.offset != 0).then(|| memory.offset.to_string()));
             uses.push(format!("[{}]", parts.join(" + ")));

@@ -3,6 +3,7 @@
 mod flow;
 mod instruction;
 mod listing;
+mod origin;
 mod registers;
 
 use index_vec::{IndexVec, define_index_type};
@@ -10,8 +11,9 @@ use smallvec::SmallVec;
 
 pub(crate) use flow::{Flow, normalize};
 pub(crate) use instruction::*;
-pub use listing::ListedBlock;
 pub(crate) use listing::list;
+pub use listing::{ListedBlock, ListedLine};
+pub(crate) use origin::Origin;
 pub(crate) use registers::*;
 
 define_index_type! { pub(crate) struct BlockId = u32; }

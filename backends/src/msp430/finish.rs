@@ -16,7 +16,9 @@ pub(super) fn finish(backend: &Backend, function: &mut Function) {
         while index < old.len() {
             let update = update_in_place(&old[index..], &live[index..]);
             index += if update.is_some() { 3 } else { 1 };
-            lower(update.as_ref().unwrap_or(&old[index - 1]), live[index - 1], steps);
+            let (step, start) = (update.as_ref().unwrap_or(&old[index - 1]), steps.len());
+            lower(step, live[index - 1], steps);
+            step.hand_origin_to(&mut steps[start..]);
         }
     });
     intrinsics::enclose(&mut polisher);

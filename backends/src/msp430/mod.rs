@@ -131,8 +131,8 @@ impl Architecture for Msp430 {
         instructions::encode(bridge::step_of(instruction), encoding);
     }
 
-    fn mnemonic(&self, instruction: &Instruction) -> String {
-        bridge::mnemonic(instruction)
+    fn mnemonic(&self, instruction: &Instruction, names: &Names) -> String {
+        bridge::mnemonic(instruction, names)
     }
 
     fn print(&self, instruction: &Instruction, names: &Names) -> String {

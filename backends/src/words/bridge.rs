@@ -2,6 +2,7 @@
 //! the frame, and takes them out again with what the allocator and the frame's layout have decided.
 
 use super::{Access, Body, Cell, Features, Input, Narrow, Operation, Step};
+use crate::assembly::Names;
 use crate::machine::{Base, Function, Instruction, Kind, Memory, Operand, Register, Role};
 
 /// `may_fold` lets the allocator read one operand from its slot.
@@ -16,7 +17,8 @@ pub(crate) fn instruction(step: Step, may_fold: bool) -> Instruction {
         Operation::Unreachable => Kind::Unreachable,
         _ => Kind::Plain,
     };
-    let mut instruction = Instruction { clobbers: step.clobbers, size: step.size, ..Instruction::new(kind) };
+    let mut instruction =
+        Instruction { clobbers: step.clobbers, size: step.size, origin: step.origin, ..Instruction::new(kind) };
     let operand = |cell: Cell, role| Operand { want: cell.want, ..Operand::new(cell.value, role).at(cell.register) };
     let role = match step.operation {
         _ if step.overwrites_input() => Role::TiedDef,
@@ -151,15 +153,15 @@ pub(crate) fn step_of(instruction: &Instruction) -> &Step {
 }
 
 /// What a listing says of a step besides its registers.
-pub(crate) fn mnemonic(instruction: &Instruction) -> String {
+pub(crate) fn mnemonic(instruction: &Instruction, names: &Names) -> String {
     let step = step_of(instruction);
     let mut text = format!("{:?}.{}", step.operation, step.size).to_lowercase();
     for input in &step.inputs {
         text += &match input {
             Input::Constant(bits) => format!(" #{bits}"),
-            Input::Link(link) => format!(" #{:?}{:+}", link.symbol, link.offset).to_lowercase(),
+            Input::Link(link) => format!(" #{}{:+}", names.symbol(link.symbol), link.offset),
             Input::Memory(access) if !access.is_in_frame() => {
-                format!(" [{:?}{:+}]", access.base, access.offset).to_lowercase()
+                format!(" [{}{:+}]", access.base.describe(names), access.offset)
             }
             Input::Memory(_) | Input::Register(_) => String::new(),
         };

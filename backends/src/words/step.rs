@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::machine::{Base, NO_VALUE, Register, Symbol, Units, Value, Want};
+use crate::machine::{Base, NO_VALUE, Origin, Register, Symbol, Units, Value, Want};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Operation {
@@ -251,11 +251,19 @@ pub(crate) struct Step {
     pub results: SmallVec<[Cell; 2]>,
     pub inputs: SmallVec<[Input; 2]>,
     pub clobbers: Units,
+    pub origin: Origin,
 }
 
 impl Step {
     pub fn new(operation: Operation, size: u8, inputs: impl IntoIterator<Item = Input>) -> Step {
-        Step { operation, size, results: smallvec![], inputs: inputs.into_iter().collect(), clobbers: 0 }
+        Step {
+            operation,
+            size,
+            results: smallvec![],
+            inputs: inputs.into_iter().collect(),
+            clobbers: 0,
+            origin: Origin::NONE,
+        }
     }
 
     pub fn bare(operation: Operation) -> Step {
@@ -272,6 +280,11 @@ impl Step {
     pub fn giving(mut self, result: Cell) -> Step {
         self.results.push(result);
         self
+    }
+
+    /// Gives this step's origin to the steps that were made for it.
+    pub fn hand_origin_to(&self, steps: &mut [Step]) {
+        steps.iter_mut().for_each(|step| step.origin = self.origin);
     }
 
     pub fn commutes(&self) -> bool {

@@ -12,11 +12,13 @@ pub(super) fn finish(instructions: &mut Vec<Instruction>) {
     let mut flags_are_live = false;
     let mut preludes = Vec::new();
     for (position, instruction) in instructions.iter_mut().enumerate().rev() {
+        let origin = instruction.origin;
         match instruction.kind {
             Kind::Move | Kind::Spill | Kind::Reload => transfer(instruction),
             Kind::Plain => preludes.extend(improve(instruction, flags_are_live).map(|prelude| (position, prelude))),
             _ => {}
         }
+        instruction.origin = origin;
         match flag_use(instruction) {
             FlagUse::Keeps => {}
             FlagUse::Sets => flags_are_live = false,

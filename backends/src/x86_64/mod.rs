@@ -118,7 +118,7 @@ impl Architecture for X86_64 {
         encode::pad(count, bytes);
     }
 
-    fn mnemonic(&self, instruction: &Instruction) -> String {
+    fn mnemonic(&self, instruction: &Instruction, _: &Names) -> String {
         text::mnemonic(instruction)
     }
 

@@ -37,6 +37,8 @@ pub enum MacroChange {
 pub struct Options {
     pub standard: Standard,
     pub trigraphs: bool,
+    /// Values get the names of their variables, for pictures.
+    pub keep_names: bool,
     /// The text has been through the preprocessor, so no macro is predefined.
     pub preprocessed: bool,
     /// The text is assembly, in which a line that begins with `#` and is no directive is a comment.

@@ -14,7 +14,7 @@ pub use restructure::restructure;
 
 use index_vec::{IndexVec, define_index_type};
 use smallvec::SmallVec;
-use weir_graph::{Cases, Flags, GlobalId, Hint, Location, Op, Slot, SlotId, Ty};
+use weir_graph::{Cases, Flags, GlobalId, Hint, Location, Names, Op, Slot, SlotId, Ty};
 
 define_index_type! { pub struct BlockId = u32; }
 define_index_type! {
@@ -66,6 +66,7 @@ pub struct Flow {
     pub global: GlobalId,
     pub blocks: IndexVec<BlockId, Block>,
     pub variables: IndexVec<Variable, Ty>,
+    pub names: Names<Variable>,
     pub slots: IndexVec<SlotId, Slot>,
     /// What each parameter is assigned to on entry, the address for an aggregate result first.
     pub parameters: Vec<Variable>,
@@ -86,6 +87,7 @@ impl Flow {
             global,
             blocks: IndexVec::new(),
             variables: IndexVec::new(),
+            names: Names::new(false),
             slots: IndexVec::new(),
             parameters: Vec::new(),
             result,

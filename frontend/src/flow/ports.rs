@@ -4,7 +4,7 @@ use fixedbitset::FixedBitSet;
 use smallvec::SmallVec;
 use weir_graph::variables::{ArmWrites, Lifetimes, Variables};
 use weir_graph::{
-    Flags, Function, Gamma, Hint, Location, Node, NodeId, Op, Operands, RegionId, Spelling, StateUse, Theta, Ty,
+    Flags, Function, Gamma, Hint, Location, Names, Node, NodeId, Op, Operands, RegionId, Spelling, StateUse, Theta, Ty,
 };
 
 use super::branches::{Step, Structure};
@@ -35,9 +35,11 @@ pub(super) fn build(mut flow: Flow, loops: &Loops, structure: &Structure, result
         variables: Variables::new(flow.variables.clone()),
         function: Function::new(flow.global),
     };
+    builder.function.names = Names::new(flow.names.is_on());
     for (number, &parameter) in (0..).zip(&flow.parameters) {
         let leaf = builder.function.leaf(Op::Parameter(number), flow.variables[parameter]);
         builder.function.parameters.push(leaf);
+        builder.function.names.give(leaf, flow.names.get(parameter).cloned());
         builder.variables.write(parameter, leaf);
     }
     builder.steps(&structure.steps, Function::BODY, false);
@@ -180,6 +182,7 @@ impl GraphBuilder<'_> {
         match *instruction {
             Instruction::Assign { target, value } => {
                 let value = self.read(value);
+                self.function.names.give(value, self.flow.names.get(target).cloned());
                 self.variables.write(target, value);
             }
             Instruction::Compute { result, op, flags, ref operands, at } => {
@@ -226,6 +229,7 @@ impl GraphBuilder<'_> {
         let gamma = self.function.gammas.push(gamma);
         self.variables.join(&mut self.function, gamma, at, writes, |function, variable, port| {
             function[port].flags.set(Flags::AUXILIARY, self.auxiliary.contains(variable.index()));
+            function.names.give(port, self.flow.names.get(variable).cloned());
         });
         self.function.add(Node::new(Op::Gamma(gamma), Ty::Unit, &[selector], at))
     }
@@ -243,19 +247,20 @@ impl GraphBuilder<'_> {
             may_loop_forever: !repeated.must_end,
         });
         self.variables.enter_loop(&mut self.function, theta, at, &carried);
-        self.mark_auxiliary(&carried);
+        self.mark_ports(&carried);
         self.steps(steps, body, false);
         self.function[theta].repeat = self.read(repeated.repeat);
         self.variables.leave_loop(&mut self.function, theta, at, mark, &carried, &given);
-        self.mark_auxiliary(&given);
+        self.mark_ports(&given);
         self.function.add(Node::new(Op::Theta(theta), Ty::Unit, &[], at))
     }
 
-    /// Flags the ports that these variables now have, if they are auxiliary predicates.
-    fn mark_auxiliary(&mut self, variables: &[Variable]) {
+    /// Names the ports that these variables now have, and flags them if they are auxiliary predicates.
+    fn mark_ports(&mut self, variables: &[Variable]) {
         for &variable in variables {
             let port = self.read(variable);
             self.function[port].flags.set(Flags::AUXILIARY, self.auxiliary.contains(variable.index()));
+            self.function.names.give(port, self.flow.names.get(variable).cloned());
         }
     }
 }

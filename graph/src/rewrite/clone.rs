@@ -50,6 +50,7 @@ impl<'a> Cloner<'a> {
 
     fn port(&mut self, function: &mut Function, port: &mut NodeId) {
         let copy = function.add(self.source.unwrap_or(function)[*port].clone());
+        self.copy_name(function, *port, copy);
         self.copies.insert(std::mem::replace(port, copy), copy);
     }
 
@@ -93,7 +94,13 @@ impl<'a> Cloner<'a> {
             _ => {}
         }
         let copy = function.add(node);
+        self.copy_name(function, id, copy);
         self.copies.insert(id, copy);
         copy
+    }
+
+    fn copy_name(&self, function: &mut Function, original: NodeId, copy: NodeId) {
+        let name = self.source.unwrap_or(function).names.get(original).cloned();
+        function.names.give(copy, name);
     }
 }

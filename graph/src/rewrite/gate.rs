@@ -55,12 +55,24 @@ pub struct Gate {
 #[derive(Debug)]
 struct Limit {
     left: u64,
-    last: Option<&'static str>,
+    /// The rewrites that were let through, in order.
+    passed: Vec<&'static str>,
 }
 
 impl Gate {
     pub fn new(disabled: Vec<String>, limit: Option<u64>) -> Gate {
-        Gate { disabled, limit: limit.map(|left| Mutex::new(Limit { left, last: None })) }
+        Gate { disabled, limit: limit.map(|left| Mutex::new(Limit { left, passed: Vec::new() })) }
+    }
+
+    /// A gate that lets through what this one would from now on, but no more than so many rewrites.
+    pub(super) fn shutting_after(&self, count: u64) -> Gate {
+        let left = self.limit.as_ref().map_or(u64::MAX, |limit| limit.lock().expect("no rewrite panicked").left);
+        Gate::new(self.disabled.clone(), Some(left.min(count)))
+    }
+
+    /// Under a limit, the rewrites that were let through.
+    pub(super) fn into_passed(self) -> Vec<&'static str> {
+        self.limit.map_or(Vec::new(), |limit| limit.into_inner().expect("no rewrite panicked").passed)
     }
 
     /// Asks to make one rewrite of a pass.
@@ -74,15 +86,19 @@ impl Gate {
         }
         let Some(limit) = &self.limit else { return true };
         let mut limit = limit.lock().expect("no rewrite panics while it asks");
-        limit.left.checked_sub(1).map(|left| *limit = Limit { left, last: Some(name) }).is_some()
+        let Some(left) = limit.left.checked_sub(1) else { return false };
+        limit.left = left;
+        limit.passed.push(name);
+        true
     }
 
     /// Under a limit, where it stopped the rewrites.
     pub fn report(&self) -> Option<String> {
-        Some(match *self.limit.as_ref()?.lock().ok()? {
-            Limit { left: 0, last: Some(name) } => format!("the last rewrite under -fopt-limit was {name}"),
-            Limit { left: 0, last: None } => "-fopt-limit let no rewrite through".into(),
-            Limit { left, .. } => format!("-fopt-limit was not reached, by {left} rewrites"),
+        let limit = self.limit.as_ref()?.lock().ok()?;
+        Some(match (limit.left, limit.passed.last()) {
+            (0, Some(name)) => format!("the last rewrite under -fopt-limit was {name}"),
+            (0, None) => "-fopt-limit let no rewrite through".into(),
+            (left, _) => format!("-fopt-limit was not reached, by {left} rewrites"),
         })
     }
 }

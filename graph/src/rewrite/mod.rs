@@ -28,6 +28,7 @@ mod narrow;
 mod pattern;
 mod range_tests;
 mod ranges;
+mod replay;
 mod rotate;
 mod rules;
 mod schedule;
@@ -43,6 +44,7 @@ pub use arguments::share_arguments;
 pub use call_graph::CallGraph;
 pub use callee::Callee;
 pub use gate::{Gate, is_rule_name};
+pub use replay::Watcher;
 pub use schedule::{clean, inline, optimize, split};
 pub use simplify::Phase;
 pub use statics::Statics;
@@ -58,6 +60,7 @@ pub struct Context<'a> {
     pub layout: &'a Layout,
     pub prices: &'a Prices,
     pub gate: &'a Gate,
+    pub watcher: Option<&'a dyn Watcher>,
     pub statics: &'a Statics,
     /// Without this, only what must be inlined is.
     pub optimizing: bool,

@@ -14,6 +14,7 @@ use super::induction::{advance_steps, reduce_induction};
 use super::inline::inline_calls;
 use super::narrow::narrow_values;
 use super::range_tests::merge_range_tests;
+use super::replay::watched;
 use super::rotate::rotate_loops;
 use super::settle::settle_tests;
 use super::simplify::simplify;
@@ -26,19 +27,22 @@ use crate::{Function, GlobalId};
 /// Simplifies, and removes what that leaves dead.
 pub fn clean(function: &mut Function, context: Context, phase: Phase) {
     if context.optimizing {
-        simplify(function, context, phase);
-        remove_dead_nodes(function, context.module);
+        let pass = |function: &mut Function, context: Context| {
+            simplify(function, context, phase);
+            remove_dead_nodes(function, context.module);
+        };
+        watched(Some("simplify"), pass, function, context);
     }
 }
 
 /// Runs a structural rewrite, and cleans up if it says that it changed anything.
 fn apply(
-    rewrite: impl FnOnce(&mut Function, Context) -> bool,
+    rewrite: impl Fn(&mut Function, Context) -> bool,
     function: &mut Function,
     context: Context,
     phase: Phase,
 ) -> bool {
-    let changed = rewrite(function, context);
+    let changed = watched(None, rewrite, function, context);
     if changed {
         clean(function, context, phase);
     }
@@ -75,8 +79,8 @@ pub fn optimize(function: &mut Function, context: Context) {
         }
         return settle_constant_tests(function);
     }
-    rotate_loops(function, context);
-    merge_range_tests(function, context);
+    watched(None, rotate_loops, function, context);
+    watched(None, merge_range_tests, function, context);
     clean(function, context, Phase::Late);
     apply(settle_tests, function, context, Phase::Late);
     apply(fuse_gammas, function, context, Phase::Late);
@@ -84,15 +88,18 @@ pub fn optimize(function: &mut Function, context: Context) {
         apply(fuse_gammas, function, context, Phase::Late);
     }
     apply(factor_arms, function, context, Phase::Late);
-    delay_steps(function, context);
+    watched(None, delay_steps, function, context);
     apply(unroll_loops, function, context, Phase::Late);
     apply(hoist_invariants, function, context, Phase::Late);
-    if carry_scalars(function, context) {
+    if watched(None, carry_scalars, function, context) {
         split(function, context, Phase::Late);
     }
-    if remove_dead_stores(function, context) {
-        remove_dead_nodes(function, context.module);
-    }
+    let drop_stores = |function: &mut Function, context: Context| {
+        if remove_dead_stores(function, context) {
+            remove_dead_nodes(function, context.module);
+        }
+    };
+    watched(None, drop_stores, function, context);
     apply(reduce_induction, function, context, Phase::Late);
     apply(advance_steps, function, context, Phase::Late);
     apply(narrow_values, function, context, Phase::Late);

@@ -352,6 +352,13 @@ impl Promoter<'_> {
         function[region] = nodes;
     }
 
+    fn name_after_slot(&self, function: &mut Function, value: NodeId, address: NodeId) {
+        if function.names.is_on() {
+            let name = self.survey.place(function, address).map(|(slot, _)| function[slot].name.as_str().into());
+            function.names.give(value, name);
+        }
+    }
+
     fn access(&mut self, builder: &mut Builder, id: NodeId, pieces: impl Iterator<Item = Piece> + Clone) {
         let as_int = |ty: Ty| Ty::Int(ty.bits() as u8);
         let (start, single) =
@@ -369,7 +376,9 @@ impl Promoter<'_> {
                         value = builder.shift(Op::LShr, value, shift);
                         value = builder.resize(value, as_int(ty), false);
                     }
-                    self.variables.write(piece, builder.reinterpret(value, ty));
+                    value = builder.reinterpret(value, ty);
+                    self.name_after_slot(builder.function, value, node.operands[0]);
+                    self.variables.write(piece, value);
                 }
                 Op::Load(_) => {
                     let mut value = self.variables.read(builder.function, piece);

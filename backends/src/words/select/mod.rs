@@ -24,7 +24,7 @@ use super::abi::{Convention, Piece};
 use super::bits::Bits;
 use super::polish::LOOP_WEIGHT;
 use super::{Body, Cell, Features, Input, Link, Narrow, Operation, Step, bridge, tidy};
-use crate::machine::{self, Class, Function, SlotData, Symbol, Value};
+use crate::machine::{self, Class, Function, Origin, SlotData, Symbol, Value};
 use crate::{Backend, life};
 
 const CLASS: Class = Class(0);
@@ -84,6 +84,7 @@ struct Selector<'a> {
     /// The bit of a word that the carry holds.
     carry: Option<(Word, u8)>,
     block: BlockId,
+    origin: Origin,
     code: Vec<Step>,
 }
 
@@ -124,6 +125,7 @@ pub(crate) fn select(backend: &Backend, machine: &dyn Narrow, blocks: &Blocks) -
         recent: FxHashSet::default(),
         carry: None,
         block: Blocks::ENTRY,
+        origin: Origin::NONE,
         code: Vec::new(),
     };
     // Value 0 stands in the operands that are made after allocation.
@@ -235,6 +237,7 @@ impl Selector<'_> {
             self.select_entry();
         }
         for &node in &self.blocks.blocks[id].nodes {
+            self.origin = Origin::of(node);
             if self.graph[node].state_use() == StateUse::Replaces {
                 self.select_effect(node)?;
             } else if self.bits.demanded[node] != 0 && !matches!(self.graph[node].op, Op::Result(_)) {
@@ -242,6 +245,7 @@ impl Selector<'_> {
                 self.define(node, words);
             }
         }
+        self.origin = Origin::of_exit(&self.blocks.blocks[id].exit);
         self.select_exit();
         Ok(())
     }
@@ -449,7 +453,7 @@ impl Selector<'_> {
         if step.sets_flags() {
             self.carry = None;
         }
-        self.code.push(step);
+        self.code.push(Step { origin: self.origin, ..step });
     }
 
     /// Emits a step that gives one new word.

@@ -25,7 +25,7 @@ use super::classify::{Convention, Source, X87};
 use super::instructions::Opcode;
 use super::registers::{FLOAT, GENERAL, RBP, VECTOR, unit};
 use crate::machine::{
-    self, Base, Class, Function, Instruction, Kind, Memory, Operand, Role, Slot, SlotData, Symbol, Value,
+    self, Base, Class, Function, Instruction, Kind, Memory, Operand, Origin, Role, Slot, SlotData, Symbol, Value,
 };
 use crate::{Backend, life};
 
@@ -48,6 +48,7 @@ struct Selector<'a> {
     /// The slot through which values pass to and from the x87 stack, and that of a variadic function's registers.
     scratch: Option<Slot>,
     register_area: Option<Slot>,
+    origin: Origin,
     /// The code of the current node.
     code: Vec<Instruction>,
     /// The code of the later nodes of the block, backwards.
@@ -107,6 +108,7 @@ pub(super) fn select(backend: &Backend, blocks: &Blocks) -> Result<Function, Dia
         realigned: Vec::new(),
         scratch: None,
         register_area: None,
+        origin: Origin::NONE,
         code: Vec::new(),
         reversed: Vec::new(),
         block: Blocks::ENTRY,
@@ -155,14 +157,16 @@ impl Selector<'_> {
         (self.block, self.epoch) = (id, self.facts.exit_epochs[id]);
         self.floating.clear();
         let mut reversed = std::mem::take(&mut self.reversed);
+        self.origin = Origin::of_exit(&block.exit);
         let remaining = self.select_exit();
         for &node in block.nodes[..remaining].iter().rev() {
             reversed.extend(self.code.drain(..).rev());
-            self.epoch = self.facts.places[node].1;
+            (self.epoch, self.origin) = (self.facts.places[node].1, Origin::of(node));
             self.select_node(node);
         }
         reversed.extend(self.code.drain(..).rev());
         if id == Blocks::ENTRY {
+            self.origin = Origin::NONE;
             self.select_entry();
             reversed.extend(self.code.drain(..).rev());
         }
@@ -213,7 +217,7 @@ impl Selector<'_> {
     }
 
     fn emit(&mut self, instruction: Instruction) {
-        self.code.push(instruction);
+        self.code.push(Instruction { origin: self.origin, ..instruction });
     }
 
     fn fresh(&mut self, class: Class) -> Value {

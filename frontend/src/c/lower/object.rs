@@ -99,8 +99,16 @@ impl Body<'_, '_> {
             let ty = self.ty(local.ty);
             Home::Variable(self.flow.add_variable(ty))
         };
+        if let Home::Variable(variable) | Home::Indirect(variable) = home {
+            self.name(variable, id);
+        }
         self.homes.insert(id, home);
         home
+    }
+
+    fn name(&mut self, variable: Variable, local: LocalId) {
+        let name = self.flow.names.is_on().then(|| self.unit.names.text(self.unit.program.locals[local].name).into());
+        self.flow.names.give(variable, name);
     }
 
     fn local(&mut self, id: LocalId) -> Object {
@@ -116,6 +124,7 @@ impl Body<'_, '_> {
     pub(super) fn receive(&mut self, local: LocalId, ty: Type) -> Result<()> {
         let (own, arriving) = (self.unit.program.locals[local].ty, self.ty(ty));
         let value = self.flow.add_parameter(arriving);
+        self.name(value, local);
         if self.unit.types.is_aggregate(ty) {
             self.homes.insert(local, Home::Indirect(value));
         } else if self.unit.types.is_aggregate(own) {

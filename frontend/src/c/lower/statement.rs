@@ -1,7 +1,7 @@
 //! Functions and their statements, as blocks and jumps.
 
 use rustc_hash::FxHashMap;
-use weir_graph::{Case, Cases, Flags, GlobalId, Hint, Op, Spelling, Ty};
+use weir_graph::{Case, Cases, Flags, GlobalId, Hint, Names, Op, Spelling, Ty};
 
 use super::Lowering;
 use super::object::Home;
@@ -55,6 +55,7 @@ pub(super) fn lower_function<'a>(
         labels_met: 0,
         dispatch: None,
     };
+    body.flow.names = Names::new(body.unit.options.keep_names);
     body.flow.returns_twice = function.returns_twice;
     body.locate(symbol.place);
     if body.unit.types.is_aggregate(result) {

@@ -15,7 +15,7 @@ use super::facts::{Facts, Scoped};
 use super::pattern::{Bindings, Expression, is_cast, rules_for};
 use super::{Context, Pass, divide};
 use crate::evaluate::evaluate;
-use crate::{Builder, Flags, Function, Location, Node, NodeId, Op, Operands, RegionId, StateUse, ThetaId, Ty};
+use crate::{Builder, Flags, Function, Location, Names, Node, NodeId, Op, Operands, RegionId, StateUse, ThetaId, Ty};
 
 /// How far the pipeline has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,6 +60,9 @@ pub(super) fn simplify(function: &mut Function, context: Context, phase: Phase) 
     for index in 0..simplifier.function.results.len() {
         simplifier.function.results[index] = simplifier.result(simplifier.function.results[index]);
     }
+    let mut names = std::mem::replace(&mut simplifier.function.names, Names::new(false));
+    names.hand_on(|value| simplifier.replacement(value));
+    simplifier.function.names = names;
     let Rebuilt { nodes, state, .. } = simplifier.here;
     (function[Function::BODY], function.exit) = (nodes, state);
 }
