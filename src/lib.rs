@@ -1,17 +1,20 @@
 //! An optimizing C compiler with no basic blocks in its middle.
 //!
-//! The programs `weir` and `weir-cc` are the interface. The hidden modules serve those programs and this package's
+//! The programs `weir` and `weir-cc` are the main interface. The library adds one thing: a program can bring a
+//! [`Policy`] of its own, and hand it to [`main`]. `examples/policy.rs` does so. The hidden modules serve those programs and this package's
 //! tests and benchmarks, and may change in any release.
 
 #[doc(hidden)]
 pub mod commands;
 mod csv;
+mod decisions;
 mod measure;
 #[doc(hidden)]
 pub mod options;
 mod output;
 #[doc(hidden)]
 pub mod pipeline;
+mod profile;
 mod progress;
 mod recorder;
 mod report;
@@ -21,3 +24,11 @@ pub mod source;
 pub mod stage;
 mod statistics;
 mod toolchain;
+
+pub use weir_scheduling::{Form, Goal, Policy, Priced, Question};
+
+/// Runs the `weir` program on this process's arguments, with more policies. `-fchoose=` takes their names, and
+/// `weir sweep` tries them beside the built-in ones. A name holds no comma, and a built-in one cannot be replaced.
+pub fn main(policies: &'static [(&'static str, &'static dyn Policy)]) -> std::process::ExitCode {
+    commands::main(move |arguments| commands::dispatch_with(arguments, policies))
+}

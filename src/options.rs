@@ -5,15 +5,28 @@ use std::path::PathBuf;
 use weir_backends::Target;
 use weir_frontend::c::{self, MacroChange, Standard};
 use weir_graph::{DataModel, Visibility};
-use weir_scheduling::{Choose, Costs, Goal, Reconstruction, TomlFile};
+use weir_scheduling::{Choose, Costs, Goal, Policy, Reconstruction, TomlFile};
 
+use crate::decisions::Decisions;
+use crate::profile::{Profiling, file_for};
 use crate::toolchain::{self, Part};
+
+/// Policies, each with its name for `-fchoose`.
+pub(crate) type Policies = &'static [(&'static str, &'static dyn Policy)];
 
 #[derive(Clone)]
 pub struct Options {
     pub target: Target,
     pub goal: Goal,
-    pub choose: Choose,
+    pub policy: &'static dyn Policy,
+    /// Those that the program which runs weir has added.
+    pub(crate) added_policies: Policies,
+    decisions_file: Option<PathBuf>,
+    /// They take precedence over that file's, and those over the policy.
+    pub(crate) decisions: Decisions,
+    /// Whether the reports are to hold the decisions, whatever else is made.
+    pub(crate) keeps_decisions: bool,
+    pub(crate) profiling: Profiling,
     pub reconstruction: Reconstruction,
     /// The name and the text of a cost file.
     pub costs: Option<(String, String)>,
@@ -57,7 +70,12 @@ impl Default for Options {
         Options {
             target: Target::host(),
             goal: Goal::Nothing,
-            choose: Choose::Auto,
+            policy: &Choose::Auto,
+            added_policies: &[],
+            decisions_file: None,
+            decisions: Decisions::default(),
+            keeps_decisions: false,
+            profiling: Profiling::Off,
             reconstruction: Reconstruction::Predicative,
             costs: None,
             verify: false,
@@ -194,7 +212,14 @@ const TABLE: &[(&str, Action<Options>)] = &[
     ("-fno-function-sections", Flag(|it| it.function_sections = false)),
     ("-fdata-sections", Flag(|it| it.data_sections = true)),
     ("-fno-data-sections", Flag(|it| it.data_sections = false)),
-    ("-fchoose=", Joined(|it, value| one_of(value, POLICIES).map(|choose| it.choose = choose))),
+    ("-fchoose=", Joined(|it, value| one_of(value, &it.policies()).map(|policy| it.policy = policy))),
+    ("-fdecisions=", Valued(|it, path| it.decisions_file = Some(path.into()))),
+    ("-fprofile-generate", Flag(|it| it.profiling = Profiling::Generate(file_for("")))),
+    ("-fprofile-generate=", Valued(|it, path| it.profiling = Profiling::Generate(file_for(path)))),
+    ("-fprofile-use", Flag(|it| it.profiling = Profiling::Use(file_for("")))),
+    ("-fprofile-use=", Valued(|it, path| it.profiling = Profiling::Use(file_for(path)))),
+    ("-fno-profile-generate", Flag(|it| it.profiling = Profiling::Off)),
+    ("-fno-profile-use", Flag(|it| it.profiling = Profiling::Off)),
     ("-freconstruct=", Joined(|it, value| one_of(value, RECONSTRUCTIONS).map(|how| it.reconstruction = how))),
     ("-fcosts=", Joined(Options::read_costs)),
     ("-fverify", Flag(|it| it.verify = true)),
@@ -212,8 +237,8 @@ const VISIBILITIES: &[(&str, Visibility)] = &[
 ];
 const PACKINGS: &[(&str, u32)] = &[("1", 1), ("2", 2), ("4", 4), ("8", 8), ("16", 16)];
 
-const POLICIES: &[(&str, Choose)] =
-    &[("auto", Choose::Auto), ("branch", Choose::Branch), ("select", Choose::Select), ("source", Choose::Source)];
+const POLICIES: Policies =
+    &[("auto", &Choose::Auto), ("branch", &Choose::Branch), ("select", &Choose::Select), ("source", &Choose::Source)];
 const RECONSTRUCTIONS: &[(&str, Reconstruction)] =
     &[("predicative", Reconstruction::Predicative), ("structured", Reconstruction::Structured)];
 
@@ -233,7 +258,7 @@ const WITHOUT_EFFECT_EITHER_WAY: &str = "diagnostics-* show-column inline* unrol
     finite-math-only unsafe-math-optimizations split-wide-types move-loop-invariants caller-saves ivopts \
     if-conversion* peephole* cse-* dse dce web rename-registers partial-inlining early-inlining section-anchors \
     merge-all-constants use-linker-plugin threadsafe-statics devirtualize ira-* sched-* \
-    guess-branch-probability thread-jumps forward-propagate branch-count-reg eliminate-unused-debug-*";
+    profile-correction guess-branch-probability thread-jumps forward-propagate branch-count-reg eliminate-unused-debug-*";
 
 /// Whether a word is in a list, in which a final `*` stands for any ending.
 pub(crate) fn is_listed(list: &str, word: &str) -> bool {
@@ -302,6 +327,12 @@ impl Options {
         if self.pic && self.part().is_some() {
             return Err(format!("there is no position-independent code for {}", self.target.name()));
         }
+        if let (Profiling::Generate(_), Some(_)) = (&self.profiling, self.part()) {
+            let target = self.target.name();
+            return Err(format!(
+                "a program for {target} cannot write a profile; one made on the host serves for it too"
+            ));
+        }
         self.machine_flags.iter().try_for_each(|flag| toolchain::check_machine_flag(self.target, flag))
     }
 
@@ -321,7 +352,11 @@ impl Options {
 
     /// What `-fchoose=` takes.
     pub(crate) fn policy_names(&self) -> Vec<&str> {
-        POLICIES.iter().map(|policy| policy.0).collect()
+        self.policies().iter().map(|policy| policy.0).collect()
+    }
+
+    fn policies(&self) -> Vec<(&'static str, &'static dyn Policy)> {
+        [POLICIES, self.added_policies].concat()
     }
 
     pub(crate) fn machine_flags(&self) -> &[String] {
@@ -379,6 +414,11 @@ impl Options {
 
     pub(crate) fn costs(&self) -> Result<Costs, String> {
         Costs::parse(self.cost_file()).map_err(|error| error.to_string())
+    }
+
+    pub(crate) fn all_decisions(&self) -> Result<Decisions, String> {
+        let stored = self.decisions_file.as_deref().map(Decisions::read).transpose()?;
+        Ok(stored.unwrap_or_default().and(&self.decisions))
     }
 
     pub(crate) fn for_backend(&self) -> weir_backends::Options {

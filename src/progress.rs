@@ -6,6 +6,7 @@ use std::io::IsTerminal;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 pub(crate) struct Progress {
+    /// A hidden one shows nothing.
     bar: Option<ProgressBar>,
     /// The phase's name, the steps that have begun, and all its steps.
     phase: Cell<(&'static str, usize, usize)>,
@@ -17,6 +18,10 @@ impl Progress {
         let style = style.expect("the template is well formed").progress_chars("=> ");
         let bar = || ProgressBar::new(0).with_style(style).with_finish(ProgressFinish::AndClear);
         Progress { bar: std::io::stderr().is_terminal().then(bar), phase: Cell::new(("", 0, 0)) }
+    }
+
+    pub(crate) fn silent() -> Progress {
+        Progress { bar: Some(ProgressBar::hidden()), phase: Cell::new(("", 0, 0)) }
     }
 
     pub(crate) fn begin(&self, phase: &'static str, steps: usize) {

@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use weir_frontend::c::{self, Files, Listing, Outcome, Unit};
+use weir_scheduling::{TomlError, TomlFile};
 
 use crate::options::Options;
 use crate::toolchain;
@@ -32,6 +33,18 @@ fn read_all(reader: impl Read, expected: u64) -> io::Result<Vec<u8>> {
 pub(crate) fn read(path: &Path) -> io::Result<Vec<u8>> {
     let file = File::open(path)?;
     read_all(&file, file.metadata()?.len())
+}
+
+/// Reads a profile or a decisions file, and has `parse` make sense of it. An error is a message.
+pub(crate) fn read_toml<T>(path: &Path, parse: impl FnOnce(TomlFile) -> Result<T, TomlError>) -> Result<T, String> {
+    let name = path.display().to_string();
+    let bytes = read(path).map_err(|error| format!("cannot read '{name}': {error}"))?;
+    TomlFile::from_bytes(&name, &bytes).and_then(parse).map_err(|error| error.to_string())
+}
+
+/// Text as a TOML string on one line.
+pub(crate) fn quoted(text: &str) -> String {
+    serde_json::Value::from(text).to_string().replace('\x7f', "\\u007f")
 }
 
 /// The file system, with weir's own headers and runtime in directories of their own.

@@ -1,4 +1,4 @@
-//! Guesses, without a profile, how often conditions hold and regions run. The guesses follow Ball and Larus (1993).
+//! How often conditions hold and regions run. Where no profile or hint tells, the guesses follow Ball and Larus (1993).
 
 use index_vec::IndexVec;
 use smallvec::SmallVec;
@@ -81,7 +81,9 @@ impl Frequencies {
         for &node in function[region].iter().rev() {
             match function[node].op {
                 Op::Theta(theta) => {
-                    self.visit(module, function, function[theta].body, frequency * TRIPS, Some(function[theta].repeat))
+                    let theta = &function[theta];
+                    let inside = frequency * theta.trips.unwrap_or(TRIPS);
+                    self.visit(module, function, theta.body, inside, Some(theta.repeat))
                 }
                 Op::Gamma(id) => {
                     let gamma = &function[id];
@@ -115,6 +117,9 @@ impl Frequencies {
                         .filter(|_| two_way)
                     {
                         weights = SmallVec::from_buf([1.0 - holds, holds]);
+                    }
+                    if let Some(cases) = gamma.cases.as_ref().filter(|it| it.shares.len() == weights.len()) {
+                        weights = SmallVec::from_slice(&cases.shares);
                     }
                     let total: f32 = weights.iter().sum();
                     for (arm, &inner) in (0..).zip(&gamma.arms) {

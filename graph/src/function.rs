@@ -84,6 +84,8 @@ pub struct Cases {
     /// read as a signed number.
     pub ranges: Vec<Case>,
     pub default: u32,
+    /// How often a profile saw each arm taken, from 0 to 1; or empty.
+    pub shares: Vec<f32>,
 }
 
 /// The values from `low` to `high`, both included.
@@ -139,6 +141,17 @@ pub struct Hint {
     pub probability: Option<f32>,
     /// How often a branch predictor gets it right, from 0 to 1.
     pub predictability: Option<f32>,
+    /// Whether those two come from a profile.
+    pub is_measured: bool,
+    pub order: Option<Order>,
+}
+
+/// The form that the source demands for a choice. No rewrite fuses such a gamma or moves code into it, and `decide`
+/// obeys or fails.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Order {
+    Select,
+    Branch,
 }
 
 impl Hint {
@@ -175,6 +188,8 @@ pub struct Theta {
     pub repeat: NodeId,
     /// Whether never ending is defined behaviour. Such a theta replaces the state even if it writes nothing.
     pub may_loop_forever: bool,
+    /// How often a profile saw the body run for each time that the loop was reached.
+    pub trips: Option<f32>,
 }
 
 /// A value that goes round a theta. Its port is visible in the body only.
@@ -236,6 +251,8 @@ pub struct Function {
     /// Whether it calls something like `setjmp`. If so it keeps its locals in memory, shares no slots and is not inlined.
     pub returns_twice: bool,
     pub names: Names<NodeId>,
+    /// How often a profile saw it called, in thousandths of the profile's highest count.
+    pub heat: Option<f32>,
     leaves: FxHashMap<(Op, Ty), NodeId>,
 }
 
@@ -261,6 +278,7 @@ impl Function {
             exit: Function::ENTRY,
             returns_twice: false,
             names: Names::new(false),
+            heat: None,
             leaves: FxHashMap::default(),
         };
         function.leaf(Op::Entry, Ty::State);
@@ -368,6 +386,17 @@ impl Function {
             Op::Theta(theta) => std::slice::from_ref(&self[theta].body),
             _ => &[],
         }
+    }
+
+    /// What the source demands of a node, if that is a gamma.
+    pub fn order(&self, node: NodeId) -> Option<Order> {
+        if let Op::Gamma(gamma) = self[node].op { self[gamma].hint.order } else { None }
+    }
+
+    /// Whether it has, or had before `decide`, a gamma that must be a select. No stage may then make up a jump of its own
+    /// to compute a condition's value.
+    pub fn has_ordered_select(&self) -> bool {
+        self.gammas.iter().any(|gamma| gamma.hint.order == Some(Order::Select))
     }
 
     /// Whether control never comes out at the end of a region.

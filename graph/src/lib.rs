@@ -35,6 +35,7 @@ mod model;
 mod module;
 mod names;
 mod op;
+pub mod profile;
 mod readable;
 pub mod rewrite;
 pub mod scalar;
@@ -49,8 +50,8 @@ pub use assembly::{Assembly, AssemblyId, AssemblyKind, AssemblyOperand, Template
 pub use builder::Builder;
 pub use extensions::{Builtin, BuiltinMeaning, BuiltinType, Extensions, Vectors};
 pub use function::{
-    ArmResults, Case, Cases, Function, Gamma, GammaId, GammaOutput, Hint, Node, NodeId, Operands, RegionId, Shape,
-    Slot, SlotId, Spelling, Theta, ThetaId, ThetaOutput, ThetaVariable,
+    ArmResults, Case, Cases, Function, Gamma, GammaId, GammaOutput, Hint, Node, NodeId, Operands, Order, RegionId,
+    Shape, Slot, SlotId, Spelling, Theta, ThetaId, ThetaOutput, ThetaVariable,
 };
 pub use layout::{Layout, MemberLayout, RecordLayout};
 pub use model::{BitFieldRule, DataModel, VaListShape};

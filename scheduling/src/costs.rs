@@ -14,10 +14,13 @@ const VERSION: u32 = 1;
 
 /// What the compiler is to save.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Goal {
     /// Nothing: the code is to follow the source. Stages that only improve it are skipped.
     Nothing,
+    /// `-O1` to `-O3`
     Cycles,
+    /// `-Os` and `-Oz`
     Bytes,
 }
 
@@ -222,7 +225,7 @@ impl Costs {
         let table = &self.operations;
         let row = match op {
             Trunc | Bitcast | Materialize | IsConstant => return Some(Cost::default()),
-            Select => return self.select.integer,
+            Select => return self.select.integer.or_else(|| Some(self.select.mask? + self.logic(bits) * 3.0)),
             Add | Sub | Neg | PtrAdd => &table.add,
             And | Or | Xor | Not | FNeg | FAbs => &table.logic,
             Shl | LShr | AShr | RotateLeft | ByteSwap => &table.shift,

@@ -12,7 +12,7 @@ mod toml_file;
 
 pub use blocks::{Block, BlockId, Blocks, Edge, Exit};
 pub use costs::{Costs, Goal};
-pub use decide::{Choose, Decided, Decision, Form, Policy, Priced, Question, decide};
+pub use decide::{Choose, Choosing, Decided, Decision, Form, Policy, Priced, Question, decide};
 pub use legalize::{FloatOperation, Legality, Routine, legalize};
 pub use order::order;
 pub use place::place;

@@ -2,7 +2,7 @@
 
 use index_vec::IndexVec;
 use weir_graph::tree::Tree;
-use weir_graph::{Flags, Function, NodeId, Op, RegionId, StateUse, Ty};
+use weir_graph::{Flags, Function, NodeId, Op, Order, RegionId, StateUse, Ty};
 
 use crate::Goal;
 
@@ -19,7 +19,7 @@ pub(crate) fn sink_nodes(function: &mut Function, goal: Goal, loads: bool) {
     let mut sinker = Sinker {
         loads,
         tree: Tree::new(Function::BODY, count),
-        loop_bodies: IndexVec::from_vec(vec![Function::BODY; count]),
+        barriers: IndexVec::from_vec(vec![Function::BODY; count]),
         entry_states: IndexVec::from_vec(vec![Function::ENTRY; count]),
         demands: IndexVec::new(),
         arrivals: IndexVec::from_vec(vec![Vec::new(); count]),
@@ -39,8 +39,9 @@ pub(crate) fn sink_nodes(function: &mut Function, goal: Goal, loads: bool) {
 struct Sinker {
     loads: bool,
     tree: Tree<RegionId>,
-    /// For each region, the innermost loop body that it is or lies in.
-    loop_bodies: IndexVec<RegionId, RegionId>,
+    /// For each region, the innermost that it is or lies in and into which nothing may sink: a loop's body, or an arm of
+    /// an ordered select.
+    barriers: IndexVec<RegionId, RegionId>,
     entry_states: IndexVec<RegionId, NodeId>,
     /// The innermost region that holds all the uses of each value so far.
     demands: IndexVec<NodeId, Option<RegionId>>,
@@ -57,12 +58,13 @@ impl Sinker {
             for nth in 0..function.subregions(id).len() {
                 let inner = function.subregions(id)[nth];
                 self.tree.attach(inner, region);
-                (self.loop_bodies[inner], self.entry_states[inner]) = match function[id].op {
+                (self.barriers[inner], self.entry_states[inner]) = match function[id].op {
                     Op::Theta(theta) => {
                         let carried = function[theta].variables.iter().find(|it| function[it.port].ty == Ty::State);
                         (inner, carried.map_or(state, |variable| variable.port))
                     }
-                    _ => (self.loop_bodies[region], state),
+                    _ if function.order(id) == Some(Order::Select) => (inner, state),
+                    _ => (self.barriers[region], state),
                 };
                 self.survey(function, inner);
             }
@@ -138,8 +140,8 @@ impl Sinker {
         else {
             return region;
         };
-        while self.loop_bodies[home] != self.loop_bodies[region] {
-            home = self.tree.parent(self.loop_bodies[home]);
+        while self.barriers[home] != self.barriers[region] {
+            home = self.tree.parent(self.barriers[home]);
         }
         if !is_load {
             return home;

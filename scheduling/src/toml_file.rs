@@ -104,7 +104,7 @@ impl<'a> TomlFile<'a> {
             } else if line.starts_with(|it: char| it.is_alphanumeric() || it == '_') || number == fault.line {
                 let word = line.split(['=', ' ', '\t', '#']).next().unwrap_or_default();
                 let is_named = line.contains('=') || word.starts_with(char::is_alphabetic) || key.is_empty();
-                key = if is_named && !word.is_empty() { word } else { key };
+                key = if is_named && !word.is_empty() && !word.starts_with('{') { word } else { key };
             }
         }
         let key = [table, key].into_iter().filter(|it| !it.is_empty()).collect::<Vec<_>>().join(".");

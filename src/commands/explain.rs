@@ -117,7 +117,7 @@ fn as_text(explained: &Explained) -> String {
             text,
             "{name} on {target}: branches {branches}, selects {selects}, auxiliary predicates {auxiliary} ({leftover} left)"
         );
-        for decision @ Decision { at, chosen, options, reason } in decisions {
+        for decision @ Decision { at, chosen, options, reason, .. } in decisions {
             _ = writeln!(text, "  {}:{}:{}: {}: {reason}", explained.file(decision), at.line, at.column, chosen.name());
             for option in options.iter().filter(|_| options.len() > 1) {
                 let mark = if option.form == *chosen { '*' } else { ' ' };

@@ -7,15 +7,18 @@ mod run;
 mod simulate;
 mod sweep;
 mod targets;
+mod tune;
 mod weir;
 
 pub use weir::dispatch;
+pub(crate) use weir::dispatch_with;
 
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
 use weir_frontend::c::{Header, Listing, Outcome, Unit};
+use weir_graph::Diagnostic;
 use weir_graph::text::ParseError;
 
 use crate::options::Options;
@@ -50,7 +53,7 @@ impl Failure {
 }
 
 /// Runs a command on the program's arguments, on a stack that is deep enough for the compiler.
-pub fn main(command: fn(Vec<String>) -> Result<(), Failure>) -> ExitCode {
+pub fn main(command: impl FnOnce(Vec<String>) -> Result<(), Failure> + Send + 'static) -> ExitCode {
     let run = move || {
         let arguments = std::env::args_os().skip(1).map(OsString::into_string).collect::<Result<_, _>>();
         command(arguments.map_err(|word| Failure::Usage(format!("the argument '{}' is not UTF-8", word.display())))?)
@@ -118,7 +121,13 @@ pub(crate) fn compile(
     let compiled =
         pipeline::compile(unit.module, unit.flows, options, product, observer).map_err(|it| late_fault(it, &files))?;
     compiled.notes.iter().for_each(|note| eprintln!("{note}"));
-    Ok(compiled)
+    let warnings = if options.no_warnings { &[][..] } else { &compiled.warnings };
+    warnings.iter().for_each(|warning| eprintln!("weir: warning: {}", placed(warning, &files)));
+    if options.warnings_are_errors && !warnings.is_empty() { Err(warnings_are_errors()) } else { Ok(compiled) }
+}
+
+fn warnings_are_errors() -> Failure {
+    Failure::Fault("-Werror makes these warnings errors".to_owned())
 }
 
 /// As [`compile`], for an object file. weir writes that itself, unless only the platform's assembler can.
@@ -179,9 +188,7 @@ fn conclude<T>(outcome: Outcome<T>, options: &Options) -> Result<T, Failure> {
         eprintln!("{diagnostic}");
     }
     match outcome.result {
-        Ok(_) if options.warnings_are_errors && !warnings.is_empty() => {
-            Err(Failure::Fault("-Werror makes these warnings errors".to_owned()))
-        }
+        Ok(_) if options.warnings_are_errors && !warnings.is_empty() => Err(warnings_are_errors()),
         Ok(value) => Ok(value),
         Err(_) => {
             let absent = toolchain::headers(options.target).and_then(|headers| headers.require().err());
@@ -192,10 +199,13 @@ fn conclude<T>(outcome: Outcome<T>, options: &Options) -> Result<T, Failure> {
 }
 
 /// A fault that a stage after the front end found. `files` are the module's.
-fn late_fault(diagnostic: weir_graph::Diagnostic, files: &[String]) -> Failure {
-    let weir_graph::Diagnostic { at, message } = diagnostic;
-    Failure::Fault(match files.get(usize::from(at.file)) {
+fn late_fault(diagnostic: Diagnostic, files: &[String]) -> Failure {
+    Failure::Fault(placed(&diagnostic, files))
+}
+
+fn placed(Diagnostic { at, message }: &Diagnostic, files: &[String]) -> String {
+    match files.get(usize::from(at.file)) {
         Some(file) if at.line > 0 => format!("{file}:{}:{}: {message}", at.line, at.column),
-        _ => message,
-    })
+        _ => message.clone(),
+    }
 }

@@ -5,8 +5,8 @@ use std::path::Path;
 use clap::Parser;
 use weir_backends::Target;
 
-use super::{Failure, cc, explain, graph, run, sweep, targets, write};
-use crate::options::Options;
+use super::{Failure, cc, explain, graph, run, sweep, targets, tune, write};
+use crate::options::{Options, Policies};
 use weir_scheduling::Goal;
 
 const SHARED: &str = "Every command takes the preprocessor, target, -O and -f options of `weir cc --help`. \
@@ -30,6 +30,9 @@ enum Command {
     /// Build and measure a program under each policy, reconstruction and varied cost; --target may name several
     #[command(after_help = SHARED)]
     Sweep(sweep::Call),
+    /// Measure each conditional in each form, report the cost model's regret, and write the best decisions
+    #[command(after_help = SHARED)]
+    Tune(tune::Call),
     /// Print the target's built-in cost file
     #[command(after_help = SHARED)]
     Costs,
@@ -37,11 +40,17 @@ enum Command {
     Targets(targets::Call),
 }
 
-pub fn dispatch(mut arguments: Vec<String>) -> Result<(), Failure> {
+pub fn dispatch(arguments: Vec<String>) -> Result<(), Failure> {
+    dispatch_with(arguments, &[])
+}
+
+pub(crate) fn dispatch_with(mut arguments: Vec<String>, policies: Policies) -> Result<(), Failure> {
+    let mut options = Options::default();
+    options.added_policies = policies;
     if arguments.first().is_some_and(|it| it == "cc") {
-        return cc::run(arguments.split_off(1));
+        return cc::run_with(arguments.split_off(1), options);
     }
-    let (each, own) = take_shared_options(arguments.clone()).map_err(Failure::Usage)?;
+    let (each, own) = take_shared_options(options, arguments.clone()).map_err(Failure::Usage)?;
     let command = match Command::try_parse_from(own) {
         Ok(command) => command,
         Err(request) if !request.use_stderr() => return write(Path::new("-"), request.to_string().as_bytes()),
@@ -55,6 +64,7 @@ pub fn dispatch(mut arguments: Vec<String>) -> Result<(), Failure> {
         (Command::Targets(call), _) => call.run(),
         (Command::Explain(call), _) => call.run(&each),
         (Command::Sweep(call), _) => call.run(&each, &arguments),
+        (Command::Tune(call), _) => call.run(&each),
         (Command::Run(call), [options]) => call.run(options),
         (Command::Graph(call), [options]) => call.run(options),
         (Command::Costs, [options]) => write(Path::new("-"), options.target.costs().as_bytes()),
@@ -65,8 +75,8 @@ pub fn dispatch(mut arguments: Vec<String>) -> Result<(), Failure> {
 }
 
 /// Gives the options for each target that is named, and the words that are left for the command.
-fn take_shared_options(arguments: Vec<String>) -> Result<(Vec<Options>, Vec<String>), String> {
-    let (mut options, mut own, mut targets) = (Options::default(), vec!["weir".to_owned()], None);
+fn take_shared_options(mut options: Options, arguments: Vec<String>) -> Result<(Vec<Options>, Vec<String>), String> {
+    let (mut own, mut targets) = (vec!["weir".to_owned()], None);
     options.goal = Goal::Cycles;
     let mut words = arguments.into_iter();
     while let Some(word) = words.next() {

@@ -9,9 +9,11 @@ use weir_frontend::flow::{Flow, restructure};
 use weir_graph::rewrite::{self, CallGraph, Callee, Context, Gate, Phase, Prices, Statics};
 use weir_graph::text::Printer;
 use weir_graph::{Diagnostic, Function, GlobalKind, Layout, Location, Module, bind};
-use weir_scheduling::{Costs, Goal, decide, legalize, order, place, reconstruct, sink};
+use weir_scheduling::{Choosing, Costs, Goal, decide, legalize, order, place, reconstruct, sink};
 
+use crate::decisions::Given;
 use crate::options::Options;
+use crate::profile::{self, Profiling};
 use crate::report::FunctionReport;
 use crate::stage::{Observer, Stage, Tracker, View};
 use workers::Workers;
@@ -35,6 +37,8 @@ pub struct Compiled {
     pub bytes: Vec<u8>,
     /// Lines for the user: the time report, and where `-fopt-limit` stopped.
     pub notes: Vec<String>,
+    /// Where a profile or a decisions file does not fit.
+    pub warnings: Vec<Diagnostic>,
     pub reports: Vec<FunctionReport>,
     /// What the time report shows.
     pub times: Vec<(Stage, Duration)>,
@@ -56,7 +60,8 @@ pub fn compile(
         let text = Printer { module: &Module { functions, ..module } }.whole();
         return Ok(Compiled { bytes: text.into_bytes(), ..Compiled::default() });
     }
-    let functions = pipeline.bind(&mut module, functions)?;
+    let mut functions = pipeline.bind(&mut module, functions)?;
+    let mut warnings = pipeline.profile(&mut module, &mut functions)?;
     pipeline.survey_statics(&module, &functions);
     let mut functions = pipeline.inline(&mut module, functions)?;
     rewrite::share_arguments(&mut functions, pipeline.context(&module));
@@ -74,7 +79,12 @@ pub fn compile(
         Product::Graph | Product::Reports => Ok(Vec::new()),
     })?;
     let notes = pipeline.tracker.time_report().into_iter().chain(pipeline.gate.report()).collect();
-    Ok(Compiled { bytes, notes, reports, times: pipeline.tracker.times() })
+    warnings.extend(pipeline.given.warnings(&reports));
+    Ok(Compiled { bytes, notes, warnings, reports, times: pipeline.tracker.times() })
+}
+
+fn unplaced(message: String) -> Diagnostic {
+    Diagnostic { at: Location::NONE, message }
 }
 
 /// What the stages of one compilation share.
@@ -89,6 +99,7 @@ struct Pipeline<'a> {
     layout: Layout,
     costs: Costs,
     prices: Prices,
+    given: Given,
     gate: Gate,
     statics: Statics,
 }
@@ -98,7 +109,9 @@ impl Pipeline<'_> {
     fn finish(&self, module: &Module, mut function: Function) -> Result<(Code, FunctionReport), Diagnostic> {
         let Pipeline { options, tracker, costs, .. } = self;
         let (context, backend, goal) = (self.context(module), self.backend(module), options.goal);
-        let mut decisions = Vec::new();
+        let (given, mut decisions) = (self.given.in_function(module, &function), Ok(Vec::new()));
+        let explain = self.product == Product::Reports || options.keeps_decisions || !self.given.is_empty();
+        let choosing = Choosing { given: &given, policy: options.policy, goal, explain };
         let mut stage =
             |stage: Stage, run: &mut dyn FnMut(&mut Function)| tracker.run(stage, module, &mut function, run);
 
@@ -118,12 +131,14 @@ impl Pipeline<'_> {
         })?;
         stage(Stage::Sunk, &mut |function| sink(function, goal))?;
         stage(Stage::Decided, &mut |function| {
-            let decided = decide(function, module, costs, &options.choose, goal, self.product == Product::Reports);
-            if decided.flattened {
-                rewrite::clean(function, context, Phase::Legal);
-            }
-            decisions = decided.records;
+            decisions = decide(function, module, costs, choosing).map(|decided| {
+                if decided.flattened {
+                    rewrite::clean(function, context, Phase::Legal);
+                }
+                decided.records
+            });
         })?;
+        let decisions = decisions?;
         stage(Stage::Placed, &mut |function| place(function, module, costs, goal))?;
 
         let (mut blocks, predicates) = tracker.time_of(Stage::Reconstructed, function.global, || {
@@ -167,6 +182,19 @@ impl Pipeline<'_> {
             }
             self.tracker.check(Stage::Bound, module, &function).map(|()| function)
         })
+    }
+
+    /// Makes the functions count for a profile, or gives them its counts. Returns the warnings.
+    fn profile(&mut self, module: &mut Module, functions: &mut [Function]) -> Result<Vec<Diagnostic>, Diagnostic> {
+        match &self.options.profiling {
+            Profiling::Off => {}
+            Profiling::Use(path) => return profile::apply(path, module, functions).map_err(unplaced),
+            Profiling::Generate(path) => {
+                profile::generate(path, module, functions, &mut self.layout);
+                self.observer.begin(Stage::Simplified, module);
+            }
+        }
+        Ok(Vec::new())
     }
 
     /// Inlining shows what becomes of more addresses, so this is done before it and after.
@@ -216,7 +244,7 @@ impl<'a> Pipeline<'a> {
         product: Product,
         observer: &'a dyn Observer,
     ) -> Result<Self, Diagnostic> {
-        let costs = options.costs().map_err(|message| Diagnostic { at: Location::NONE, message })?;
+        let costs = options.costs().map_err(unplaced)?;
         let is_foreign = !module.functions.is_empty();
         Ok(Pipeline {
             options,
@@ -228,6 +256,7 @@ impl<'a> Pipeline<'a> {
             layout: Layout::new(options.data_model(), &module.types),
             prices: costs.prices(options.goal),
             costs,
+            given: options.all_decisions().map_err(unplaced)?.for_module(options.target.name(), module),
             statics: Statics::default(),
             gate: Gate::new(options.disabled_rules.clone(), options.opt_limit),
         })

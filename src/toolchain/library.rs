@@ -22,7 +22,7 @@ macro_rules! files {
 }
 
 const FILES: &[(&str, &str)] = files!(
-    "avr/console.c" "library/format.c" "library/format.h" "library/floating.c" "library/public.h"
+    "profile.c" "avr/console.c" "library/format.c" "library/format.h" "library/floating.c" "library/public.h"
     "msp430/start.s" "msp430/watchdog.s" "msp430/helpers.s" "msp430/integers.c" "msp430/soft_float.h" "msp430/float.c"
     "msp430/double.c" "msp430/string.c" "msp430/stdlib.c" "msp430/heap.c" "msp430/streams.c"
     "msp430/no_part.ld" "msp430/sections.ld" "msp430/information.ld" "msp430/symbols.ld"

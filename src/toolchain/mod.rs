@@ -13,6 +13,7 @@ use weir_backends::Target;
 
 use crate::commands::{Failure, temporary_folder};
 use crate::options::Options;
+use crate::profile::Profiling;
 use library::Library;
 pub(crate) use library::{FOLDER as LIBRARY_FOLDER, file as library_file};
 pub(crate) use part::{Part, check_machine_flag};
@@ -102,6 +103,11 @@ pub(crate) fn assemble(text: &[u8], options: &Options) -> Result<Vec<u8>, Failur
 pub(crate) fn link(options: &Options, mut words: Vec<OsString>, output: &Path) -> Result<(), Failure> {
     match options.part() {
         None => {
+            let is_counting = matches!(options.profiling, Profiling::Generate(_));
+            let counting =
+                is_counting.then(|| Library::build(&format!("--target={}", options.target.name()), &["profile.c"]));
+            let counting = counting.transpose()?;
+            words.extend(counting.iter().flat_map(Library::objects).map(OsString::from));
             words.extend(["-o".into(), output.into()]);
             hosted_linker(options.target).run(words, options.verbose)
         }

@@ -95,6 +95,8 @@ impl Expression {
 struct Generator {
     random: Rng,
     parameters: Vec<Expression>,
+    /// Whether every choice is an ordered select, and so nothing may need a loop or trap.
+    is_ordered: bool,
 }
 
 impl Generator {
@@ -135,7 +137,8 @@ impl Generator {
             _ => [self.operand(ty, depth), base.clone()],
         };
         self.random.shuffle(&mut arms);
-        let text = format!("{} ? {} : {}", condition.text, arms[0].text, arms[1].text);
+        let order = if self.is_ordered { "__builtin_always_select" } else { "" };
+        let text = format!("{order}({}) ? {} : {}", condition.text, arms[0].text, arms[1].text);
         Expression::new(ty, text, |sample| arms[usize::from(condition.values[sample] == 0)].values[sample])
     }
 
@@ -150,6 +153,7 @@ impl Generator {
             0..4 => Expression::binary(ty, &left, self.pick("+ - & | ^"), &self.operand(ty, depth)),
             4 => Expression::binary(ty, &self.operand(ty, depth), self.pick("- *"), &left),
             5..8 => Expression::binary(ty, &left, self.pick("<< >>"), &constant(count)),
+            8..=10 if self.is_ordered => convert(self.condition(depth)),
             8 => {
                 let count = Expression::binary(ty, &self.expression(ty, 0), "&", &constant(ty.bits - 1));
                 Expression::binary(ty, &left, self.pick("<< >>"), &count)
@@ -175,7 +179,7 @@ impl Generator {
 }
 
 /// A program that returns the number of the first function that is wrong, or 0.
-fn program(seed: u64) -> String {
+pub fn program(seed: u64, is_ordered: bool) -> String {
     let (mut random, mut text, mut checks) =
         (Rng::with_seed(seed), String::from("#include <stdint.h>\n"), String::new());
     for number in 1..=FUNCTIONS {
@@ -185,8 +189,10 @@ fn program(seed: u64) -> String {
             values: [(); SAMPLES].map(|()| ty.number(&mut random)),
         };
         let parameters: Vec<Expression> = types.into_iter().zip(["a", "b"]).map(parameter).collect();
-        let mut generator = Generator { random: random.fork(), parameters: parameters.clone() };
-        let result = generator.expression(types[2], random.u32(1..5));
+        let mut generator = Generator { random: random.fork(), parameters: parameters.clone(), is_ordered };
+        let depth = random.u32(1..5);
+        let result =
+            if is_ordered { generator.choice(types[2], depth / 2) } else { generator.expression(types[2], depth) };
         let [a, b, r] = types.map(Type::name);
         _ = writeln!(text, "__attribute__((noinline)) {r} f{number}({a} a, {b} b) {{ return {}; }}", result.text);
         let row = |sample: usize| {
@@ -201,12 +207,16 @@ fn program(seed: u64) -> String {
     format!("{text}int main(void) {{ for (int i = 0; i < {SAMPLES}; i++) {{\n{checks}}} }}\n")
 }
 
-fn check_seeds(machine: &str) {
+pub fn seeds() -> std::ops::Range<u64> {
     let range = std::env::var("WEIR_SEEDS").unwrap_or("0..6".into());
     let (first, last) = range.split_once("..").expect("WEIR_SEEDS is FIRST..LAST");
-    for seed in first.parse().unwrap()..last.parse().unwrap() {
+    first.parse().unwrap()..last.parse().unwrap()
+}
+
+fn check_seeds(machine: &str) {
+    for seed in seeds() {
         let folder = tempfile::tempdir().unwrap();
-        std::fs::write(folder.path().join("p.c"), program(seed)).unwrap();
+        std::fs::write(folder.path().join("p.c"), program(seed, false)).unwrap();
         let flags = ["-Os", "-O2", "-O2 -fchoose=select", "-Os", "-O2", "-O0"][seed as usize % 6];
         let output = attempt(folder.path(), WEIR, &format!("run {machine} {flags} -fwrapv -fverify p.c"), &[]);
         let errors = String::from_utf8_lossy(&output.stderr);

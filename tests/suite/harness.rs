@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::Mutex;
 
+use tempfile::TempDir;
 use weir::options::Options;
 use weir::pipeline::{self, Product};
 use weir::source::{Language, Source};
@@ -62,4 +63,17 @@ pub fn observe<T: Send>(source: &str, flags: &str, stage: Stage, look: impl Fn(&
         (source.translate(&options).result.ok().unwrap(), Watcher(stage, look, Mutex::new(Vec::new())));
     pipeline::compile(unit.module, unit.flows, &options, Product::Object, &watcher).unwrap();
     watcher.2.into_inner().unwrap()
+}
+
+/// A new folder with one file in it.
+pub fn folder_with(name: &str, source: &str) -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join(name), source).unwrap();
+    folder
+}
+
+/// Runs weir, and gives its status and its messages.
+pub fn failure(folder: &TempDir, words: &str) -> (Option<i32>, String) {
+    let output = attempt(folder.path(), WEIR, words, &[]);
+    (output.status.code(), String::from_utf8(output.stderr).unwrap())
 }

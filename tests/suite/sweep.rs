@@ -5,25 +5,14 @@ use std::fs;
 
 use tempfile::TempDir;
 
-use crate::harness::{WEIR, attempt, check};
+use crate::harness::{WEIR, check, failure, folder_with};
 
 const SUM: &str = "#include <stdio.h>
     volatile unsigned char in[4] = {3, 9, 1, 7};
     int main(void) { unsigned sum = 0; for (int i = 0; i < 40; i++) { int x = in[i & 3]; sum += x < 5 ? BONUS * sum : x; } printf(\"%u\\n\", sum); }";
 
-fn folder_with(name: &str, source: &str) -> TempDir {
-    let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join(name), source).unwrap();
-    folder
-}
-
 fn rows(folder: &TempDir) -> Vec<HashMap<String, String>> {
     csv::Reader::from_path(folder.path().join("out/results.csv")).unwrap().deserialize().map(Result::unwrap).collect()
-}
-
-fn failure(folder: &TempDir, words: &str) -> (Option<i32>, String) {
-    let output = attempt(folder.path(), WEIR, words, &[]);
-    (output.status.code(), String::from_utf8(output.stderr).unwrap())
 }
 
 #[test]

@@ -147,6 +147,8 @@ pub(crate) struct Function {
     pub returns_twice: bool,
     /// Whether bytes count, and not cycles.
     pub is_small: bool,
+    /// Whether it is to have no jump that the graph does not, even where one would be cheaper.
+    pub avoids_jumps: bool,
 }
 
 impl Function {

@@ -177,7 +177,7 @@ impl Restructurer<'_> {
                 let selector = self.predicate(predicate_type(targets.blocks.len()));
                 let ranges =
                     (1..targets.blocks.len() as u32).map(|arm| Case { low: arm.into(), high: arm.into(), arm });
-                let cases = Cases { ranges: ranges.collect(), default: 0 };
+                let cases = Cases { ranges: ranges.collect(), ..Cases::default() };
                 (Exit::Switch { selector, cases, targets: targets.blocks.clone(), hint }, Some(selector))
             }
         };

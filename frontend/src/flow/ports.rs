@@ -240,6 +240,7 @@ impl GraphBuilder<'_> {
         self.loops_entered += 1;
         let (body, mark) = (self.function.add_region(), self.variables.mark());
         let theta = self.function.thetas.push(Theta {
+            trips: None,
             body,
             variables: Vec::new(),
             outputs: Vec::new(),

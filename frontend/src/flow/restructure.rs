@@ -6,7 +6,7 @@
 
 use rustc_hash::FxHashMap;
 use weir_graph::tree::reverse_postorder;
-use weir_graph::{Diagnostic, Flags, Function, Op, Ty};
+use weir_graph::{Diagnostic, Flags, Function, Location, Op, Order, Ty};
 
 use super::{BlockId, Exit, Flow, Variable, branches, loops, ports};
 
@@ -15,13 +15,43 @@ pub(super) fn predicate_type(count: usize) -> Ty {
     Ty::Int([8, 16].into_iter().find(|bits| count <= 1 << (bits - 1)).unwrap_or(32))
 }
 
-/// Builds the portable graph of a function. Fails only past the limits on nesting.
+/// Builds the portable graph of a function. Fails past the limits on nesting, and for an ordered select whose arms do not
+/// meet again.
 pub fn restructure(mut flow: Flow) -> Result<Function, Diagnostic> {
     skip_empty_blocks(&mut flow);
+    let selects = ordered_selects(&flow);
     let (exit, result) = join_returns(&mut flow);
     let loops = loops::restructure_loops(&mut flow, exit, result)?;
     let structure = branches::restructure_branches(&flow, &loops, exit)?;
-    Ok(ports::build(flow, &loops, &structure, result))
+    let function = ports::build(flow, &loops, &structure, result);
+    check_arms_meet(&function, selects).map(|()| function)
+}
+
+/// The places of the choices that must be selects.
+fn ordered_selects(flow: &Flow) -> Vec<Location> {
+    let is_ordered = |exit: &Exit| matches!(exit, Exit::Branch { hint, .. } if hint.order == Some(Order::Select));
+    if !flow.blocks.iter().any(|block| is_ordered(&block.exit)) {
+        return Vec::new();
+    }
+    flow.reachable().into_iter().map(|id| &flow.blocks[id]).filter(|it| is_ordered(&it.exit)).map(|it| it.at).collect()
+}
+
+/// Where the arms of a choice go on to different places, a later jump tests its outcome, whatever form it takes itself.
+fn check_arms_meet(function: &Function, selects: Vec<Location>) -> Result<(), Diagnostic> {
+    if selects.is_empty() {
+        return Ok(());
+    }
+    let mut closed: FxHashMap<Location, u32> = FxHashMap::default();
+    for id in function.nodes_in(Function::BODY).into_iter().filter(|&id| function.order(id) == Some(Order::Select)) {
+        let is_closed = function.output_ports(id).iter().all(|&it| !function[it].flags.contains(Flags::AUXILIARY));
+        *closed.entry(function[id].at).or_default() += u32::from(is_closed);
+    }
+    for at in selects {
+        let left = closed.entry(at).or_default();
+        let message = || "'__builtin_always_select' cannot be obeyed: the arms go on to different places".to_owned();
+        *left = left.checked_sub(1).ok_or_else(|| Diagnostic { at, message: message() })?;
+    }
+    Ok(())
 }
 
 impl Flow {

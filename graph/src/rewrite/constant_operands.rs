@@ -13,9 +13,11 @@ fn wanted<'a>(module: &'a Module, function: &'a Function) -> impl Iterator<Item 
     })
 }
 
-/// Whether a function must be simplified even when nothing else is. A naked one has no frame for its locals.
+/// Whether a function must be simplified even when nothing else is. A naked one has no frame for its locals, and
+/// the arms of an ordered select must not store to them.
 pub(super) fn needs_folding(module: &Module, function: &Function) -> bool {
     module[function.global].callable().is_some_and(|it| it.duties.contains(Duties::NAKED))
+        || function.has_ordered_select()
         || wanted(module, function).next().is_some()
 }
 

@@ -48,7 +48,9 @@ fn region(function: &mut Function, id: RegionId, context: Context) -> bool {
 /// How many of the nodes after a gamma lead up to and include a gamma that tests its flag.
 fn stretch(function: &Function, first: GammaId, after: &[NodeId]) -> Option<usize> {
     let gamma = &function[first];
-    let is_plain = gamma.cases.is_none() && gamma.arms.iter().all(|&arm| !function.ends_unreachable(arm));
+    let is_plain = gamma.cases.is_none()
+        && gamma.hint.order.is_none()
+        && gamma.arms.iter().all(|&arm| !function.ends_unreachable(arm));
     let is_flag = |output: &&GammaOutput| (0..2).all(|arm| function.constant_bits(output.result(arm)).is_some());
     let flags: SmallVec<[NodeId; 2]> =
         gamma.outputs.iter().filter(|it| is_plain && is_flag(it)).map(|it| it.port).collect();
@@ -59,6 +61,7 @@ fn stretch(function: &Function, first: GammaId, after: &[NodeId]) -> Option<usiz
             size += size_of(function, *node);
             if size > STRETCH_LIMIT
                 || is_nested
+                || function.order(*node).is_some()
                 || matches!(function[*node].op, Op::Theta(_) | Op::Assembly(_) | Op::Unreachable)
             {
                 return None;

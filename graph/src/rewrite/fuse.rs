@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 
 use super::{Context, Pass};
 use crate::evaluate::evaluate;
-use crate::{Function, GammaId, GammaOutput, NodeId, Op, RegionId, StateUse, Ty};
+use crate::{Function, GammaId, GammaOutput, NodeId, Op, Order, RegionId, StateUse, Ty};
 
 /// How many nodes may stand between the two gammas, and how many of them may need the first.
 const GAP_LIMIT: usize = 24;
@@ -130,7 +130,8 @@ impl Fuser<'_> {
         let first = nodes[index];
         let (Op::Gamma(outer), Op::Gamma(inner)) = (function[first].op, function[second].op) else { return None };
         let full = self.fused.get(&outer).is_some_and(|&count| count >= CHAIN_LIMIT);
-        if full || nodes.len() - index > GAP_LIMIT || function[outer].arms.len() > ARM_LIMIT {
+        let is_ordered = function.order(first) == Some(Order::Select) || function.order(second).is_some();
+        if full || is_ordered || nodes.len() - index > GAP_LIMIT || function[outer].arms.len() > ARM_LIMIT {
             return None;
         }
         let routes = self.routes(function, first, second)?;

@@ -6,7 +6,7 @@ use super::clone::Cloner;
 use super::size::code_size;
 use super::{Callee, Context, Pass, Prices};
 use crate::estimate::Frequencies;
-use crate::{Builder, Function, GlobalId, Inlining, NodeId, Op, RegionId, Shape, SignatureId, Slot, SlotId, Ty};
+use crate::{Builder, Function, GlobalId, Inlining, NodeId, Op, Order, RegionId, Shape, SignatureId, Slot, SlotId, Ty};
 
 /// The largest function that is inlined because it has only one call.
 const ONLY_CALL_LIMIT: u32 = 1200;
@@ -20,6 +20,9 @@ const FUNCTION_SIZE: u32 = 3;
 const CROWDING_SIZE: u32 = 32;
 /// The most stack that inlining one call may add to a frame, in bytes.
 const FRAME_LIMIT: u64 = 512;
+
+/// By a profile, a call is hot from this many thousandths of the highest count on.
+const HOT: f32 = 10.0;
 
 /// Inlines the calls in `function` that are worth it. `callee` gives the functions that are ready. Says if there were any.
 pub(super) fn inline_calls<'a>(
@@ -37,8 +40,16 @@ pub(super) fn inline_calls<'a>(
     }
     let size = nodes.iter().map(|&id| code_size(function, id, context.prices)).sum();
     let frequencies = Frequencies::new(context.module, function);
-    let mut inliner =
-        Inliner { context, callee, frequencies, size, held: 0, results: FxHashMap::default(), changed: false };
+    let mut inliner = Inliner {
+        context,
+        callee,
+        frequencies,
+        size,
+        held: 0,
+        is_in_select: false,
+        results: FxHashMap::default(),
+        changed: false,
+    };
     inliner.region(function, Function::BODY);
     if inliner.changed {
         let results = inliner.results;
@@ -57,6 +68,8 @@ struct Inliner<'a, 'b> {
     size: u32,
     /// The registers that the variables of the enclosing thetas take.
     held: u32,
+    /// Whether this is an arm of a gamma that must be a select, which no call may stay in.
+    is_in_select: bool,
     /// What stands for the `Result` of each inlined call.
     results: FxHashMap<NodeId, NodeId>,
     changed: bool,
@@ -67,7 +80,8 @@ impl<'a> Inliner<'a, '_> {
         let mut old = std::mem::take(&mut function[region]).into_iter().peekable();
         let mut nodes = Vec::with_capacity(old.len());
         while let Some(id) = old.next() {
-            let outside = self.held;
+            let outside = (self.held, self.is_in_select);
+            self.is_in_select |= function.order(id) == Some(Order::Select);
             if let Op::Theta(theta) = function[id].op {
                 let types =
                     function[theta].variables.iter().map(|it| function[it.port].ty).filter(|&ty| ty != Ty::State);
@@ -76,9 +90,10 @@ impl<'a> Inliner<'a, '_> {
             for index in 0..function.subregions(id).len() {
                 self.region(function, function.subregions(id)[index]);
             }
-            self.held = outside;
+            (self.held, self.is_in_select) = outside;
             let result = old.peek().copied().filter(|&next| matches!(function[next].op, Op::Result(_)));
-            let Some((callee, signature)) = self.choose(function, id, result, self.frequencies.of(region)) else {
+            let frequency = self.frequencies.of(region) * function.heat.unwrap_or(1.0);
+            let Some((callee, signature)) = self.choose(function, id, result, frequency) else {
                 nodes.push(id);
                 continue;
             };
@@ -128,6 +143,7 @@ impl<'a> Inliner<'a, '_> {
             {
                 0
             }
+            (_, HOT..) if function.heat.is_some() => 10 * base,
             (Inlining::Hinted, 2.0..) => 7 * base,
             (Inlining::Hinted, _) => 4 * base,
             // Narrow registers make all code longer, but flash is too scarce to follow that outside loops.
@@ -157,6 +173,7 @@ impl<'a> Inliner<'a, '_> {
             && (growth <= allowed || only_call);
         (callable.inlining == Inlining::Always
             || callee.needs_arguments
+            || self.is_in_select
             || (pays && self.context.gate.allows(Pass::Inline)))
         .then_some((callee, callable.signature))
     }

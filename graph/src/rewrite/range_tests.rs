@@ -38,7 +38,8 @@ impl Bound {
     fn of(function: &Function, node: NodeId, arm: u32) -> Option<Bound> {
         let Op::Gamma(gamma) = function[node].op else { return None };
         let test = &function[function[node].operands[0]];
-        let is_plain = function[gamma].cases.is_none() && function[gamma].hint.probability.is_none();
+        let Gamma { cases, hint, .. } = &function[gamma];
+        let is_plain = cases.is_none() && hint.order.is_none() && (hint.probability.is_none() || hint.is_measured);
         if !is_plain
             || !matches!(test.op, Op::SLt | Op::ULt)
             || !function[function[gamma].arms[1 - arm as usize]].is_empty()
@@ -119,6 +120,18 @@ impl Nest {
         (matches!(node.op, Op::ZExt | Op::SExt) && least <= self.low && self.high <= most).then_some(narrow)
     }
 
+    /// A profile's figures for both tests as one, which misses no more often than the two did.
+    fn hint(&self, function: &Function) -> Hint {
+        let [outer, inner] = [self.outer, self.inner].map(|bound| {
+            let hint = function[bound.gamma].hint;
+            if bound.arm == 1 { hint } else { hint.negated() }
+        });
+        let Some((passes, hits)) = outer.probability.zip(outer.predictability) else { return outer };
+        let holds = passes * inner.probability.unwrap_or(0.5);
+        let misses = 1.0 - hits + passes * (1.0 - inner.predictability.unwrap_or(1.0));
+        Hint { probability: Some(holds), predictability: Some(1.0 - misses.min(holds.min(1.0 - holds))), ..outer }
+    }
+
     fn merge(&self, builder: &mut Builder, node: NodeId, register_bits: u8) {
         let (function, outer, inner) = (&mut *builder.function, self.outer, self.inner);
         let (passed, failed) = (outer.arm, 1 - outer.arm);
@@ -130,6 +143,7 @@ impl Nest {
         // The inner test goes outside, in case the arm uses its value.
         builder.nodes.push(function[gamma.arms[passed as usize]][0]);
         gamma.arms = smallvec![gamma.arms[failed as usize], function[inner.gamma].arms[inner.arm as usize]];
+        gamma.hint = self.hint(function);
         function[outer.gamma] = gamma;
         let value = self.unextended(builder.function).filter(|_| register_bits < 32).unwrap_or(outer.value);
         let distance = builder.with_constant(Op::Sub, value, self.low as u128);

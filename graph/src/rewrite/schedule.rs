@@ -66,6 +66,8 @@ pub fn inline<'a>(function: &mut Function, context: Context, ready: &dyn Fn(Glob
 
 /// Turns what it can of a function's slots into values.
 pub fn split(function: &mut Function, context: Context, phase: Phase) -> bool {
+    // The arms of an ordered select must not store to locals, at any level.
+    let context = Context { optimizing: context.optimizing || function.has_ordered_select(), ..context };
     context.optimizing && apply(split_aggregates, function, context, phase)
 }
 

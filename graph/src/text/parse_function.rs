@@ -238,8 +238,10 @@ impl<'a> Body<'_, 'a> {
         let (selector, spelling) = (self.value(lexer)?, lexer.one_of(SPELLINGS).unwrap_or_default());
         let hint = Hint {
             spelling,
+            order: lexer.one_of(ORDERS),
             probability: lexer.keyed("probability", share)?,
             predictability: lexer.keyed("predictability", share)?,
+            is_measured: false,
         };
         let cases = lexer.keyed("cases", |lexer| {
             let ranges = lexer.list(|lexer| {
@@ -247,7 +249,7 @@ impl<'a> Body<'_, 'a> {
                 let high = lexer.keyed("to", Lexer::number)?.unwrap_or(low);
                 Ok(Case { low, high, arm: lexer.expect(":").and_then(|()| lexer.number())? })
             })?;
-            Ok(Cases { ranges, default: lexer.expect("default").and_then(|()| lexer.number())? })
+            Ok(Cases { ranges, shares: Vec::new(), default: lexer.expect("default").and_then(|()| lexer.number())? })
         })?;
         let (mut gamma, at) = (Gamma { cases, hint, ..Gamma::default() }, self.place(lexer)?);
         lexer.expect("{")?;
@@ -297,7 +299,8 @@ impl<'a> Body<'_, 'a> {
                     .map(|(port, value)| ThetaOutput { port, value })?,
             );
         }
-        let theta = self.function.thetas.push(Theta { body, variables, outputs, repeat, may_loop_forever });
+        let theta =
+            self.function.thetas.push(Theta { body, variables, outputs, repeat, may_loop_forever, trips: None });
         Ok(self.add(offset, Node::new(Op::Theta(theta), Ty::Unit, &[], at)))
     }
 }

@@ -376,7 +376,9 @@ impl FunctionPrinter<'_> {
     fn gamma(&mut self, id: NodeId, gamma: &crate::Gamma, depth: usize) {
         let share =
             |key: &str, value: Option<f32>| spaced(value.map(|value| format!("{key} {}", quoted(value.to_string()))));
-        let hint = spaced(word_for(SPELLINGS, &gamma.hint.spelling)) + &share("probability", gamma.hint.probability);
+        let hint = spaced(word_for(SPELLINGS, &gamma.hint.spelling))
+            + &spaced(gamma.hint.order.and_then(|order| word_for(ORDERS, &order)))
+            + &share("probability", gamma.hint.probability);
         let cases = gamma.cases.as_ref().map(|cases| {
             let range = |it: &crate::Case| {
                 format!("{}{}: {}", it.low, spaced((it.high != it.low).then(|| format!("to {}", it.high))), it.arm)

@@ -109,6 +109,9 @@ pub(super) const EFFECTS: Words<Effects> = &[("no_effects", Effects::None), ("on
 pub(super) const SPELLINGS: Words<Spelling> =
     &[("expression", Spelling::Expression), ("auxiliary", Spelling::Auxiliary)];
 
+pub(super) const ORDERS: Words<crate::Order> =
+    &[("always_select", crate::Order::Select), ("always_branch", crate::Order::Branch)];
+
 /// The operation that rules and the text form know by this word.
 pub(crate) fn operation_named(word: &str) -> Option<Op> {
     meaning_of(OPERATIONS, word)

@@ -10,25 +10,27 @@ mod masks;
 mod policy;
 mod predict;
 mod price;
+mod unit;
 mod usage;
 
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 use weir_graph::estimate::Frequencies;
-use weir_graph::{Builder, Flags, Function, Location, Module, NodeId, Op, Readable, RegionId, Spelling, Ty};
+use weir_graph::{Builder, Diagnostic, Flags, Function, Location, Module, NodeId, Op, Order, Readable, RegionId, Ty};
 
 pub use policy::{Choose, Policy, Question};
 
 use crate::{Costs, Goal};
 use flatten::Setting;
 use predict::Predictor;
-use price::{Pricer, Refusal};
 use usage::Usage;
 
 /// A way to compile a conditional.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Form {
+    /// A conditional jump.
     Branch,
     /// A half branch: one arm runs ahead, and the other is passed over or overwrites its results.
     Skip,
@@ -39,10 +41,12 @@ pub enum Form {
 }
 
 impl Form {
+    /// Whether both arms run, with no jump.
     pub fn is_branch_free(self) -> bool {
         matches!(self, Form::Select | Form::Arithmetic)
     }
 
+    /// As `weir explain` and a decisions file spell it.
     pub fn name(self) -> &'static str {
         match self {
             Form::Branch => "branch",
@@ -55,8 +59,10 @@ impl Form {
 
 /// A legal form, and what it is expected to cost.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Priced {
     pub form: Form,
+    /// For one run of the conditional, on average.
     pub cycles: f32,
     pub bytes: f32,
 }
@@ -72,6 +78,8 @@ impl Priced {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Decision {
     pub at: Location,
+    /// Whether it leads a unit whose form a decisions file could change.
+    pub is_open: bool,
     pub chosen: Form,
     pub options: Vec<Priced>,
     pub reason: String,
@@ -83,34 +91,42 @@ pub struct Decided {
     pub records: Vec<Decision>,
 }
 
-/// Decides a function's gammas. With `explain` it gives a record for each that the source wrote, in source order.
+/// Who has a say in the forms, after the source's own orders, and whether to keep records.
+#[derive(Clone, Copy)]
+pub struct Choosing<'a> {
+    /// The form that a decisions file gives to the conditional at a place.
+    pub given: &'a dyn Fn(Location) -> Option<Form>,
+    pub policy: &'a dyn Policy,
+    pub goal: Goal,
+    /// Whether to give a record for each conditional that the source wrote, in source order.
+    pub explain: bool,
+}
+
+/// Decides a function's gammas. Fails if the source orders a select that cannot be one.
 pub fn decide(
     function: &mut Function,
     module: &Module,
     costs: &Costs,
-    policy: &dyn Policy,
-    goal: Goal,
-    explain: bool,
-) -> Decided {
+    choosing: Choosing,
+) -> Result<Decided, Diagnostic> {
     let mut decider = Decider {
         module,
         costs,
-        policy,
-        goal,
+        choosing,
         predictor: Predictor::new(function),
         frequencies: Frequencies::new(module, function),
         predicates: predicates(function),
         usage: if costs.core.narrow { Usage::new(function) } else { Usage::default() },
         flattened: false,
-        records: explain.then(FxHashMap::default),
+        records: choosing.explain.then(FxHashMap::default),
     };
-    decider.region(function, Function::BODY, Readable::default());
+    decider.region(function, Function::BODY, Readable::default())?;
     if decider.flattened {
         function.thread_state();
     }
     let mut records: Vec<(NodeId, Decision)> = decider.records.into_iter().flatten().collect();
     records.sort_by_key(|(node, decision)| (decision.at, *node));
-    Decided { flattened: decider.flattened, records: records.into_iter().map(|(_, decision)| decision).collect() }
+    Ok(Decided { flattened: decider.flattened, records: records.into_iter().map(|(_, decision)| decision).collect() })
 }
 
 /// The ports whose value decides a later gamma or a theta's repetition, directly or through other ports.
@@ -119,7 +135,7 @@ fn predicates(function: &Function) -> FixedBitSet {
     for id in function.nodes_in(Function::BODY) {
         match function[id].op {
             Op::Gamma(gamma) => {
-                work.push(function[id].operands[0]);
+                work.extend((function.order(id) != Some(Order::Select)).then_some(function[id].operands[0]));
                 let outputs = function[gamma].outputs.iter().filter(|it| function[it.port].ty != Ty::State);
                 given.extend(outputs.map(|it| (it.port, it.values().collect())));
             }
@@ -155,8 +171,7 @@ struct Member {
 struct Decider<'a> {
     module: &'a Module,
     costs: &'a Costs,
-    policy: &'a dyn Policy,
-    goal: Goal,
+    choosing: Choosing<'a>,
     predictor: Predictor,
     frequencies: Frequencies,
     predicates: FixedBitSet,
@@ -166,7 +181,7 @@ struct Decider<'a> {
 }
 
 impl Decider<'_> {
-    fn region(&mut self, function: &mut Function, region: RegionId, mut readable: Readable) {
+    fn region(&mut self, function: &mut Function, region: RegionId, mut readable: Readable) -> Result<(), Diagnostic> {
         let mut units: Vec<Vec<Member>> = Vec::new();
         // The unit of each selector, and of each port that gives constants to be tested.
         let (mut by_selector, mut by_port) = (FxHashMap::default(), FxHashMap::default());
@@ -178,9 +193,11 @@ impl Decider<'_> {
                     function,
                     function.subregions(node)[nth],
                     if is_loop { Readable::default() } else { readable.clone() },
-                );
+                )?;
             }
-            if let Op::Gamma(_) = function[node].op {
+            if function.order(node) == Some(Order::Select) {
+                units.push(vec![Member { node, readable: readable.clone(), produces: false, consumes: false }]);
+            } else if let Op::Gamma(_) = function[node].op {
                 let selector = function[node].operands[0];
                 let producer: Option<usize> = by_port.get(&function.deciding_value(selector)).copied();
                 let unit = producer.unwrap_or_else(|| *by_selector.entry(selector).or_insert(units.len()));
@@ -198,7 +215,7 @@ impl Decider<'_> {
         }
         let mut flattened = FxHashMap::default();
         for unit in units {
-            self.unit(function, unit, &mut flattened);
+            self.unit(function, &unit, &mut flattened)?;
         }
         if !flattened.is_empty() {
             self.flattened = true;
@@ -216,6 +233,7 @@ impl Decider<'_> {
             }
             function[region] = nodes;
         }
+        Ok(())
     }
 
     /// The ports of a gamma that reconstruction could follow to the choice that tests them.
@@ -228,70 +246,5 @@ impl Decider<'_> {
             .filter(|output| auxiliary(output.port) || output.values().any(is_settled))
             .map(|output| output.port)
             .collect()
-    }
-
-    fn unit(&mut self, function: &Function, unit: Vec<Member>, flattened: &mut FxHashMap<NodeId, (Form, u32)>) {
-        let pricer = Pricer {
-            module: self.module,
-            function,
-            costs: self.costs,
-            predictor: &self.predictor,
-            frequencies: &self.frequencies,
-            predicates: &self.predicates,
-            usage: &self.usage,
-            goal: self.goal,
-        };
-        let mut surveys: Vec<_> = unit.iter().map(|member| pricer.survey(member.node, &member.readable)).collect();
-        // Constants that are still to be tested outside the unit are cheaper to follow than to compute.
-        let is_chain = unit.iter().any(|member| member.produces || member.consumes);
-        let is_open = unit.last().is_some_and(|member| member.produces);
-        if is_chain && (is_open || surveys.iter().any(Result::is_err)) {
-            surveys.iter_mut().filter(|survey| survey.is_ok()).for_each(|survey| *survey = Err(Refusal::DecidesBranch));
-        }
-        let legal: Vec<_> =
-            unit.iter().zip(&surveys).filter_map(|(member, survey)| Some((member, survey.as_ref().ok()?))).collect();
-        let mut records = Vec::new();
-        if let Some(&(first, survey)) = legal.first() {
-            let priced: Vec<_> = legal.iter().map(|&(member, survey)| (survey, member.consumes)).collect();
-            let options = pricer.options(&priced, legal.len() < unit.len());
-            let Op::Gamma(gamma) = function[first.node].op else { panic!("a unit is made of gammas") };
-            let question = Question { options: &options, spelling: function[gamma].hint.spelling, goal: self.goal };
-            let (chosen, why) = self.policy.choose(&question);
-            let chosen = if options.iter().any(|option| option.form == chosen) { chosen } else { Form::Branch };
-            flattened.extend(
-                legal
-                    .iter()
-                    .filter(|_| chosen != Form::Branch)
-                    .map(|(member, survey)| (member.node, (chosen, pricer.half(survey).map_or(0, |half| half.0)))),
-            );
-            if self.records.is_some() {
-                let company = if unit.len() > 1 {
-                    format!("; decided with {} more on its predicate", unit.len() - 1)
-                } else {
-                    String::new()
-                };
-                let reason = format!("{why}; {}{company}", survey.prediction.why);
-                let within = legal.iter().flat_map(|(member, survey)| {
-                    survey.inner.iter().filter(|_| chosen.is_branch_free()).chain([&member.node])
-                });
-                records.extend(within.map(|&node| (node, chosen, options.clone(), reason.clone())));
-            }
-        }
-        let Some(kept) = &mut self.records else { return };
-        for (member, survey) in unit.iter().zip(&surveys) {
-            if let Err(refusal) = survey {
-                records.push((
-                    member.node,
-                    Form::Branch,
-                    vec![pricer.lone_branch(member.node)],
-                    refusal.reason().into(),
-                ));
-            }
-        }
-        for (node, chosen, options, reason) in records {
-            if !matches!(function[node].op, Op::Gamma(gamma) if function[gamma].hint.spelling == Spelling::Auxiliary) {
-                kept.insert(node, Decision { at: function[node].at, chosen, options, reason });
-            }
-        }
     }
 }

@@ -20,10 +20,20 @@ const COIN: f32 = 0.5;
 pub(super) struct Prediction {
     pub(super) misses: f32,
     pub(super) is_hinted: bool,
-    pub(super) why: &'static str,
+    why: &'static str,
+    is_measured: bool,
     /// The cycles until the condition is known.
     pub(super) latency: f32,
     pub(super) recurrence: Recurrence,
+}
+
+impl Prediction {
+    pub(super) fn reason(&self) -> String {
+        match self.is_measured {
+            true => format!("by the profile, a branch would miss {:.1}% of the time", 100.0 * self.misses),
+            false => self.why.to_owned(),
+        }
+    }
 }
 
 /// How a gamma's outputs bear on the next iteration of a loop.
@@ -104,7 +114,14 @@ impl Predictor {
             _ if matches!(test.op, Op::Eq | Op::Ne | Op::FEq) => (PREDICTABLE, "an equality test is predictable"),
             _ => (UNKNOWN, "the condition is taken to miss now and then"),
         };
-        Prediction { misses, is_hinted: misses == HINTED, why, latency, recurrence }
+        Prediction {
+            misses,
+            is_hinted: misses == HINTED,
+            why,
+            is_measured: gamma.hint.is_measured,
+            latency,
+            recurrence,
+        }
     }
 }
 

@@ -5,7 +5,7 @@
 
 use fixedbitset::FixedBitSet;
 use weir_graph::estimate::{Frequencies, probability_by_form};
-use weir_graph::{Function, GammaId, GammaOutput, Module, NodeId, Op, Readable, RegionId, StateUse, Ty};
+use weir_graph::{Function, GammaId, GammaOutput, Module, NodeId, Op, Order, Readable, RegionId, StateUse, Ty};
 
 use super::flatten::{Plan, Setting, deciding_bits};
 use super::halve::offsets;
@@ -35,6 +35,7 @@ pub(super) enum Refusal {
     TooLarge,
     NoForm,
     DecidesBranch,
+    Ordered,
 }
 
 impl Refusal {
@@ -48,6 +49,7 @@ impl Refusal {
             Refusal::TooLarge => "the arms are too large to run both",
             Refusal::NoForm => "the machine has no select for the type of a result",
             Refusal::DecidesBranch => "its outcome decides, or is decided by, another branch",
+            Refusal::Ordered => "__builtin_always_branch",
         }
     }
 }
@@ -57,7 +59,7 @@ pub(super) struct Survey {
     pub(super) prediction: Prediction,
     /// The gammas inside it that waited for it to be decided.
     pub(super) inner: Vec<NodeId>,
-    holds: f32,
+    pub(super) holds: f32,
     /// Each arm with its inner gammas flattened, and what they cost as branches.
     arms: [Cost; 2],
     inner_branches: [Priced; 2],
@@ -74,6 +76,12 @@ pub(super) struct Survey {
 
 const FLAT_FORMS: [Form; 2] = [Form::Select, Form::Arithmetic];
 
+/// Whether a node divides by a constant for which no dividend traps.
+fn has_safe_divisor(function: &Function, node: NodeId) -> bool {
+    matches!(function[node].op, Op::SDiv | Op::UDiv | Op::SRem | Op::URem)
+        && function.constant_signed(function[node].operands[1]).is_some_and(|divisor| !matches!(divisor, 0 | -1))
+}
+
 pub(super) struct Pricer<'a> {
     pub(super) module: &'a Module,
     pub(super) function: &'a Function,
@@ -83,6 +91,8 @@ pub(super) struct Pricer<'a> {
     pub(super) predicates: &'a FixedBitSet,
     pub(super) usage: &'a Usage,
     pub(super) goal: Goal,
+    /// Whether the source orders a select, whatever that takes.
+    pub(super) must_select: bool,
 }
 
 impl Pricer<'_> {
@@ -92,13 +102,15 @@ impl Pricer<'_> {
     }
 
     pub(super) fn survey(&self, node: NodeId, readable: &Readable) -> Result<Survey, Refusal> {
-        self.survey_within(node, readable, &mut { ARM_LIMIT })
+        self.survey_within(node, readable, &mut if self.must_select { usize::MAX } else { ARM_LIMIT })
     }
 
     fn survey_within(&self, node: NodeId, readable: &Readable, budget: &mut usize) -> Result<Survey, Refusal> {
         let (function, id) = (self.function, self.gamma(node));
         let (gamma, selector) = (&function[id], function[node].operands[0]);
-        if gamma.cases.is_some() {
+        if gamma.hint.order == Some(Order::Branch) {
+            return Err(Refusal::Ordered);
+        } else if gamma.cases.is_some() {
             return Err(Refusal::Switch);
         } else if gamma.arms.iter().any(|&arm| self.frequencies.is_leaving(arm)) {
             return Err(Refusal::Leaves);
@@ -179,8 +191,11 @@ impl Pricer<'_> {
             let waited =
                 |gamma: GammaId| function[gamma].outputs.iter().any(|it| self.predicates.contains(it.port.index()));
             let (cost, as_branch) = match (function[node].op, function[node].state_use()) {
-                (Op::Gamma(gamma), _) if waited(gamma) => {
-                    let survey = self.survey_within(node, readable, budget).map_err(|_| Refusal::HoldsBranch)?;
+                (Op::Gamma(gamma), _) if self.must_select || waited(gamma) => {
+                    let survey = self.survey_within(node, readable, budget).map_err(|refusal| match refusal {
+                        Refusal::MayTrap | Refusal::NoForm if self.must_select => refusal,
+                        _ => Refusal::HoldsBranch,
+                    })?;
                     inner.extend(survey.inner.iter().chain([&node]));
                     (
                         survey.arms[0] + survey.arms[1] + survey.picks[0].ok_or(Refusal::NoForm)?,
@@ -188,7 +203,9 @@ impl Pricer<'_> {
                     )
                 }
                 (Op::Gamma(_) | Op::Theta(_), _) => return Err(Refusal::HoldsBranch),
-                (_, StateUse::LowerBound) => return Err(Refusal::MayTrap),
+                (_, StateUse::LowerBound) if !(self.must_select && has_safe_divisor(function, node)) => {
+                    return Err(Refusal::MayTrap);
+                }
                 (_, StateUse::Reads) if !readable.allows(self.module, function, node) => return Err(Refusal::MayTrap),
                 _ => {
                     let cost = self.costs.node_at(function, node, read_bits).ok_or(Refusal::Effects)?;

@@ -127,7 +127,7 @@ fn until_zero(
     let variables = (0..2).map(|it| ThetaVariable { port: ports[it], initial: initial[it], next: next[it] }).collect();
     let (port, body) = (function.add_port(function[initial[0]].ty, at), function.regions.push(nodes));
     let outputs = vec![ThetaOutput { port, value: next[0] }];
-    let theta = function.thetas.push(Theta { body, variables, outputs, repeat, may_loop_forever: false });
+    let theta = function.thetas.push(Theta { body, variables, outputs, repeat, may_loop_forever: false, trips: None });
     builder.node(Op::Theta(theta), Ty::Unit, &[]);
     port
 }

@@ -17,7 +17,7 @@ pub(super) fn emit(function: Function) -> Blocks {
     blocks
 }
 
-/// Its probability is 0 until it is estimated, unless the source gave a hint.
+/// Its probability is 0 until it is estimated, unless a hint or a profile gives it.
 fn edge(target: BlockId, arguments: impl IntoIterator<Item = NodeId>) -> Edge {
     Edge { target, arguments: arguments.into_iter().collect(), probability: 0.0 }
 }
@@ -49,7 +49,10 @@ impl Blocks {
         }
         self.blocks[block].at = at;
         self.blocks[block].exit = match gamma.cases {
-            Some(cases) => Exit::Switch { selector, cases, edges },
+            Some(cases) => {
+                edges.iter_mut().zip(&cases.shares).for_each(|(edge, &share)| edge.probability = share);
+                Exit::Switch { selector, cases, edges }
+            }
             None => {
                 let mut edges: [Edge; 2] = edges.try_into().expect("a gamma without cases has two arms");
                 if let Some(holds) = gamma.hint.probability {
@@ -74,14 +77,17 @@ impl Blocks {
         let head = self.add_block(theta.variables.iter().map(|variable| variable.port).collect(), at);
         self.blocks[block].exit = Exit::Jump(edge(head, theta.variables.iter().map(|variable| variable.initial)));
         let tail = self.emit_region(theta.body, head)?;
-        let again = edge(head, theta.variables.iter().map(|variable| variable.next));
+        let mut again = edge(head, theta.variables.iter().map(|variable| variable.next));
         self.blocks[tail].at = at;
         if self.function.constant_bits(theta.repeat) == Some(1) {
             self.blocks[tail].exit = Exit::Jump(again);
             return None;
         }
         let after = self.add_block(theta.outputs.iter().map(|output| output.port).collect(), at);
-        let leave = edge(after, theta.outputs.iter().map(|output| output.value));
+        let mut leave = edge(after, theta.outputs.iter().map(|output| output.value));
+        if let Some(trips) = theta.trips {
+            (leave.probability, again.probability) = (1.0 / trips, 1.0 - 1.0 / trips);
+        }
         self.blocks[tail].exit = Exit::Branch { condition: theta.repeat, edges: [leave, again] };
         Some(after)
     }

@@ -79,14 +79,13 @@ fn set_probabilities(module: &Module, blocks: &mut Blocks, parents: &IndexVec<Bl
             }
         };
         let mut weights: Vec<f32> = edges.iter().map(|edge| weight(edge.target)).collect();
-        if let Exit::Branch { condition, edges } = &block.exit {
-            let is_hinted = edges.iter().any(|edge| edge.probability > 0.0);
-            if is_hinted {
-                weights = vec![edges[0].probability.max(COLD), edges[1].probability.max(COLD)];
-            } else if weights[0] == weights[1] {
-                let holds = probability_by_form(&blocks.function, *condition);
-                weights = vec![1.0 - holds, holds];
-            }
+        if edges.len() > 1 && edges.iter().any(|edge| edge.probability > 0.0) {
+            weights = edges.iter().map(|edge| edge.probability.max(COLD)).collect();
+        } else if let Exit::Branch { condition, .. } = block.exit
+            && weights[0] == weights[1]
+        {
+            let holds = probability_by_form(&blocks.function, condition);
+            weights = vec![1.0 - holds, holds];
         }
         let total: f32 = weights.iter().sum();
         for (edge, weight) in blocks.blocks[id].exit.edges_mut().iter_mut().zip(weights) {

@@ -87,8 +87,8 @@ const OTHER_SOURCES: &str = "cc cp cpp CPP cxx c++ C ii hh hpp hxx H hp h++ HPP 
 
 impl Call {
     /// An error is a message about a wrong call.
-    pub(super) fn parse(arguments: Vec<String>) -> Result<Call, String> {
-        let mut call = Call::default();
+    pub(super) fn parse(arguments: Vec<String>, options: Options) -> Result<Call, String> {
+        let mut call = Call { options, ..Call::default() };
         let mut words = expand(arguments)?.into_iter();
         while let Some(word) = words.next() {
             if word == "-" || !word.starts_with('-') {

@@ -10,6 +10,7 @@ use weir_frontend::c::{Header, Listing};
 use super::{
     Failure, assemble, check_is_no_input, compile, compile_object, conclude, temporary_folder, translate, write,
 };
+use crate::options::Options;
 use crate::pipeline::Product;
 use crate::report::FunctionReport;
 use crate::source::{Language, Source};
@@ -19,7 +20,12 @@ use arguments::{Call, Item, Stop};
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 pub fn run(arguments: Vec<String>) -> Result<(), Failure> {
-    let call = Call::parse(arguments).map_err(Failure::Usage)?;
+    run_with(arguments, Options::default())
+}
+
+/// `options` are those that hold before the first argument.
+pub(super) fn run_with(arguments: Vec<String>, options: Options) -> Result<(), Failure> {
+    let call = Call::parse(arguments, options).map_err(Failure::Usage)?;
     let banner = format!("weir {VERSION}\nTarget: {}\n", call.options.target.triple());
     if let Some(question) = &call.question {
         let answer = match question.as_str() {

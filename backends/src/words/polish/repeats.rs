@@ -22,6 +22,9 @@ fn run(steps: &[Step]) -> Option<(usize, usize)> {
 
 impl Polisher<'_> {
     pub(super) fn roll_shifts(&mut self) {
+        if self.function.avoids_jumps {
+            return;
+        }
         let live_out = self.live_out();
         for (id, &after) in live_out.iter_enumerated() {
             // Backwards, so that the block keeps all that is still to be seen.

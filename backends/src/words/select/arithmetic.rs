@@ -180,7 +180,11 @@ impl Selector<'_> {
                 let lower = &[&left[..count - 1], &right[..count - 1]];
                 let fills = widths.iter().all(|&width| width <= (count as u32 - 1) * self.word_bits());
                 let is_signed = [left[count - 1], right[count - 1]].iter().all(|word| word.is_value());
-                if fills && is_signed && lower.iter().all(|words| words.iter().all(|word| word.is_value())) {
+                if fills
+                    && is_signed
+                    && !self.function.avoids_jumps
+                    && lower.iter().all(|words| words.iter().all(|word| word.is_value()))
+                {
                     let mut sum = self.add(op == Op::Sub, lower[0], lower[1], self.word_bytes());
                     let (choice, ones) = (Operation::MoveIf(Condition::Less(true)), Word::Constant(self.ones()));
                     sum.push(self.update(choice, self.word_bytes(), NOUGHT, Some(ones)));

@@ -166,6 +166,7 @@ fn new_function(backend: &Backend, machine: &dyn Narrow, blocks: &Blocks) -> Res
         has_dynamic_stack,
         returns_twice: graph.returns_twice,
         is_small: backend.options.small,
+        avoids_jumps: graph.has_ordered_select(),
         ..Function::default()
     })
 }

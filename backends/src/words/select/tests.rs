@@ -310,10 +310,32 @@ impl Selector<'_> {
     fn choose(&mut self, test: Test, yes: u16, no: u16) -> Word {
         let (yes, no) = if test.holds { (yes, no) } else { (no, yes) };
         let Question::Compare { relation, left, right, size } = test.question else { return Word::Constant(yes) };
+        if self.function.avoids_jumps {
+            let question = self.as_borrow(relation, left, right, size);
+            let mask = self.mask(Test { question, holds: true });
+            let change = self.logic(Operation::And, mask, Word::Constant(yes ^ no), self.ones());
+            return self.logic(Operation::Xor, change, Word::Constant(no), self.ones());
+        }
         let condition = self.compare(relation, &left, &right, size);
         let chosen =
             self.update(Operation::MoveIf(condition), self.word_bytes(), Word::Constant(no), Some(Word::Constant(yes)));
         self.limit(chosen, yes | no)
+    }
+
+    /// The same comparison as one whose answer is a borrow, which becomes a value without a jump.
+    fn as_borrow(&mut self, relation: Relation, mut left: Words, mut right: Words, size: u8) -> Question {
+        match relation {
+            Relation::Equal => {
+                (left, right) = (smallvec![self.differences(&left, &right)], smallvec![Word::Constant(1)])
+            }
+            Relation::Less => {
+                for top in [left.last_mut(), right.last_mut()].into_iter().flatten() {
+                    *top = self.logic(Operation::Xor, *top, Word::Constant(1 << (8 * size - 1)), self.ones());
+                }
+            }
+            Relation::Below => {}
+        }
+        Question::Compare { relation: Relation::Below, left, right, size }
     }
 
     /// All ones if a test holds, or else zero.

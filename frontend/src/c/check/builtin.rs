@@ -1,7 +1,7 @@
 //! GNU C's builtin functions, other than those of the library and the overflow checks. Most are spelled out in
 //! ordinary checked expressions, so that constants fold and `lower` need not know them.
 
-use weir_graph::{Extensions, Flags, FloatFormat, FloatName, Hint, IntName, Op};
+use weir_graph::{Extensions, Flags, FloatFormat, FloatName, Hint, IntName, Op, Order};
 
 use super::library::{precisions, signature_of};
 use super::{Checker, overflow};
@@ -16,6 +16,7 @@ enum Builtin {
     Expect,
     ExpectWithProbability,
     Unpredictable,
+    Always(Order),
     /// An operation without operands after which control does not go on.
     Stop(Op),
     Prefetch,
@@ -67,6 +68,8 @@ fn lookup(name: &str) -> Option<Builtin> {
         "expect" => Builtin::Expect,
         "expect_with_probability" => Builtin::ExpectWithProbability,
         "unpredictable" => Builtin::Unpredictable,
+        "always_select" => Builtin::Always(Order::Select),
+        "always_branch" => Builtin::Always(Order::Branch),
         "unreachable" => Builtin::Stop(Op::Unreachable),
         "trap" => Builtin::Stop(Op::Trap),
         "prefetch" => Builtin::Prefetch,
@@ -185,6 +188,10 @@ impl Checker<'_> {
             (Builtin::Unpredictable, &[value]) => {
                 let value = self.condition(value)?;
                 self.hinted(value, Hint { predictability: Some(0.5), ..Hint::default() })
+            }
+            (Builtin::Always(order), &[value]) => {
+                let value = self.condition(value)?;
+                self.hinted(value, Hint { order: Some(order), ..Hint::default() })
             }
             (Builtin::Stop(op), []) => self.operation(op, &[], void, place),
             (Builtin::Prefetch, &[address, ref rest @ ..]) if rest.len() <= 2 => self.prefetch(address, rest, place)?,

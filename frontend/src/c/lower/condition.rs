@@ -1,9 +1,10 @@
 //! Conditions: as jumps, and as truth values.
 
-use weir_graph::{Flags, Hint, Op, Spelling, Ty};
+use weir_graph::{Flags, Hint, Op, Order, Spelling, Ty};
 
 use super::statement::Body;
-use crate::c::diagnostic::Result;
+use crate::c::diagnostic::{Result, fail};
+use crate::c::source::Place;
 use crate::c::tree::{ExpressionId, Form};
 use crate::c::types::Kind;
 use crate::flow::{BlockId, Exit, Variable};
@@ -66,8 +67,9 @@ impl Body<'_, '_> {
             None => {}
         }
         let expression = &self.unit.program.expressions[condition];
+        let hint = Hint { order: hint.order.or(self.is_in_select.then_some(Order::Select)), ..hint };
         match expression.form {
-            Form::And(left, right) | Form::Or(left, right) => {
+            Form::And(left, right) | Form::Or(left, right) if hint.order != Some(Order::Select) => {
                 let (second, and) = (self.flow.add_block(), matches!(expression.form, Form::And(..)));
                 // A likely conjunction has likely operands, but an unlikely one says little about its first.
                 let first_hint = Hint { probability: hint.probability.filter(|&holds| (holds > 0.5) == and), ..hint };
@@ -79,7 +81,14 @@ impl Body<'_, '_> {
             Form::Hinted(inner, ref said) => {
                 let (probability, predictability) =
                     (said.probability.or(hint.probability), said.predictability.or(hint.predictability));
-                self.branch(inner, yes, no, Hint { probability, predictability, ..hint })
+                if said.order.zip(hint.order).is_some_and(|(inner, outer)| inner != outer) {
+                    fail!(expression.place, "one condition cannot be both a select and a branch");
+                }
+                let (order, outside) = (said.order.or(hint.order), self.is_in_select);
+                self.is_in_select = order == Some(Order::Select);
+                self.branch(inner, yes, no, Hint { probability, predictability, order, ..hint })?;
+                self.is_in_select = outside;
+                Ok(())
             }
             _ => {
                 let condition = self.truth(condition)?;
@@ -88,6 +97,16 @@ impl Body<'_, '_> {
                 Ok(())
             }
         }
+    }
+
+    /// An order round a mere value would bind no choice, and so promise what is not kept.
+    pub(super) fn check_no_order(&self, hint: &Hint, place: Place) -> Result<()> {
+        let name = match hint.order {
+            Some(Order::Select) if !self.is_in_select => "select",
+            Some(Order::Branch) => "branch",
+            Some(Order::Select) | None => return Ok(()),
+        };
+        fail!(place, "'__builtin_always_{name}' must stand round the condition of an 'if' or a '?:'")
     }
 
     /// A condition as a `Ty::Bool`.
@@ -106,7 +125,9 @@ impl Body<'_, '_> {
             Form::Test(op, operand) => (op, [self.value(operand)?; 2], 1),
             Form::And(left, right) => return self.short_circuit(left, right, true),
             Form::Or(left, right) => return self.short_circuit(left, right, false),
-            Form::Hinted(inner, _) => return self.truth(inner),
+            Form::Hinted(inner, ref said) => {
+                return self.check_no_order(said, expression.place).and_then(|()| self.truth(inner));
+            }
             _ => (Op::Convert, [self.value(condition)?; 2], 1),
         };
         self.locate(expression.place);

@@ -115,7 +115,7 @@ impl Body<'_, '_> {
                     value
                 }
             },
-            Form::Hinted(inner, _) => self.value(inner)?,
+            Form::Hinted(inner, ref said) => self.check_no_order(said, place).and_then(|()| self.value(inner))?,
             Form::Assembly(ref assembly) => self.assembly(assembly, ty, place)?.expect("the type is not void"),
             Form::Call(ref call) => self.call(call, ty, None, place)?.expect("the type is not void"),
             Form::Operation(op, flags, ref operands) => {

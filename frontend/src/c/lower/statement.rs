@@ -22,6 +22,8 @@ pub(super) struct Body<'l, 'a> {
     /// The value that the target of the update being lowered had.
     pub(super) old: Option<Variable>,
     pub(super) refers_to_itself: bool,
+    /// Whether this is within the argument of `__builtin_always_select`, whose order holds for each choice there.
+    pub(super) is_in_select: bool,
     labels: FxHashMap<LabelId, BlockId>,
     /// How many labels and cases have been lowered.
     labels_met: u32,
@@ -49,6 +51,7 @@ pub(super) fn lower_function<'a>(
         shared: FxHashMap::default(),
         old: None,
         refers_to_itself: false,
+        is_in_select: false,
         labels: FxHashMap::default(),
         result,
         result_address: None,
@@ -205,7 +208,7 @@ impl Body<'_, '_> {
         self.share_blocks_of_adjacent_labels(&switch.body);
         let mut targets = vec![self.block_of(switch.default)];
         let mut arms = FxHashMap::from_iter([(targets[0], 0)]);
-        let mut cases = Cases { ranges: Vec::with_capacity(switch.cases.len()), default: 0 };
+        let mut cases = Cases { ranges: Vec::with_capacity(switch.cases.len()), ..Cases::default() };
         for case in &switch.cases {
             let block = self.block_of(case.label);
             let arm = *arms.entry(block).or_insert_with(|| {
@@ -270,7 +273,7 @@ impl Body<'_, '_> {
             Some(table) => table.iter().copied().map(case).collect(),
             None => (1..).zip(0..targets.len() as u32).map(case).collect(),
         };
-        let cases = Cases { ranges, default: targets.len() as u32 };
+        let cases = Cases { ranges, default: targets.len() as u32, shares: Vec::new() };
         targets.push(self.flow.add_block());
         self.flow.switch_to(block);
         if targets.len() > 1 {

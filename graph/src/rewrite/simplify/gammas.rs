@@ -221,7 +221,7 @@ impl Simplifier<'_> {
             }
             self.replacement(output.port) == output.port
         });
-        if is_empty && bounds.is_empty() {
+        if is_empty && bounds.is_empty() && self.function[gamma].hint.order.is_none() {
             self.replace_outcomes(&mut outputs, selector);
         }
         self.function[gamma].outputs = outputs;
