@@ -4,10 +4,12 @@
 //! [`Policy`] of its own, and hand it to [`main`]. `examples/policy.rs` does so. The hidden modules serve those programs and this package's
 //! tests and benchmarks, and may change in any release.
 
+mod chronicle;
 #[doc(hidden)]
 pub mod commands;
 mod csv;
 mod decisions;
+mod graphviz;
 mod measure;
 #[doc(hidden)]
 pub mod options;

@@ -1,15 +1,18 @@
-//! `weir graph`: prints or draws the stages of a compilation.
+//! `weir graph`: prints or draws the stages of a compilation, and what each changed.
 
-use std::io::Write;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
+use weir_frontend::c::Unit;
+use weir_graph::Module;
 use weir_graph::text::Printer;
-use weir_viz::Subject;
+use weir_viz::{Changes, Focus, Picture, Subject};
 
 use super::{Failure, Input, write};
+use crate::chronicle::{Chronicle, Detail};
+use crate::graphviz;
 use crate::options::Options;
-use crate::recorder::{Recorder, Snapshot};
+use crate::recorder::Recorder;
 use crate::stage::Stage;
 
 #[derive(clap::Args)]
@@ -20,17 +23,19 @@ pub(super) struct Call {
     /// The stage to show, or `all` for a numbered file of each in the folder that -o names
     #[arg(long, default_value = "optimized")]
     stage: String,
-    /// Show this function alone
-    #[arg(long)]
-    function: Option<String>,
     /// By default, what the output's extension says, or else text
     #[arg(long, value_enum)]
     format: Option<Format>,
+    /// Show what the stage added, changed and removed, with the rule that did it
+    #[arg(long)]
+    diff: bool,
+    #[command(flatten)]
+    part: Part,
     /// The output; by default the standard output
     #[arg(short)]
     output: Option<PathBuf>,
     /// Print a CSV row for each function: its shape, its sizes and the time of each stage
-    #[arg(long, conflicts_with_all = ["stage", "format"])]
+    #[arg(long, conflicts_with_all = ["stage", "format", "diff", "lines", "depth", "budget"])]
     stats: bool,
     /// Name the stages
     #[arg(long)]
@@ -39,7 +44,24 @@ pub(super) struct Call {
     input: Input,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+/// Which part of the input `graph` and `view` show.
+#[derive(clap::Args)]
+pub(super) struct Part {
+    /// Show this function alone
+    #[arg(long)]
+    pub(super) function: Option<String>,
+    /// Fold away what lies outside these lines of the source
+    #[arg(long, value_name = "A-B", value_parser = line_range)]
+    lines: Option<RangeInclusive<u32>>,
+    /// Fold away what lies within more than N gammas and thetas
+    #[arg(long, value_name = "N")]
+    depth: Option<usize>,
+    /// Fold a function's picture to at most N boxes; 0 for no limit
+    #[arg(long, value_name = "N", default_value = "250")]
+    budget: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Format {
     Text,
     Dot,
@@ -47,9 +69,43 @@ enum Format {
     Svg,
 }
 
+fn line_range(text: &str) -> Result<RangeInclusive<u32>, &'static str> {
+    let (first, last) = text.split_once('-').unwrap_or((text, text));
+    match (first.parse(), last.parse()) {
+        (Ok(first @ 1..), Ok(last)) if first <= last => Ok(first..=last),
+        _ => Err("give a line, or the first and the last, as in 10-25"),
+    }
+}
+
 pub(super) fn stage_named(name: &str) -> Result<Stage, Failure> {
     Stage::named(name)
         .ok_or_else(|| Failure::Usage(format!("there is no stage '{name}'; 'weir graph --list-stages' names them")))
+}
+
+impl Part {
+    pub(super) fn focus(&self) -> Focus {
+        Focus { lines: self.lines.clone(), depth: self.depth, budget: Some(self.budget).filter(|&it| it > 0) }
+    }
+
+    /// Leaves out the functions that have nothing within the lines. Unless one is named, those of headers have not.
+    pub(super) fn narrow(&self, subjects: &mut Vec<Subject>) {
+        let (focus, is_free) = (self.focus(), self.function.is_some() || self.lines.is_none());
+        subjects.retain(|it| (is_free || it.at.file == 0) && it.frames.iter().any(|frame| focus.meets(&frame.sketch)));
+    }
+
+    /// What to say if nothing is left to show.
+    pub(super) fn absence(&self) -> Option<Failure> {
+        Some(Failure::Fault(match (&self.function, &self.lines) {
+            (None, None) => return None,
+            (Some(name), None) => {
+                format!("no function '{name}' is defined at this stage; one that is unused or inlined is gone")
+            }
+            (name, Some(lines)) => {
+                let name = name.as_ref().map_or(String::new(), |name| format!(" '{name}'"));
+                format!("no function{name} has code in the lines {}-{}", lines.start(), lines.end())
+            }
+        }))
+    }
 }
 
 impl Call {
@@ -57,40 +113,25 @@ impl Call {
         let Some(file) = self.file.as_deref().filter(|_| !self.list_stages) else {
             return write(Path::new("-"), Stage::ALL.map(|(_, name, _)| format!("{name}\n")).concat().as_bytes());
         };
-        if self.stats {
-            super::check_is_no_input(self.output.as_deref(), [file])?;
-            let table = crate::statistics::table(self.input.load(file, options)?, options, self.function.as_deref())?;
-            return write(self.output.as_deref().unwrap_or(Path::new("-")), table.as_bytes());
-        }
-        let folder = (self.stage == "all")
-            .then(|| self.output.as_deref().ok_or(Failure::Usage("'--stage=all' needs '-o FOLDER'".into())));
-        let folder = folder.transpose()?;
-        let stages =
-            if folder.is_some() { Stage::ALL.map(|stage| stage.0).to_vec() } else { vec![stage_named(&self.stage)?] };
-        let by_extension = match self
-            .output
-            .as_deref()
-            .filter(|_| folder.is_none())
-            .and_then(Path::extension)
-            .and_then(|it| it.to_str())
-        {
-            Some("dot" | "gv") => Format::Dot,
-            Some("svg") => Format::Svg,
-            _ => Format::Text,
-        };
-        let format = self.format.unwrap_or(by_extension);
+        let (output, options) = (self.output.as_deref().unwrap_or(Path::new("-")), &options.keeping_names());
         super::check_is_no_input(self.output.as_deref(), [file])?;
-
-        let options = &options.keeping_names();
-        let snapshots = Recorder::record(self.input.load(file, options)?, options, &stages, self.function.as_deref())?;
-        if let Some(name) = self.function.as_ref().filter(|_| snapshots.iter().all(|it| it.subjects.is_empty())) {
-            return Err(Failure::Fault(format!(
-                "no function '{name}' is defined at this stage; one that is unused or inlined is gone"
-            )));
+        if self.stats {
+            let table =
+                crate::statistics::table(self.input.load(file, options)?, options, self.part.function.as_deref())?;
+            return write(output, table.as_bytes());
         }
-        let rendered: Vec<Vec<u8>> =
-            snapshots.into_iter().map(|snapshot| self.render(snapshot, format)).collect::<Result<_, _>>()?;
-        let Some(folder) = folder else { return write(self.output.as_deref().unwrap_or(Path::new("-")), &rendered[0]) };
+        if self.stage != "all" {
+            let by_extension = match output.extension().and_then(|it| it.to_str()) {
+                Some("dot" | "gv") => Format::Dot,
+                Some("svg") => Format::Svg,
+                _ => Format::Text,
+            };
+            let (stage, format) = (stage_named(&self.stage)?, self.format.unwrap_or(by_extension));
+            return write(output, &self.render(self.input.load(file, options)?, options, &[stage], format)?[0]);
+        }
+        let folder = self.output.as_deref().ok_or(Failure::Usage("'--stage=all' needs '-o FOLDER'".into()))?;
+        let (stages, format) = (Stage::ALL.map(|stage| stage.0), self.format.unwrap_or(Format::Text));
+        let rendered = self.render(self.input.load(file, options)?, options, &stages, format)?;
         std::fs::create_dir_all(folder)
             .map_err(|error| Failure::Fault(format!("cannot make the folder '{}': {error}", folder.display())))?;
         let extension = ["txt", "dot", "svg"][format as usize];
@@ -99,38 +140,75 @@ impl Call {
         })
     }
 
-    fn render(&self, snapshot: Snapshot, format: Format) -> Result<Vec<u8>, Failure> {
-        let Snapshot { module, subjects, stage } = &snapshot;
-        let printer = Printer { module };
-        let text = |subject: &Subject| match subject {
-            Subject::Graph(function) => printer.function(function),
-            Subject::Blocks(global, listing) => {
-                format!("function {}\n{listing}", printer.op(weir_graph::Op::Global(*global)))
-            }
+    /// Gives the bytes for each of some neighbouring stages.
+    fn render(&self, unit: Unit, options: &Options, stages: &[Stage], format: Format) -> Result<Vec<Vec<u8>>, Failure> {
+        let function = self.part.function.as_deref();
+        // The text of a whole graph is a `.weir` file, which can be read back.
+        let is_whole = format == Format::Text && !self.diff && self.part.lines.is_none() && self.part.depth.is_none();
+        let is_exact = |stage: &Stage| is_whole && stage.is_graph();
+        let (mut modules, mut subjects) = (Vec::new(), Vec::new());
+        if stages.iter().any(is_exact) {
+            let copy = Unit { module: unit.module.clone(), flows: unit.flows.clone() };
+            modules.extend(Recorder::record(copy, options, stages, function)?.into_iter().map(|it| it.into_module()));
+        }
+        if !stages.iter().all(is_exact) {
+            let first = Stage::ALL[(stages[0] as usize).saturating_sub(1)].0;
+            let detail = if self.diff { Detail::Rules } else { Detail::Stages };
+            subjects =
+                Chronicle { stages: first..=stages[stages.len() - 1], function, detail }.keep(unit, options)?.subjects;
+            subjects.retain(|subject| stages.iter().any(|&stage| changes(subject, stage).is_some()));
+            self.part.narrow(&mut subjects);
+        }
+        if subjects.is_empty() && modules.iter().all(|module| module.functions.is_empty()) {
+            self.part.absence().map_or(Ok(()), Err)?;
+        }
+        if format != Format::Text {
+            self.note_folding(&subjects);
+        }
+        let render = |(nth, &stage): (usize, &Stage)| match format {
+            Format::Text if is_exact(&stage) => Ok(self.exact_text(&modules[nth]).into_bytes()),
+            Format::Text => Ok(self.listing(&subjects, stage).into_bytes()),
+            Format::Dot => Ok(self.dot(&subjects, stage).into_bytes()),
+            Format::Svg => graphviz::svg(&self.dot(&subjects, stage)),
         };
-        match format {
-            Format::Text if stage.is_graph() && self.function.is_none() => {
-                Ok(Printer { module: &snapshot.into_module() }.whole().into_bytes())
-            }
-            Format::Text => Ok(subjects.iter().map(text).collect::<Vec<_>>().join("\n").into_bytes()),
-            Format::Dot => Ok(weir_viz::dot(module, subjects).into_bytes()),
-            Format::Svg => lay_out(&weir_viz::dot(module, subjects)),
+        stages.iter().enumerate().map(render).collect()
+    }
+
+    fn exact_text(&self, module: &Module) -> String {
+        let printer = Printer { module };
+        match self.part.function {
+            Some(_) => module.functions.iter().map(|function| printer.function(function)).collect(),
+            None => printer.whole(),
+        }
+    }
+
+    fn listing(&self, subjects: &[Subject], stage: Stage) -> String {
+        let focus = Focus { budget: None, ..self.part.focus() };
+        let text = |changes: Changes| match self.diff {
+            true => changes.text(stage.name(), &focus),
+            false => focus.fold(changes.sketch()).to_string(),
+        };
+        subjects.iter().filter_map(|subject| changes(subject, stage)).map(text).collect::<Vec<_>>().join("\n")
+    }
+
+    fn dot(&self, subjects: &[Subject], stage: Stage) -> String {
+        let picture = |changes| Picture { stage: stage.name(), changes, in_detail: self.diff };
+        let pictures: Vec<Picture> = subjects.iter().filter_map(|it| changes(it, stage)).map(picture).collect();
+        weir_viz::dot(&pictures, &self.part.focus())
+    }
+
+    fn note_folding(&self, subjects: &[Subject]) {
+        let (focus, budget) = (self.part.focus(), self.part.budget);
+        let is_folded = |subject: &&Subject| subject.frames.iter().any(|frame| !focus.affords(&frame.sketch));
+        for Subject { name, .. } in subjects.iter().filter(is_folded) {
+            eprintln!("weir: note: '{name}' is folded to {budget} boxes; see --lines, --depth and --budget");
         }
     }
 }
 
-fn lay_out(dot: &str) -> Result<Vec<u8>, Failure> {
-    let started = Command::new("dot").arg("-Tsvg").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
-    let mut child = started.map_err(|error| Failure::Fault(format!("cannot run 'dot': {error}; install graphviz")))?;
-    let mut input = child.stdin.take().expect("its input is a pipe");
-    let done = std::thread::scope(|scope| {
-        // If `dot` stops reading, its status tells why.
-        scope.spawn(move || input.write_all(dot.as_bytes()));
-        child.wait_with_output()
-    });
-    match done {
-        Ok(done) if done.status.success() => Ok(done.stdout),
-        Ok(done) => Err(Failure::Fault(format!("'dot' failed ({})", done.status))),
-        Err(error) => Err(Failure::Fault(format!("'dot' failed: {error}"))),
-    }
+/// What a stage did to a function, if that came to it.
+fn changes(subject: &Subject, stage: Stage) -> Option<Changes<'_>> {
+    let position = subject.frames.iter().position(|frame| frame.stage == stage.name())?;
+    let (frame, before) = (&subject.frames[position], subject.frames[..position].last());
+    Some(Changes::between(before.map(|it| &it.sketch), &frame.sketch, &frame.blame, frame.pass))
 }

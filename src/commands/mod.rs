@@ -8,6 +8,7 @@ mod simulate;
 mod sweep;
 mod targets;
 mod tune;
+mod view;
 mod weir;
 
 pub use weir::dispatch;

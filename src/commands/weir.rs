@@ -5,7 +5,7 @@ use std::path::Path;
 use clap::Parser;
 use weir_backends::Target;
 
-use super::{Failure, cc, explain, graph, run, sweep, targets, tune, write};
+use super::{Failure, cc, explain, graph, run, sweep, targets, tune, view, write};
 use crate::options::{Options, Policies};
 use weir_scheduling::Goal;
 
@@ -24,6 +24,9 @@ enum Command {
     /// Print or draw a stage of the compilation
     #[command(after_help = SHARED)]
     Graph(graph::Call),
+    /// Write one HTML page with the source, every stage, the decisions and the assembly; --target may name several
+    #[command(after_help = SHARED)]
+    View(view::Call),
     /// Show how each conditional was priced and decided; --target may name several, or all
     #[command(after_help = SHARED)]
     Explain(explain::Call),
@@ -62,6 +65,7 @@ pub(crate) fn dispatch_with(mut arguments: Vec<String>, policies: Policies) -> R
     match (command, &each[..]) {
         (Command::Cc, _) => Err(Failure::Usage("'cc' comes before its options".into())),
         (Command::Targets(call), _) => call.run(),
+        (Command::View(call), _) => call.run(&each),
         (Command::Explain(call), _) => call.run(&each),
         (Command::Sweep(call), _) => call.run(&each, &arguments),
         (Command::Tune(call), _) => call.run(&each),

@@ -15,6 +15,7 @@ use crate::commands::{Failure, compile};
 use crate::csv;
 use crate::options::Options;
 use crate::pipeline::Product;
+use crate::recorder::defined;
 use crate::report::FunctionReport;
 use crate::stage::{Observer, Stage, View};
 use jumps::JumpGraph;
@@ -114,13 +115,12 @@ impl Observer for Counter {
 /// Compiles a unit, and gives the table as CSV; of one function alone, if that is named.
 pub(crate) fn table(unit: Unit, options: &Options, function: Option<&str>) -> Result<String, Failure> {
     let module = &unit.module;
-    let defined = module.functions.iter().map(|it| it.global).chain(unit.flows.iter().map(|it| it.global));
     let describe = |id: GlobalId| {
         let file = module.files.get(usize::from(module[id].at.file)).cloned().unwrap_or_default();
         (id, [module[id].name.clone(), file, module[id].at.line.to_string()])
     };
     let rows: Vec<_> =
-        defined.filter(|&id| function.is_none_or(|name| module[id].name == name)).map(describe).collect();
+        defined(&unit).filter(|&id| function.is_none_or(|name| module[id].name == name)).map(describe).collect();
     if let Some(name) = function.filter(|_| rows.is_empty()) {
         return Err(Failure::Fault(format!("no function '{name}' is defined; one that is static and unused is gone")));
     }

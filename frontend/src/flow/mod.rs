@@ -25,7 +25,7 @@ define_index_type! {
 #[derive(Clone, Debug)]
 pub enum Instruction {
     Compute { result: Option<Variable>, op: Op, flags: Flags, operands: SmallVec<[Variable; 4]>, at: Location },
-    Assign { target: Variable, value: Variable },
+    Assign { target: Variable, value: Variable, at: Location },
 }
 
 /// How a block ends.
@@ -149,7 +149,7 @@ impl Flow {
 
     /// Both have one type, or types that bind to the same on every target.
     pub fn assign(&mut self, target: Variable, value: Variable) {
-        self.push(Instruction::Assign { target, value });
+        self.push(Instruction::Assign { target, value, at: self.at });
     }
 
     /// A new variable with the value that `variable` has now, which later assignments leave alone.

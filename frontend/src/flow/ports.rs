@@ -94,7 +94,7 @@ impl Survey<'_> {
     fn instruction(&mut self, instruction: &Instruction) {
         let (written, read) = match instruction {
             Instruction::Compute { result, operands, .. } => (*result, &operands[..]),
-            Instruction::Assign { target, value } => (Some(*target), std::slice::from_ref(value)),
+            Instruction::Assign { target, value, .. } => (Some(*target), std::slice::from_ref(value)),
         };
         read.iter().for_each(|&variable| self.lifetimes.read(variable));
         written.into_iter().for_each(|variable| self.lifetimes.write(variable));
@@ -180,7 +180,7 @@ impl GraphBuilder<'_> {
 
     fn instruction(&mut self, instruction: &Instruction, region: RegionId) {
         match *instruction {
-            Instruction::Assign { target, value } => {
+            Instruction::Assign { target, value, .. } => {
                 let value = self.read(value);
                 self.function.names.give(value, self.flow.names.get(target).cloned());
                 self.variables.write(target, value);

@@ -11,7 +11,7 @@ const NODE_BUDGET: usize = 1_000_000;
 
 /// Is shown functions between their rewrites.
 pub trait Watcher: Sync {
-    fn follows(&self, module: &Module, function: GlobalId) -> bool;
+    fn follows(&self, function: GlobalId) -> bool;
 
     /// The function is now like this because of these rules. With none, what changed it was no rewrite.
     fn step(&self, module: &Module, function: &Function, rules: &[&'static str]);
@@ -24,7 +24,7 @@ pub(super) fn watched<T>(
     function: &mut Function,
     context: Context,
 ) -> T {
-    let Some(watcher) = context.watcher.filter(|it| it.follows(context.module, function.global)) else {
+    let Some(watcher) = context.watcher.filter(|it| it.follows(function.global)) else {
         return pass(function, context);
     };
     let run_until = |limit: u64| {

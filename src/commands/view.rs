@@ -1,0 +1,87 @@
+//! `weir view`: one page with the source, every stage, the decisions and the assembly.
+
+use std::path::{Path, PathBuf};
+
+use weir_frontend::c::{Files, Unit};
+use weir_viz::Page;
+
+use super::graph::Part;
+use super::{Failure, Input, translate, write};
+use crate::chronicle::{Chronicle, Detail};
+use crate::graphviz;
+use crate::options::Options;
+use crate::recorder::defined;
+use crate::source::{Disk, Language, Source};
+use crate::stage::Stage;
+
+/// The most functions on one page.
+const FUNCTION_LIMIT: usize = 500;
+
+#[derive(clap::Args)]
+pub(super) struct Call {
+    /// A .c, .i or .weir file, or - for the standard input
+    file: PathBuf,
+    /// The page to write, or - for the standard output
+    #[arg(short, value_name = "PAGE.html")]
+    output: PathBuf,
+    #[command(flatten)]
+    part: Part,
+    #[command(flatten)]
+    input: Input,
+}
+
+impl Call {
+    /// `each` has the options for each target.
+    pub(super) fn run(self, each: &[Options]) -> Result<(), Failure> {
+        super::check_is_no_input(Some(&self.output), [self.file.as_path()])?;
+        let (source, mut compilations, mut headers) = (self.input.read(&self.file)?, Vec::new(), Vec::new());
+        let function = self.part.function.as_deref();
+        let chronicle = Chronicle { stages: Stage::Flow..=Stage::Allocated, function, detail: Detail::Steps };
+        for options in each.iter().map(Options::keeping_names) {
+            let kept = translate(&source, &options).and_then(|(unit, read)| {
+                headers.extend(read.into_iter().map(|header| header.path));
+                self.check_size(&unit)?;
+                chronicle.keep(unit, &options)
+            });
+            match kept {
+                Err(failure) if options.may_be_refused => {
+                    failure.report();
+                    eprintln!("weir: note: {} is left out", options.target.name());
+                }
+                kept => compilations.push(kept?),
+            }
+        }
+        if compilations.is_empty() {
+            return Err(Failure::Status(1));
+        }
+        compilations.iter_mut().for_each(|it| self.part.narrow(&mut it.subjects));
+        if compilations.iter().all(|it| it.subjects.is_empty()) {
+            let nothing = || Failure::Fault(format!("'{}' defines no function", source.path.display()));
+            return Err(self.part.absence().unwrap_or_else(nothing));
+        }
+        let page = Page::new(&source.path.display().to_string(), &compilations, &self.part.focus());
+        let layouts = graphviz::layouts(page.graphs())?;
+        if layouts.iter().all(Option::is_none) {
+            return Err(Failure::Fault("'dot' laid out nothing; it must know -Tjson0, as Graphviz 2.40 does".into()));
+        }
+        write(&self.output, page.write(&layouts, |name| text_of(Path::new(name), &source, &headers)).as_bytes())
+    }
+
+    fn check_size(&self, unit: &Unit) -> Result<(), Failure> {
+        match defined(unit).count() {
+            count if count > FUNCTION_LIMIT && self.part.function.is_none() => Err(Failure::Fault(format!(
+                "the input has {count} functions, and a page holds {FUNCTION_LIMIT}; name one with --function"
+            ))),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// A `#line` or a `.weir` file can name any file. A page is passed on, so it takes in only what was read or is C.
+fn text_of(path: &Path, source: &Source, headers: &[PathBuf]) -> Option<Vec<u8>> {
+    if path == source.path && source.language != Language::Graph {
+        return Some(source.text.clone());
+    }
+    let is_c = Language::of(path) == Some(Language::C) && path.is_file();
+    (is_c || headers.iter().any(|header| header == path)).then(|| Disk.read(path).ok()).flatten()
+}
