@@ -226,12 +226,17 @@ impl<'a> Emitter<'a> {
         self.bodies = bodies;
     }
 
+    /// A loop that fits one line of fetch is moved only if it would straddle two, which can halve its speed.
     fn choose_alignments(&mut self) {
-        let alignment = self.target.description().fast_code_alignment as u32;
-        for (piece, placed) in self.pieces.iter_mut().zip(self.order) {
-            if placed.loop_end.is_some() && alignment > self.target.description().code_alignment as u32 {
-                piece.alignment = (alignment, alignment - 1);
-            }
+        let description = self.target.description();
+        let (alignment, line) = (description.fast_code_alignment as u32, description.fetch_line_bytes);
+        for (top, placed) in self.order.iter().enumerate() {
+            let Some(end) = placed.loop_end.filter(|_| alignment > description.code_alignment as u32) else { continue };
+            let pieces = self.pieces[top..=end].iter().take(line as usize);
+            let size: u32 =
+                pieces.map(|it| it.bytes.len() as u32 + it.jumps.iter().map(|jump| jump.2).sum::<u32>()).sum();
+            let is_small = size <= line && end - top < line as usize;
+            self.pieces[top].alignment = if is_small { (line, size.max(2) - 1) } else { (alignment, alignment - 1) };
         }
     }
 

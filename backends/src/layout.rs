@@ -1,6 +1,6 @@
 //! Orders the blocks of an allocated function.
 //!
-//! Empty blocks are bypassed, and small blocks that return or dispatch are copied into those that jump to them. Then
+//! Empty blocks are bypassed, and small blocks that return, dispatch or end a loop are copied into those that jump to them. Then
 //! blocks are joined into chains along the most frequent edges (Pettis and Hansen, 1990), and cold chains go last.
 
 use index_vec::{IndexVec, index_vec};
@@ -13,6 +13,7 @@ const MAX_RETURN: usize = 3;
 /// The same on a machine whose result may take a move for each byte.
 const MAX_NARROW_RETURN: usize = 5;
 const MAX_COPIED_RESTORES: u32 = 4;
+const MAX_LATCH: usize = 5;
 const MAX_DISPATCH: usize = 12;
 /// Runs for each call of the function, below which a block is cold, and above which a loop is worth aligning.
 const COLD: f32 = 0.002;
@@ -82,6 +83,9 @@ pub(crate) fn arrange(function: &mut Function, options: Options, taken_cost: Opt
     if options.small {
         return_in_place(function, &mut order);
     }
+    if for_speed && taken_cost.is_none() {
+        copy_latches(function, &order);
+    }
     order.sort_by_key(|&block| Some(block) == function.last_block);
     let mut placed: Vec<_> = order.iter().map(|&block| Placed { block, loop_end: None }).collect();
     if for_speed {
@@ -102,6 +106,22 @@ fn return_in_place(function: &mut Function, order: &mut Vec<BlockId>) {
     }
     let reachable = reachable(function);
     order.retain(|&block| reachable[block]);
+}
+
+/// Puts a copy of a loop's last test in the place of a frequent jump to it, which saves a taken jump in each such trip.
+fn copy_latches(function: &mut Function, order: &[BlockId]) {
+    for (place, &id) in order.iter().enumerate() {
+        let target = jump_target(&function.blocks[id]).filter(|target| order.get(place + 1) != Some(target));
+        let Some(target) = target.filter(|&target| target > id) else { continue };
+        let (block, latch) = (&function.blocks[id], &function.blocks[target]);
+        let goes_round = latch.successors.iter().any(|edge| edge.block <= id && edge.probability > 0.5);
+        let is_small = latch.exit().kind == Kind::Branch && latch.instructions.len() <= MAX_LATCH;
+        if goes_round && is_small && block.framing == latch.framing && block.frequency > 0.2 * latch.frequency {
+            let successors = latch.successors.clone();
+            append_copy(function, id, target);
+            function.blocks[id].successors = successors;
+        }
+    }
 }
 
 /// Gives each handler of an interpreter's loop its own copy of the dispatch, which predicts better and saves a jump.

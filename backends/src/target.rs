@@ -115,6 +115,8 @@ pub(crate) struct Description {
     /// Of a function in any case, and of a function or a hot loop when optimizing for speed; in bytes.
     pub code_alignment: u64,
     pub fast_code_alignment: u64,
+    /// The bytes of code that the processor fetches at once, or 0 if it does not matter where they begin.
+    pub fetch_line_bytes: u32,
     /// The least alignment of a static object of at least this size.
     pub large_data_alignment: u64,
     /// The units of the frame pointer, and whether the stack pointer is no base for addresses.

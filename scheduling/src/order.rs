@@ -10,6 +10,8 @@ use crate::{Blocks, Goal};
 
 /// How many waiting nodes one may wait on in a row.
 const CHAIN_LIMIT: u8 = 6;
+/// How far ahead a select looks for others on its condition.
+const ROW_LIMIT: usize = 8;
 
 pub fn order(blocks: &mut Blocks, goal: Goal) {
     if goal == Goal::Nothing {
@@ -20,10 +22,17 @@ pub fn order(blocks: &mut Blocks, goal: Goal) {
     let mut chains = vec![0u8; function.nodes.len()];
     for block in &mut blocks.blocks {
         let old = std::mem::take(&mut block.nodes);
-        for &id in &old {
+        for (position, &id) in old.iter().enumerate() {
             let waited_on = function[id].operands.iter().filter(|it| waiting.contains(it.index()));
             chains[id.index()] = 1 + waited_on.map(|it| chains[it.index()]).max().unwrap_or(0);
             waiting.insert(id.index());
+            if function[id].op == Op::Select {
+                // What the selects of a row pick from is made before the first, so that one comparison serves them all.
+                let row = old[position..].iter().take(ROW_LIMIT).filter(|&&it| is_twin(function, id, it));
+                let picked =
+                    row.flat_map(|&it| &function[it].operands[1..]).filter(|&&it| function[it].op != Op::Select);
+                picked.for_each(|&value| release(function, value, &mut waiting, &mut block.nodes));
+            }
             if chains[id.index()] > CHAIN_LIMIT || !can_wait(function, id) {
                 release(function, id, &mut waiting, &mut block.nodes);
             }
@@ -31,6 +40,10 @@ pub fn order(blocks: &mut Blocks, goal: Goal) {
         let (tests, others): (Vec<NodeId>, Vec<NodeId>) = old.iter().partition(|it| block.exit.operands().contains(it));
         others.into_iter().chain(tests).for_each(|id| release(function, id, &mut waiting, &mut block.nodes));
     }
+}
+
+fn is_twin(function: &Function, select: NodeId, other: NodeId) -> bool {
+    function[other].op == Op::Select && function[other].operands[0] == function[select].operands[0]
 }
 
 fn can_wait(function: &Function, id: NodeId) -> bool {

@@ -151,6 +151,11 @@ impl Generator {
         let constant = |value: u32| Expression::constant(ty, value.into());
         match self.random.u8(..16) {
             0..4 => Expression::binary(ty, &left, self.pick("+ - & | ^"), &self.operand(ty, depth)),
+            4 if self.random.bool() => {
+                let mask = Expression::constant(ty, (1 << self.random.u32(1..ty.bits)) - 1);
+                let factor = constant(self.random.u32(3..128) >> self.random.u32(..4) | 1);
+                Expression::binary(ty, &Expression::binary(ty, &left, "&", &mask), "*", &factor)
+            }
             4 => Expression::binary(ty, &self.operand(ty, depth), self.pick("- *"), &left),
             5..8 => Expression::binary(ty, &left, self.pick("<< >>"), &constant(count)),
             8..=10 if self.is_ordered => convert(self.condition(depth)),

@@ -48,6 +48,7 @@ static DESCRIPTION: Description = Description {
     code_pointer: Some((object::elf::R_AVR_16_PM, "gs")),
     code_alignment: 2,
     fast_code_alignment: 2,
+    fetch_line_bytes: 0,
     large_data_alignment: 1,
     frame_pointer: 3 << abi::Y,
     addresses_frame_by_pointer: true,

@@ -37,6 +37,7 @@ static DESCRIPTION: Description = Description {
     code_pointer: None,
     code_alignment: 2,
     fast_code_alignment: 2,
+    fetch_line_bytes: 0,
     large_data_alignment: 1,
     frame_pointer: 1 << abi::FRAME_POINTER,
     addresses_frame_by_pointer: false,

@@ -50,6 +50,7 @@ static DESCRIPTION: Description = Description {
     code_pointer: None,
     code_alignment: 1,
     fast_code_alignment: 16,
+    fetch_line_bytes: 64,
     large_data_alignment: 16,
     frame_pointer: registers::unit(registers::RBP),
     addresses_frame_by_pointer: false,

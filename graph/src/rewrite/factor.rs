@@ -12,9 +12,6 @@ const WINDOW: usize = 16;
 
 /// Says whether anything moved.
 pub(super) fn factor_arms(function: &mut Function, context: Context) -> bool {
-    if !context.prices.is_in_order {
-        return false;
-    }
     let mut twins = FxHashMap::default();
     function.replace_nodes(|builder, id| {
         match builder.function[id].op {

@@ -30,6 +30,7 @@ passes! {
     HoistInvariants "hoist_invariants",
     ShareArguments "share_arguments",
     FactorArms "factor_arms",
+    JoinStores "join_stores",
     DelaySteps "delay_steps",
     CopyPastFlags "copy_past_flags",
     SettleTests "settle_tests",

@@ -23,6 +23,7 @@ mod gate;
 mod hoist;
 mod induction;
 mod inline;
+mod join_stores;
 mod laps;
 mod narrow;
 mod pattern;

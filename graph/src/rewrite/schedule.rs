@@ -12,6 +12,7 @@ use super::fuse::fuse_gammas;
 use super::hoist::hoist_invariants;
 use super::induction::{advance_steps, reduce_induction};
 use super::inline::inline_calls;
+use super::join_stores::join_stores;
 use super::narrow::narrow_values;
 use super::range_tests::merge_range_tests;
 use super::replay::watched;
@@ -89,6 +90,7 @@ pub fn optimize(function: &mut Function, context: Context) {
     if apply(copy_past_flags, function, context, Phase::Late) {
         apply(fuse_gammas, function, context, Phase::Late);
     }
+    apply(join_stores, function, context, Phase::Late);
     apply(factor_arms, function, context, Phase::Late);
     watched(None, delay_steps, function, context);
     apply(unroll_loops, function, context, Phase::Late);

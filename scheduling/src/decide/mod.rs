@@ -118,9 +118,15 @@ pub fn decide(
         predicates: predicates(function),
         usage: if costs.core.narrow { Usage::new(function) } else { Usage::default() },
         flattened: false,
+        shares: Vec::new(),
         records: choosing.explain.then(FxHashMap::default),
     };
     decider.region(function, Function::BODY, Readable::default())?;
+    for (node, holds) in decider.shares {
+        if let Op::Gamma(gamma) = function[node].op {
+            function[gamma].hint.probability.get_or_insert(holds);
+        }
+    }
     if decider.flattened {
         function.thread_state();
     }
@@ -177,6 +183,8 @@ struct Decider<'a> {
     predicates: FixedBitSet,
     usage: Usage,
     flattened: bool,
+    /// How often some conditions were found to hold, which the layout of their branches is to know.
+    shares: Vec<(NodeId, f32)>,
     records: Option<FxHashMap<NodeId, Decision>>,
 }
 

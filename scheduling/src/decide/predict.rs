@@ -6,8 +6,9 @@ use weir_graph::{Function, GammaId, NodeId, Op, Ty};
 
 use crate::Costs;
 
-/// How far a condition is followed back, and how many nodes a loop variable's next value.
-const CONDITION_DEPTH: u32 = 7;
+/// How far and through how many nodes a condition is followed back, and through how many a loop variable's next value.
+const CONDITION_DEPTH: u32 = 10;
+const CONDITION_BUDGET: usize = 24;
 const RECURRENCE_BUDGET: usize = 48;
 
 /// How often branches of each kind are taken to miss.
@@ -25,6 +26,10 @@ pub(super) struct Prediction {
     /// The cycles until the condition is known.
     pub(super) latency: f32,
     pub(super) recurrence: Recurrence,
+    /// Those of its cycles that come after a value which the last iteration's outputs have given.
+    pub(super) carried_latency: f32,
+    /// How often it holds, where that follows from how its outputs are used.
+    pub(super) holds: Option<f32>,
 }
 
 impl Prediction {
@@ -48,13 +53,6 @@ pub(super) enum Recurrence {
 pub(super) struct Predictor {
     /// For a gamma's output, the theta variables whose next value needs it.
     feeds: FxHashMap<NodeId, SmallVec<[NodeId; 2]>>,
-}
-
-/// What a condition is computed from.
-#[derive(Default)]
-struct Sources {
-    loaded: bool,
-    ports: SmallVec<[NodeId; 4]>,
 }
 
 impl Predictor {
@@ -90,17 +88,23 @@ impl Predictor {
     }
 
     pub(super) fn predict(&self, function: &Function, costs: &Costs, gamma: GammaId, condition: NodeId) -> Prediction {
-        let mut sources = Sources::default();
-        let latency = trace(function, costs, condition, CONDITION_DEPTH, &mut sources);
+        let ancestry = Ancestry::of(function, costs, condition);
+        let latency = ancestry.latency(function, costs, |_| true).unwrap_or(0.0);
+        let is_loaded = ancestry.0.iter().any(|&it| matches!(function[it].op, Op::Load(_)));
         let (test, gamma) = (&function[condition], &function[gamma]);
         let mut recurrence = Recurrence::None;
-        let mut is_running_extreme = false;
+        let (mut keeping_arm, mut carried) = (None, SmallVec::<[NodeId; 4]>::new());
         for output in &gamma.outputs {
             for variable in self.feeds.get(&output.port).into_iter().flatten() {
-                let found = if sources.ports.contains(variable) { Recurrence::Condition } else { Recurrence::Value };
+                let found = if ancestry.0.contains(variable) { Recurrence::Condition } else { Recurrence::Value };
                 recurrence = if found > recurrence { found } else { recurrence };
-                let keeps_compared = [0, 1].map(|arm| output.result(arm)).iter().all(|it| test.operands.contains(it));
-                is_running_extreme |= keeps_compared && test.operands.contains(variable);
+                let keeps = |&arm: &u32| {
+                    let [kept, rival] = [output.result(arm), output.result(1 - arm)];
+                    let compares = |[left, right]: [NodeId; 2]| is_same_of(function, [left, right], [kept, rival], 5);
+                    kept == *variable && matches!(test.operands[..], [a, b] if compares([a, b]) || compares([b, a]))
+                };
+                keeping_arm = keeping_arm.or((0..2).find(keeps).map(|arm| arm == 1));
+                carried.push(*variable);
             }
         }
         let orders = matches!(test.op, Op::SLt | Op::SLe | Op::ULt | Op::ULe | Op::FLt | Op::FLe);
@@ -108,13 +112,15 @@ impl Predictor {
         let (misses, why) = match (gamma.hint.predictability, gamma.hint.probability) {
             (Some(hits), _) => (1.0 - hits, "its predictability is given"),
             (_, Some(holds)) if holds.min(1.0 - holds) <= 0.2 => (HINTED, "a hinted condition is predictable"),
-            _ if is_running_extreme => (PREDICTABLE, "a running minimum or maximum is predictable"),
-            _ if orders && sources.loaded => (COIN, "an ordering test on a loaded value misses half the time"),
+            _ if keeping_arm.is_some() => (PREDICTABLE, "a running minimum or maximum is predictable"),
+            _ if orders && is_loaded => (COIN, "an ordering test on a loaded value misses half the time"),
             _ if tests_bits => (DATA_BITS, "a test of single bits often misses"),
             _ if matches!(test.op, Op::Eq | Op::Ne | Op::FEq) => (PREDICTABLE, "an equality test is predictable"),
             _ => (UNKNOWN, "the condition is taken to miss now and then"),
         };
         Prediction {
+            carried_latency: ancestry.latency(function, costs, |it| carried.contains(&it)).unwrap_or(0.0),
+            holds: keeping_arm.map(|holds| if holds { 1.0 - PREDICTABLE } else { PREDICTABLE }),
             misses,
             is_hinted: misses == HINTED,
             why,
@@ -125,14 +131,55 @@ impl Predictor {
     }
 }
 
-/// Gives the latency of a value, as far back as `depth`, and notes what it comes from.
-fn trace(function: &Function, costs: &Costs, value: NodeId, depth: u32, sources: &mut Sources) -> f32 {
-    let node = &function[value];
-    sources.loaded |= matches!(node.op, Op::Load(_));
-    sources.ports.extend((node.op == Op::Port).then_some(value));
-    let Some(cost) = costs.node(function, value).filter(|_| depth > 0) else { return 0.0 };
-    // Working out an address is part of the load.
-    let own = if node.op == Op::PtrAdd { 0.0 } else { cost.latency.0 };
+/// Whether two values are the same function of two others, as `a[best]` and `a[i]` are of `best` and `i`.
+fn is_same_of(function: &Function, values: [NodeId; 2], of: [NodeId; 2], depth: u32) -> bool {
+    // An index may be extended on one side only, or in another way.
+    let plain = |value: NodeId| match function[value].op {
+        Op::SExt | Op::ZExt if !of.contains(&value) => function[value].operands[0],
+        _ => value,
+    };
+    let [left, right] = values.map(|value| &function[plain(value)]);
+    let mut pairs = left.operands.iter().zip(&right.operands).filter(|(a, b)| a != b).peekable();
+    values.map(plain) == of
+        || (depth > 0
+            && left.op == right.op
+            && pairs.peek().is_some()
+            && pairs.all(|(&a, &b)| is_same_of(function, [a, b], of, depth - 1)))
+}
 
-    own + node.operands.iter().map(|&operand| trace(function, costs, operand, depth - 1, sources)).fold(0.0, f32::max)
+/// The latency of one node, if it is plain arithmetic or a load. Working out an address is part of the load.
+fn own_latency(function: &Function, costs: &Costs, value: NodeId) -> Option<f32> {
+    costs.node(function, value).map(|cost| if function[value].op == Op::PtrAdd { 0.0 } else { cost.latency.0 })
+}
+
+/// The nodes that a condition is computed from, each after its operands.
+struct Ancestry(SmallVec<[NodeId; CONDITION_BUDGET]>);
+
+impl Ancestry {
+    fn of(function: &Function, costs: &Costs, condition: NodeId) -> Ancestry {
+        let mut ancestry = Ancestry(SmallVec::new());
+        ancestry.visit(function, costs, condition, CONDITION_DEPTH);
+        ancestry
+    }
+
+    fn visit(&mut self, function: &Function, costs: &Costs, value: NodeId, depth: u32) {
+        if self.0.contains(&value) || function[value].op.is_leaf() {
+            return;
+        }
+        if depth > 0 && self.0.len() < CONDITION_BUDGET && own_latency(function, costs, value).is_some() {
+            function[value].operands.iter().for_each(|&operand| self.visit(function, costs, operand, depth - 1));
+        }
+        self.0.push(value);
+    }
+
+    /// The longest wait for the condition after a node for which `is_start` holds, if it needs one.
+    fn latency(&self, function: &Function, costs: &Costs, is_start: impl Fn(NodeId) -> bool) -> Option<f32> {
+        let mut waits: SmallVec<[Option<f32>; CONDITION_BUDGET]> = SmallVec::new();
+        for &value in &self.0 {
+            let earlier = self.0.iter().zip(&waits).filter(|(it, _)| function[value].operands.contains(it));
+            let ready = earlier.filter_map(|(_, &wait)| wait).chain(is_start(value).then_some(0.0)).reduce(f32::max);
+            waits.push(ready.map(|ready| ready + own_latency(function, costs, value).unwrap_or(0.0)));
+        }
+        waits.pop().flatten()
+    }
 }

@@ -24,6 +24,9 @@ const HIDDEN_WAIT: f32 = 0.08;
 /// The same under a hint, which its writer gives where the path matters.
 const HINTED_WAIT: f32 = 0.6;
 
+/// The same where the next iteration's condition needs it. A branch would leave a part of that chain too.
+const CARRIED_WAIT: f32 = 0.75;
+
 /// Why a gamma can only be a branch.
 #[derive(Clone, Copy)]
 pub(super) enum Refusal {
@@ -149,9 +152,14 @@ impl Pricer<'_> {
                 outputs().filter(|it| !is_computed(it.result(arm)) && !is_kept(it.result(1 - arm), it.result(arm)));
             moved.fold(Cost::default(), |sum, output| sum + self.placing(output, arm))
         });
+        let prediction = self.predictor.predict(function, self.costs, id, selector);
         Ok(Survey {
-            prediction: self.predictor.predict(function, self.costs, id, selector),
-            holds: gamma.hint.probability.unwrap_or_else(|| probability_by_form(function, selector)),
+            holds: gamma
+                .hint
+                .probability
+                .or(prediction.holds)
+                .unwrap_or_else(|| probability_by_form(function, selector)),
+            prediction,
             inner,
             arms: [no.0, yes.0],
             inner_branches: [no.1, yes.1],
@@ -297,7 +305,9 @@ impl Pricer<'_> {
             _ if !self.costs.core.out_of_order => 0.0,
             Recurrence::None => share * (survey.prediction.latency.max(longer_arm) + outputs_wait),
             Recurrence::Value => share * survey.prediction.latency + 0.5 * (longer_arm + outputs_wait.min(1.0)),
-            Recurrence::Condition => survey.prediction.latency.max(longer_arm) + outputs_wait.min(1.0),
+            Recurrence::Condition => {
+                CARRIED_WAIT * (survey.prediction.carried_latency.max(longer_arm) + outputs_wait.min(1.0))
+            }
         };
         // What waits overlaps with what keeps the units busy.
         let (busy, bytes) = (self.busy(work), work.bytes.0);

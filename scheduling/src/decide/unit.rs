@@ -42,6 +42,8 @@ impl Decider<'_> {
             for (member, survey) in legal.iter().filter(|_| chosen != Form::Branch) {
                 changed.insert(member.node, (chosen, pricer.half(survey).map_or(0, |half| half.0)));
             }
+            self.shares
+                .extend(legal.iter().filter_map(|(member, survey)| Some((member.node, survey.prediction.holds?))));
             if self.records.is_some() {
                 let mut reason = format!("{why}; {}", survey.prediction.reason());
                 if unit.len() > 1 {
@@ -99,7 +101,9 @@ fn survey(pricer: &Pricer, unit: &[Member]) -> Result<Vec<Result<Survey, Refusal
     // Constants that are still to be tested outside the unit are cheaper to follow than to compute.
     let is_chain = unit.iter().any(|member| member.produces || member.consumes);
     let is_open = unit.last().is_some_and(|member| member.produces);
-    if is_chain && (is_open || surveys.iter().any(Result::is_err)) {
+    // So are those of an auxiliary predicate that comes from outside it.
+    let is_followed = hint(pricer.function, unit[0].node).spelling == Spelling::Auxiliary;
+    if is_followed || (is_chain && (is_open || surveys.iter().any(Result::is_err))) {
         surveys.iter_mut().filter(|survey| survey.is_ok()).for_each(|survey| *survey = Err(Refusal::DecidesBranch));
     }
     Ok(surveys)

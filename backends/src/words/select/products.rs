@@ -36,7 +36,9 @@ impl Selector<'_> {
         let [left, right] = [0, 1].map(|index| self.number(self.graph[id].operands[index]));
         let count = self.span(needed);
         let Some(factor) = right.constant else { return self.multiply(left, right, needed) };
-        let by_shifts = |it: &mut Self| it.multiply_by_shifts(&left.words[..count], factor, needed);
+        // The bits that are known to be clear come out so only if they are computed too.
+        let exact = filled(self.bits.demanded[id]) & (u64::MAX >> (64 - count as u32 * self.word_bits()));
+        let by_shifts = |it: &mut Self| it.multiply_by_shifts(&left.words[..count], factor, exact);
         let other = match self.features.has_multiply && count <= 2 {
             true => {
                 self.try_out(|it| it.multiply(left.clone(), right.clone(), needed))
