@@ -116,7 +116,7 @@ pub fn decide(
         predictor: Predictor::new(function),
         frequencies: Frequencies::new(module, function),
         predicates: predicates(function),
-        usage: if costs.core.narrow { Usage::new(function) } else { Usage::default() },
+        usage: if costs.core.narrow { Usage::new(function, costs) } else { Usage::default() },
         flattened: false,
         shares: Vec::new(),
         records: choosing.explain.then(FxHashMap::default),

@@ -33,10 +33,19 @@ pub(super) struct Prediction {
 }
 
 impl Prediction {
-    pub(super) fn reason(&self) -> String {
-        match self.is_measured {
-            true => format!("by the profile, a branch would miss {:.1}% of the time", 100.0 * self.misses),
-            false => self.why.to_owned(),
+    /// What was taken to be true of the condition, as far as it bears on the price.
+    pub(super) fn reason(&self, costs: &Costs, holds: f32) -> String {
+        match (self.is_measured, costs.branch.mispredict.0 > 0.0) {
+            (true, true) => format!("by the profile, a branch would miss {:.1}% of the time", 100.0 * self.misses),
+            (false, true) => self.why.to_owned(),
+            (is_measured, false) => {
+                let source = if is_measured {
+                    "by the profile, the likelier way is"
+                } else {
+                    "the likelier way is thought to be"
+                };
+                format!("{source} taken {:.0}% of the time", 100.0 * holds.max(1.0 - holds))
+            }
         }
     }
 }
@@ -145,6 +154,11 @@ fn is_same_of(function: &Function, values: [NodeId; 2], of: [NodeId; 2], depth: 
             && left.op == right.op
             && pairs.peek().is_some()
             && pairs.all(|(&a, &b)| is_same_of(function, [a, b], of, depth - 1)))
+}
+
+/// Whether a condition is computed from a value.
+pub(super) fn is_tested(function: &Function, costs: &Costs, condition: NodeId, value: NodeId) -> bool {
+    Ancestry::of(function, costs, condition).0.contains(&value)
 }
 
 /// The latency of one node, if it is plain arithmetic or a load. Working out an address is part of the load.

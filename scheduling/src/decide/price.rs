@@ -5,12 +5,12 @@
 
 use fixedbitset::FixedBitSet;
 use weir_graph::estimate::{Frequencies, probability_by_form};
-use weir_graph::{Function, GammaId, GammaOutput, Module, NodeId, Op, Order, Readable, RegionId, StateUse, Ty};
+use weir_graph::{Alias, Function, GammaId, GammaOutput, Module, NodeId, Op, Order, Readable, RegionId, StateUse, Ty};
 
 use super::flatten::{Plan, Setting, deciding_bits};
 use super::halve::offsets;
 use super::masks::Kind;
-use super::predict::{Prediction, Predictor, Recurrence};
+use super::predict::{Prediction, Predictor, Recurrence, is_tested};
 use super::usage::Usage;
 use super::{Form, Priced};
 use crate::costs::Cost;
@@ -75,6 +75,8 @@ pub(super) struct Survey {
     tests_bit: bool,
     /// Whether each arm only adds a constant to the same value.
     has_offsets: bool,
+    /// For each arm, the cycles to fetch and put back the variables that it leaves alone, where registers are short.
+    spared_spills: [f32; 2],
 }
 
 const FLAT_FORMS: [Form; 2] = [Form::Select, Form::Arithmetic];
@@ -167,6 +169,12 @@ impl Pricer<'_> {
             moves,
             is_last: self.usage.is_last(node),
             tests_bit: matches!(Kind::of(function, selector, false), Kind::Bit(_) | Kind::Negative(_)),
+            spared_spills: [0, 1].map(|arm| {
+                let kept = outputs().map(|it| it.result(arm)).filter(|&it| self.usage.is_crowded(it));
+                let is_read = |value: &NodeId| is_tested(function, self.costs, selector, *value);
+                let load = |value: NodeId| self.costs.operation(Op::Load(Alias::Any), function[value].ty.bits());
+                kept.filter(|value| !is_read(value)).filter_map(load).map(|cost| 2.0 * cost.latency.0).sum()
+            }),
             has_offsets: offsets(function, id).is_some(),
         })
     }
@@ -310,7 +318,8 @@ impl Pricer<'_> {
             }
         };
         // What waits overlaps with what keeps the units busy.
-        let (busy, bytes) = (self.busy(work), work.bytes.0);
+        let spills = (1.0 - survey.holds) * survey.spared_spills[0] + survey.holds * survey.spared_spills[1];
+        let (busy, bytes) = (self.busy(work) + spills, work.bytes.0);
         Priced { form, cycles: busy.max(wait) + 0.25 * busy.min(wait), bytes }
     }
 

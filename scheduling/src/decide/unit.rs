@@ -45,7 +45,7 @@ impl Decider<'_> {
             self.shares
                 .extend(legal.iter().filter_map(|(member, survey)| Some((member.node, survey.prediction.holds?))));
             if self.records.is_some() {
-                let mut reason = format!("{why}; {}", survey.prediction.reason());
+                let mut reason = format!("{why}; {}", survey.prediction.reason(self.costs, survey.holds));
                 if unit.len() > 1 {
                     reason += &format!("; decided with {} more on its predicate", unit.len() - 1);
                 }
