@@ -60,7 +60,9 @@ impl<'a> Changes<'a> {
         };
         let change = |item: &Item, mark, was| Some(Change { mark, rules: blame.rules(item.key, mark, pass), was });
         // Across reconstruction, only nodes are followed: that regions and ports give way to blocks is no news.
+        // Nor is it that the state's ports are made anew.
         let counts = |item: &Item| match item.look {
+            Look::Input | Look::Output if item.print.is_none() => false,
             Look::Arm
             | Look::Block
             | Look::Exit

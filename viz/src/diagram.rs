@@ -9,7 +9,8 @@ use crate::Sketch;
 use crate::sketch::{Form, Item, Key, Link, Look, walk};
 
 /// The most characters on a line of a box.
-const LONGEST_LINE: usize = 64;
+pub(crate) const LONGEST_LINE: usize = 64;
+const LONGEST_PORT: usize = 44;
 /// The most nodes of a chain in one box.
 const TALLEST_STACK: usize = 6;
 /// The most edges into a box. A switch's output can have thousands.
@@ -48,9 +49,15 @@ impl Look {
     }
 }
 
-/// An item's text, cut to fit in a box.
-pub(crate) fn clipped(text: &str) -> String {
-    match text.char_indices().nth(LONGEST_LINE) {
+impl Item {
+    /// Its text, cut to fit in a box. Ports stand side by side, and so get less room.
+    pub(crate) fn clipped(&self) -> String {
+        clipped(&self.text, if let Look::Output | Look::Arm = self.look { LONGEST_PORT } else { LONGEST_LINE })
+    }
+}
+
+pub(crate) fn clipped(text: &str, longest: usize) -> String {
+    match text.char_indices().nth(longest) {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.into(),
     }
@@ -82,6 +89,12 @@ impl<'a> Diagram<'a> {
             diagram.edges.extend(orderer.edges);
         }
         Diagram { parts, ..diagram }
+    }
+
+    /// The boxes that have nothing above them.
+    pub fn tops(&self) -> impl Iterator<Item = usize> {
+        let below: FxHashSet<usize> = self.edges.iter().filter(|it| it.from < it.to).map(|it| it.to).collect();
+        (0..self.boxes.len()).filter(move |index| !below.contains(index))
     }
 
     /// A node that only the next one uses shares a box with that.

@@ -7,7 +7,7 @@ use std::fmt::Write;
 use rustc_hash::FxHashMap;
 
 use crate::changes::{Change, Mark};
-use crate::diagram::{Diagram, Edge, Part, Shape, clipped};
+use crate::diagram::{Diagram, Edge, LONGEST_LINE, Part, Shape, clipped};
 use crate::sketch::{Item, Key, Link, Look};
 use crate::{Changes, Focus};
 
@@ -43,7 +43,7 @@ fn escaped(text: &str) -> String {
         '\u{fffe}' | '\u{ffff}' => "?".into(),
         _ => sign.to_string(),
     };
-    clipped(text).chars().map(escape).collect()
+    clipped(text, LONGEST_LINE).chars().map(escape).collect()
 }
 
 fn table(cells: impl IntoIterator<Item = String>) -> String {
@@ -136,7 +136,7 @@ impl Writer<'_> {
     }
 }
 
-/// One file, with a frame for each function.
+/// One file, with a frame for each function. They stand one below the other, which Graphviz lays out far faster.
 pub fn dot(pictures: &[Picture], focus: &Focus) -> String {
     let sketches: Vec<_> = pictures.iter().map(|picture| focus.fold(picture.changes.sketch())).collect();
     let diagrams: Vec<Diagram> = sketches.iter().map(Diagram::of).collect();
@@ -147,6 +147,10 @@ pub fn dot(pictures: &[Picture], focus: &Focus) -> String {
         Writer { diagram, prefix: format!("f{index}"), dress: &|shape| picture.dress(shape, &changes) }.write(&mut out);
         picture.removed(focus).inspect(|label| _ = writeln!(out, "f{index}removed [style=dashed label={label}]"));
         out.push_str("}\n");
+        if let Some(above) = index.checked_sub(1) {
+            let lowest = diagrams[above].boxes.len() - 1;
+            diagram.tops().for_each(|top| _ = writeln!(out, "f{above}n{lowest} -> f{index}n{top} [style=invis]"));
+        }
     }
     out + "}\n"
 }
@@ -173,7 +177,7 @@ impl Picture<'_> {
             let rules = change(line).filter(|_| self.in_detail).map(|it| escaped(&it.rules));
             let rules =
                 rules.map(|rules| format!("<td align=\"right\"><font point-size=\"8\"><i> {rules}</i></font></td>"));
-            cell(&line.text, (shape.lines.len() > 1).then(|| fill(line))) + &rules.unwrap_or_default()
+            cell(&line.clipped(), (shape.lines.len() > 1).then(|| fill(line))) + &rules.unwrap_or_default()
         };
         let style = match shape.head().look {
             Look::Input | Look::Output => "filled,rounded",
@@ -205,7 +209,7 @@ impl Picture<'_> {
 /// A diagram with only the sizes of its boxes. Diagrams that differ in nothing else share a layout.
 pub(crate) fn skeleton(diagram: &Diagram) -> String {
     let dress = |Shape { lines }: &Shape| {
-        let longest = lines.iter().map(|line| clipped(&line.text).chars().count()).max().unwrap_or(0);
+        let longest = lines.iter().map(|line| line.clipped().chars().count()).max().unwrap_or(0);
         let (width, height) = (longest as f32 * CHARACTER_WIDTH + 8.0, lines.len() as f32 * LINE_HEIGHT + 2.0);
         format!("width={:.2} height={:.3}", width / POINTS_TO_THE_INCH, height / POINTS_TO_THE_INCH)
     };

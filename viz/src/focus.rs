@@ -13,6 +13,9 @@ use crate::sketch::{Form, Item, Key, Look, walk};
 /// Graphviz's parser fails on clusters that nest much deeper.
 const DEEPEST_PICTURE: usize = 100;
 
+/// In a picture that is past its budget, the most arms or ports that stand side by side.
+const WIDEST_ROW: usize = 8;
+
 /// What a box costs, in the units in which the line of a block costs one.
 const BOX: usize = 4;
 
@@ -76,12 +79,23 @@ impl Focus {
     fn choose(&self, sketch: &Sketch, wanted: &FxHashSet<Key>) -> FxHashSet<Key> {
         let budget = self.budget.map_or(usize::MAX, |budget| budget.saturating_mul(BOX));
         let deepest = self.depth.unwrap_or(usize::MAX).min(self.budget.map_or(usize::MAX, |_| DEEPEST_PICTURE));
+        let all = walk(&sketch.items).map(|(_, item)| item).filter(|item| wanted.contains(&item.key));
+        let is_tight = all.map(|item| cost(sketch.form, item)).sum::<usize>() > budget;
         let (mut shown, mut left) = (FxHashSet::default(), budget);
         let mut closed = VecDeque::from([(&sketch.items, 0)]);
         while let Some((items, depth)) = closed.pop_front() {
-            let items = items.iter().filter(|item| wanted.contains(&item.key));
+            let mut items: Vec<&Item> = items.iter().filter(|item| wanted.contains(&item.key)).collect();
+            if is_tight {
+                for look in [Look::Arm, Look::Input, Look::Output] {
+                    let mut count = 0;
+                    items.retain(|item| {
+                        count += usize::from(item.look == look);
+                        item.look != look || count <= WIDEST_ROW
+                    });
+                }
+            }
             // A short region opens whole or not at all; of a long one, the beginning is better than nothing.
-            let total: usize = items.clone().map(|item| cost(sketch.form, item)).sum();
+            let total: usize = items.iter().map(|item| cost(sketch.form, item)).sum();
             if total > left && total <= budget / 8 {
                 continue;
             }
@@ -138,6 +152,7 @@ impl Folder {
         let text = format!("⋯ {} more{span}", walk(counted).count());
         Item {
             node: None,
+            last_line: places().max().map_or(0, |last| last.line),
             links: all().flat_map(|item| item.links.iter().copied()).collect(),
             hidden: all().map(|item| item.key).collect(),
             ..Item::new(run[0].key, Look::Folded, text, places().min().unwrap_or_default())

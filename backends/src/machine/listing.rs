@@ -57,7 +57,12 @@ pub(crate) fn list(
     for (id, block) in function.blocks.iter_enumerated() {
         let mut lines: Vec<_> = block.instructions.iter().map(line).collect();
         if let Some(exit) = lines.last_mut() {
-            exit.text.extend(block.targets().map(|target| format!(" b{}", target.index())));
+            let mut targets: Vec<String> = block.targets().map(|target| format!(" b{}", target.index())).collect();
+            if block.exit().kind == Kind::Branch {
+                targets.reverse();
+                targets.insert(1, " else".into());
+            }
+            exit.text.extend(targets);
             exit.text.push_str(&in_parentheses(&block.arguments));
         }
         let label = format!("b{}{}", id.index(), in_parentheses(&block.parameters));

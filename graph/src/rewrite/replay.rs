@@ -7,7 +7,7 @@ use super::Context;
 use crate::{Function, GlobalId, Module};
 
 /// The most nodes that the runs of one pass may go over in all. Past that, a step takes several rewrites.
-const NODE_BUDGET: usize = 1_000_000;
+const NODE_BUDGET: usize = 500_000;
 
 /// Is shown functions between their rewrites.
 pub trait Watcher: Sync {

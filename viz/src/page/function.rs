@@ -12,7 +12,7 @@ use weir_scheduling::Decision;
 
 use super::{Compilation, Skeletons, Sources, Subject, layout};
 use crate::changes::Mark;
-use crate::diagram::{Diagram, clipped};
+use crate::diagram::Diagram;
 use crate::sketch::{Item, Key, Look, printable, walk};
 use crate::{Blame, Changes, Focus, dot};
 
@@ -35,9 +35,9 @@ impl<T: Clone + Eq + Hash> Pool<T> {
     }
 }
 
-/// Its text, look, whether it is auxiliary, file, line, node and key.
+/// Its text, look, whether it is auxiliary, file, line, last line, node and key.
 #[derive(Clone, PartialEq, Eq, Hash, Serialize)]
-struct Line(String, String, bool, usize, u32, Option<usize>, usize);
+struct Line(String, String, bool, usize, u32, u32, Option<usize>, usize);
 
 #[derive(Clone, PartialEq, Eq, Hash, Serialize)]
 struct Picture {
@@ -123,7 +123,7 @@ impl<'a> Builder<'a> {
     fn line(&mut self, item: &Item, text: String) -> usize {
         let (file, key) = (self.sources.name(self.files, item.at), self.keys.number(item.key));
         let node = item.node.map(|node| node.index());
-        self.lines.number(Line(text, item.look.name(), item.is_auxiliary, file, item.at.line, node, key))
+        self.lines.number(Line(text, item.look.name(), item.is_auxiliary, file, item.at.line, item.last_line, node, key))
     }
 
     /// `changes` is by the number of the row, and `marks` by key, for the picture.
@@ -161,7 +161,7 @@ impl<'a> Builder<'a> {
             texts.len() - 1
         });
         let boxes =
-            diagram.boxes.iter().map(|shape| shape.lines.iter().map(|it| self.line(it, clipped(&it.text))).collect());
+            diagram.boxes.iter().map(|shape| shape.lines.iter().map(|it| self.line(it, it.clipped())).collect());
         let edges = diagram.edges.iter().map(|it| (it.from, it.to, it.link.map(|it| format!("{it:?}").to_lowercase())));
         let (boxes, edges) = (boxes.collect(), edges.collect());
         self.pictures.number(Picture { layout: self.layouts.number(layout), boxes, edges })

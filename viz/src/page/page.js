@@ -105,8 +105,9 @@ function light() {
   const chosen = state.selection;
   const isNode = (node, target) => chosen?.node != null && node === chosen.node && target === chosen.target;
   for (const element of selectables()) {
-    const { file, line, node, target } = meanings.get(element);
-    element.classList.toggle("lit", Boolean(chosen?.line) && line === chosen.line && file === chosen.file);
+    const { file, line, last, node, target } = meanings.get(element);
+    const isOnLine = chosen?.line > 0 && file === chosen.file && line <= chosen.line && chosen.line <= (last || line);
+    element.classList.toggle("lit", isOnLine);
     element.classList.toggle("selected", isNode(node, target) || meanings.get(element) === chosen);
   }
   for (const { element, nodes, target } of viewports.flatMap((viewport) => viewport.edges)) {

@@ -6,8 +6,8 @@ const SIGNS = { added: "+", changed: "~", moved: ">", removed: "−" };
 /** A function's data, with its lines as objects. */
 function loadFunction(number) {
   const data = JSON.parse(byId(`function-${number}`).textContent);
-  data.lines = data.lines.map(([text, look, isAuxiliary, file, line, node, key]) => {
-    return { text, look, isAuxiliary, file, line, node, key };
+  data.lines = data.lines.map(([text, look, isAuxiliary, file, line, last, node, key]) => {
+    return { text, look, isAuxiliary, file, line, last, node, key };
   });
   return data;
 }
@@ -39,7 +39,7 @@ function fillSource(heading, data, target) {
 }
 
 /** A table for one conditional: a row for each form, and a column for each target. */
-function decisionCard(columns) {
+function decisionCard(columns, count) {
   const { file, line, column } = columns.find(Boolean);
   const forms = new Set(columns.flatMap((it) => (it ? [...it.forms.map(([form]) => form), it.chosen] : [])));
   const price = (decision, form) => {
@@ -55,7 +55,7 @@ function decisionCard(columns) {
     const names = sharing.map((it) => index.targets[it.target]).join(", ");
     return html("div", classes("faint"), all.length > 1 && `${names}: `, reason);
   });
-  const title = html("code", {}, html("b", {}, `${line}:${column} `), sourceText(file, line).trim());
+  const title = html("code", {}, html("b", {}, `${line}:${column} `, count > 1 && `×${count} `), sourceText(file, line).trim());
   const card = html("div", classes("decision"), title, html("table", {}, head, ...rows), ...reasons);
   return meaning(card, { file, line });
 }
@@ -67,7 +67,8 @@ function fillDecisions(data) {
   const cards = [];
   for (const here of Map.groupBy(all, (it) => `${it.file}:${it.line}:${it.column}`).values()) {
     const columns = index.targets.map((_, target) => here.filter((it) => it.target === target));
-    for (let copy = 0; columns.some((it) => it[copy]); copy++) cards.push(decisionCard(columns.map((it) => it[copy])));
+    const copies = Array.from({ length: Math.max(...columns.map((it) => it.length)) }, (_, nth) => columns.map((it) => it[nth]));
+    for (const alike of Map.groupBy(copies, (it) => JSON.stringify(it)).values()) cards.push(decisionCard(alike[0], alike.length));
   }
   fillListing(byId("decisions"), cards.length ? cards : [note("No conditional is left to decide.")]);
 }

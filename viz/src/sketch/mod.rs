@@ -56,6 +56,8 @@ pub(crate) struct Item {
     /// Whether it carries or tests an auxiliary predicate.
     pub is_auxiliary: bool,
     pub at: Location,
+    /// Later than its own line, if others have been folded into it.
+    pub last_line: u32,
     /// The node that it is, is a part of, or was selected for.
     pub node: Option<NodeId>,
     /// Two items with one key are compared by this; without it they are alike.
@@ -111,7 +113,7 @@ impl Item {
             Key::Return | Key::Block(_) | Key::Exit(_) | Key::Line(_) => None,
         };
         let (links, children, hidden) = (Vec::new(), Vec::new(), Vec::new());
-        Item { key, text, look, is_auxiliary: false, at, node, print: None, links, children, hidden }
+        Item { key, text, look, is_auxiliary: false, at, last_line: 0, node, print: None, links, children, hidden }
     }
 
     /// Of a branch's two targets, the second is taken if the condition holds.

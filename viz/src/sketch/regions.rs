@@ -29,12 +29,14 @@ pub(super) fn content(function: &Function, id: Option<NodeId>, inputs: impl Into
     hasher.finish()
 }
 
-/// The print of each item that the function's sketch would have, but for the arms.
+/// The print of each item that the function's sketch would have, but for the arms and the state's ports.
 pub(crate) fn prints(function: &Function) -> FxHashMap<Key, Print> {
     let mut prints = FxHashMap::default();
     let mut add = |key: Key, owner: Option<NodeId>, inputs: &mut dyn Iterator<Item = NodeId>| {
         let own = if let Key::Node(id) = key { Some(id) } else { None };
-        prints.insert(key, Print { content: content(function, own, inputs), home: hash(owner) });
+        if own.is_none_or(|id| (function[id].op, function[id].ty) != (Op::Port, Ty::State)) {
+            prints.insert(key, Print { content: content(function, own, inputs), home: hash(owner) });
+        }
     };
     function.parameters.iter().for_each(|&parameter| add(Key::Node(parameter), None, &mut [].into_iter()));
     add(Key::Return, None, &mut function.results.iter().copied());
@@ -131,7 +133,7 @@ impl Sketcher<'_> {
     fn port(&self, port: NodeId, look: Look, value: String, inputs: impl IntoIterator<Item = NodeId>) -> Item {
         let name = self.speller.value(port);
         let text =
-            if self.function[port].ty == Ty::State { format!("{name}: state") } else { format!("{name} = {value}") };
+            if self.function[port].ty == Ty::State { "state".into() } else { format!("{name} = {value}") };
         self.item(Key::Node(port), look, text, inputs)
     }
 
