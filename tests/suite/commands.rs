@@ -36,23 +36,6 @@ fn the_interpreter_names_the_line_of_a_fault() {
 }
 
 #[test]
-fn graphviz_draws_every_stage_and_names_stay_text() {
-    let source = r#"int odd(int) __asm__("a\"b\\N<{|&lt;"); int f(int n) { while (n > 3 && odd(n)) n = n & 1 ? n - 1 : n / 2; return n; }"#;
-    let folder = folder_with(source);
-    check(folder.path(), WEIR, "graph main.c --stage=all --format=svg -o pictures", &[]);
-    let stages = check(folder.path(), WEIR, "graph --list-stages", &[]);
-    assert!(
-        ["flow", "restructured", "bound", "optimized", "decided", "reconstructed", "allocated"]
-            .iter()
-            .all(|it| stages.contains(it))
-    );
-    for (number, stage) in stages.lines().enumerate() {
-        let picture = fs::read_to_string(folder.path().join(format!("pictures/{number:02}-{stage}.svg"))).unwrap();
-        assert!(picture.contains("</svg>") && (number > 12 || picture.contains("N&lt;{|&amp;lt;")), "{stage}");
-    }
-}
-
-#[test]
 fn explain_has_the_promised_keys() {
     let report = check(repository(), WEIR, "explain --json --function=by_bounds tests/run/sorted_lookup.c", &[]);
     let report: Value = serde_json::from_str(&report).unwrap();

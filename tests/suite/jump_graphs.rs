@@ -8,7 +8,7 @@ use weir::stage::{Stage, View};
 use weir_graph::Op;
 use weir_scheduling::{BlockId, Blocks, Exit};
 
-use crate::harness::{WEIR, check, observe};
+use crate::harness::{WEIR, check, folder_with, observe};
 
 /// For each place, where control goes next: one place, or two for a false and a true condition. `None` is the return.
 type Jumps = BTreeMap<u32, Vec<Option<u32>>>;
@@ -92,6 +92,15 @@ fn unoptimized_flow_comes_back_as_it_was() {
         });
         assert_eq!(found, [jumps], "seed {seed}");
     }
+}
+
+#[test]
+fn the_statistics_agree_that_it_comes_back() {
+    let graph = |seed| function(&format!("f{seed}"), &random_jumps(&mut Rng::with_seed(seed)), opaque);
+    let folder = folder_with("graphs.c", &(DECLARATIONS.to_owned() + &(0..100).map(graph).collect::<String>()));
+    let table = check(folder.path(), WEIR, "graph --stats graphs.c", &[]);
+    assert_eq!(table.matches(",yes,").count(), 100);
+    assert!([",structured,", ",reducible,", ",irreducible,"].iter().all(|shape| table.contains(shape)));
 }
 
 /// Runs each function for a while. Prints a hash of what it did; then the conditions and the counted jumps.

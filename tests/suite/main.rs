@@ -1,5 +1,6 @@
 //! The tests of the whole compiler, as one program so that they are linked once. `docs/contributing.md` says how to add one.
 
+mod browser;
 mod chips;
 mod command_line;
 mod commands;
@@ -12,8 +13,10 @@ mod graphs;
 mod harness;
 mod jump_graphs;
 mod orders;
+mod pictures;
 mod profiles;
 mod programs;
 mod snapshots;
 mod sweep;
 mod tune;
+mod viewer;

@@ -1,5 +1,5 @@
-//! Each C file in `tests/rewrite`, `tests/decide` and `tests/select` begins with `// weir COMMAND…` lines. What those
-//! commands print for it must be what its snapshot shows.
+//! Each C file in `tests/rewrite`, `tests/decide`, `tests/select` and `tests/pictures` begins with `// weir COMMAND…`
+//! lines. What those commands print for it must be what its snapshot shows.
 
 use std::path::Path;
 
@@ -43,4 +43,9 @@ fn decisions() {
 #[test]
 fn selected_instructions() {
     compare("tests/select");
+}
+
+#[test]
+fn changes_and_folding() {
+    compare("tests/pictures");
 }

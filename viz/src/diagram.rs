@@ -15,6 +15,8 @@ const LONGEST_PORT: usize = 44;
 const TALLEST_STACK: usize = 6;
 /// The most edges into a box. A switch's output can have thousands.
 const MOST_INPUTS: usize = 12;
+/// The most edges out of a value. Its later users only name it, since long edges are slow to lay out and hard to follow.
+const MOST_USES: usize = 8;
 
 pub(crate) struct Diagram<'a> {
     pub is_blocks: bool,
@@ -122,7 +124,7 @@ impl<'a> Diagram<'a> {
         }
         let outermost: FxHashSet<usize> = parts.iter().map(|part| part.head).collect();
         let is_parameter = |index: usize| self.boxes[index].head().look == Look::Input && outermost.contains(&index);
-        let mut drawn = FxHashSet::default();
+        let (mut drawn, mut uses) = (FxHashSet::default(), vec![0; self.boxes.len()]);
         for (own, shape) in self.boxes.iter().enumerate() {
             let is_block = shape.head().look == Look::Block;
             let edges = shape.lines.iter().flat_map(|line| &line.links).filter_map(|&(key, link)| {
@@ -131,7 +133,12 @@ impl<'a> Diagram<'a> {
                 let is_shown = (other != own || is_block) && (!is_parameter(other) || outermost.contains(&own));
                 Some(Edge { from, to, link: Some(link) }).filter(|&edge| is_shown && drawn.insert(edge))
             });
-            self.edges.extend(edges.take(if is_block { usize::MAX } else { MOST_INPUTS }));
+            let is_reader = shape.lines.iter().all(|line| matches!(line.look, Look::Value | Look::Predicate));
+            for edge in edges.take(if is_block { usize::MAX } else { MOST_INPUTS }) {
+                let is_needed = self.is_blocks || (edge.link == Some(Link::State) && !is_reader);
+                uses[edge.from] += usize::from(!is_needed);
+                self.edges.extend((is_needed || uses[edge.from] <= MOST_USES).then_some(edge));
+            }
         }
     }
 }

@@ -19,7 +19,7 @@ use self::instructions::Opcode;
 use crate::assembly::Names;
 use crate::emit::{Encoding, Jump};
 use crate::frame::{Frame, Needs, Unwind};
-use crate::machine::{Kind, Function, Instruction, Machine, RegisterFile};
+use crate::machine::{Function, Instruction, Kind, Machine, RegisterFile};
 use crate::target::{Architecture, Description, System};
 use crate::{Backend, Target};
 
@@ -121,7 +121,9 @@ impl Architecture for X86_64 {
 
     fn mnemonic(&self, instruction: &Instruction, _: &Names) -> String {
         // A listing leaves out an immediate of zero, since most instructions have none.
-        let loads_zero = instruction.kind == Kind::Plain && Opcode::of(instruction) == Opcode::MovImm32 && instruction.immediate == 0;
+        let loads_zero = instruction.kind == Kind::Plain
+            && Opcode::of(instruction) == Opcode::MovImm32
+            && instruction.immediate == 0;
         text::mnemonic(instruction) + if loads_zero { " 0" } else { "" }
     }
 

@@ -123,7 +123,16 @@ impl<'a> Builder<'a> {
     fn line(&mut self, item: &Item, text: String) -> usize {
         let (file, key) = (self.sources.name(self.files, item.at), self.keys.number(item.key));
         let node = item.node.map(|node| node.index());
-        self.lines.number(Line(text, item.look.name(), item.is_auxiliary, file, item.at.line, item.last_line, node, key))
+        self.lines.number(Line(
+            text,
+            item.look.name(),
+            item.is_auxiliary,
+            file,
+            item.at.line,
+            item.last_line,
+            node,
+            key,
+        ))
     }
 
     /// `changes` is by the number of the row, and `marks` by key, for the picture.

@@ -132,8 +132,7 @@ impl Sketcher<'_> {
 
     fn port(&self, port: NodeId, look: Look, value: String, inputs: impl IntoIterator<Item = NodeId>) -> Item {
         let name = self.speller.value(port);
-        let text =
-            if self.function[port].ty == Ty::State { "state".into() } else { format!("{name} = {value}") };
+        let text = if self.function[port].ty == Ty::State { "state".into() } else { format!("{name} = {value}") };
         self.item(Key::Node(port), look, text, inputs)
     }
 
