@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use weir_frontend::c::{Files, Unit};
+use weir_frontend::flow::Flow;
+use weir_graph::GlobalId;
 use weir_viz::Page;
 
 use super::graph::Part;
@@ -10,12 +12,12 @@ use super::{Failure, Input, translate, write};
 use crate::chronicle::{Chronicle, Detail};
 use crate::graphviz;
 use crate::options::Options;
-use crate::recorder::defined;
 use crate::source::{Disk, Language, Source};
 use crate::stage::Stage;
 
-/// The most functions on one page.
+/// The most functions on one page, and the most operations in their flow.
 const FUNCTION_LIMIT: usize = 500;
+const SIZE_LIMIT: usize = 200_000;
 
 #[derive(clap::Args)]
 pub(super) struct Call {
@@ -68,12 +70,17 @@ impl Call {
     }
 
     fn check_size(&self, unit: &Unit) -> Result<(), Failure> {
-        match defined(unit).count() {
-            count if count > FUNCTION_LIMIT && self.part.function.is_none() => Err(Failure::Fault(format!(
-                "the input has {count} functions, and a page holds {FUNCTION_LIMIT}; name one with --function"
-            ))),
-            _ => Ok(()),
-        }
+        let is_shown = |id: GlobalId| self.part.function.as_ref().is_none_or(|name| unit.module[id].name == *name);
+        let graphs = unit.module.functions.iter().filter(|it| is_shown(it.global)).map(|it| it.nodes.len());
+        let size = |flow: &Flow| flow.blocks.iter().map(|block| block.instructions.len() + 1).sum();
+        let sizes: Vec<usize> = graphs.chain(unit.flows.iter().filter(|it| is_shown(it.global)).map(size)).collect();
+        let (count, what, limit) = match (sizes.len(), sizes.iter().sum()) {
+            (count, _) if count > FUNCTION_LIMIT => (count, "functions", FUNCTION_LIMIT),
+            (_, size) if size > SIZE_LIMIT => (size, "operations", SIZE_LIMIT),
+            _ => return Ok(()),
+        };
+        let advice = if sizes.len() > 1 { "name a function with --function" } else { "try 'weir graph --lines'" };
+        Err(Failure::Fault(format!("there are {count} {what}, and a page holds {limit}; {advice}")))
     }
 }
 

@@ -126,5 +126,5 @@ fn a_large_function_is_folded_and_opens_as_text() {
     page.value("[...document.querySelectorAll('#source .row')].at(-10).scrollIntoView()");
     page.click("#source .row", "a[155]");
     page.click(".line.folded.lit", "more");
-    assert!(page.texts("#text .row").len() > 2000 && !page.texts("#text .selected").is_empty());
+    assert!(page.texts("#text .row").len() > 2000 && has(&page.texts("#text .selected"), "%a, 620"));
 }

@@ -105,9 +105,12 @@ struct Writer<'a> {
 impl Writer<'_> {
     fn write(&self, out: &mut String) {
         self.diagram.parts.iter().for_each(|part| self.part(out, part));
+        let is_loop_top = |index: usize| matches!(self.diagram.boxes[index].head().look, Look::Theta | Look::Input);
         // An edge that stands inside a frame would pull its ends into that frame.
         for (number, Edge { from, to, link }) in self.diagram.edges.iter().enumerate() {
             let style = match link {
+                // A theta's head and variables cling to what is below them, and not to what is above.
+                None if is_loop_top(*to) => "style=invis weight=0",
                 None => "style=invis weight=3",
                 Some(Link::Value | Link::Jump) => "color=\"#495057\"",
                 Some(Link::Predicate | Link::IfTrue) => "color=\"#1c64d6\" penwidth=1.6",

@@ -145,7 +145,8 @@ function click(element) {
     if (state.tab === "jumps") state.stage = viewports[0].element.contains(element) ? "flow" : "reconstructed";
     if (target !== state.target) showFunction(state.function, target);
     showTab("text");
-    element = find("text", (it) => it.key === key);
+    const isChosen = (it) => it.file === state.selection.file && it.line === state.selection.line;
+    element = (element.classList.contains("lit") && find("text", isChosen)) || find("text", (it) => it.key === key);
     if (element) reveal(element);
   }
   select(element);

@@ -118,6 +118,8 @@ impl<'a> Lister<'a> {
         let slots = &self.flow.slots.raw;
         let line = match *instruction {
             Instruction::Assign { target, value, at } => {
+                // A read of a variable has no place of its own.
+                let at = if self.is_temporary(target) { Location::NONE } else { at };
                 let plain = Line { target: None, text: self.name(value), is_effect: false, at };
                 Line { target: Some(target), ..self.take(value, usize::MAX).unwrap_or(plain) }
             }
