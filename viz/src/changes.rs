@@ -125,7 +125,8 @@ impl<'a> Changes<'a> {
 
     /// Such as `2 added, 5 removed`.
     pub(crate) fn summary(&self) -> String {
-        let count = |mark: Mark| (self.changed().filter(|it| it.1.mark == mark && it.0.look != Look::Arm).count(), mark.name());
+        let count =
+            |mark: Mark| (self.changed().filter(|it| it.1.mark == mark && it.0.look != Look::Arm).count(), mark.name());
         let counts = [Mark::Added, Mark::Changed, Mark::Moved, Mark::Removed].map(count);
         let parts: Vec<String> =
             counts.iter().filter(|it| it.0 > 0).map(|(count, name)| format!("{count} {name}")).collect();

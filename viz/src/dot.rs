@@ -165,11 +165,11 @@ impl Picture<'_> {
         let marks = [Mark::Added, Mark::Changed, Mark::Moved, Mark::Removed];
         let count = |part: &str| {
             cell(
-                &format!(" {part} "),
+                &format!("\u{a0}{part}\u{a0}"),
                 marks.into_iter().find(|mark| part.split(' ').nth(1) == Some(mark.name())).map(colour_of),
             )
         };
-        let (name, stage) = (cell(&self.changes.sketch().name, None), cell(&format!(" at {}: ", self.stage), None));
+        let (name, stage) = (cell(&self.changes.sketch().name, None), cell(&format!("\u{a0}at {}:", self.stage), None));
         table([name + &stage + &summary.split(", ").map(count).collect::<String>()])
     }
 
@@ -180,7 +180,8 @@ impl Picture<'_> {
             let rules = change(line).filter(|_| self.in_detail).map(|it| escaped(&it.rules));
             let rules =
                 rules.map(|rules| format!("<td align=\"right\"><font point-size=\"8\"><i> {rules}</i></font></td>"));
-            cell(&line.clipped(), (shape.lines.len() > 1).then(|| fill(line))) + &rules.unwrap_or_default()
+            cell(&line.clipped(), Some(fill(line)).filter(|&it| shape.lines.len() > 1 && it != "white"))
+                + &rules.unwrap_or_default()
         };
         let style = match shape.head().look {
             Look::Input | Look::Output => "filled,rounded",

@@ -47,7 +47,12 @@ fn block(speller: &Speller, number: usize, block: &Block) -> Item {
     let test = first.map(|it| &function[it]).filter(|it| it.op.is_comparison());
     let exit = Item {
         is_auxiliary: chooses && first.is_some_and(|it| speller.is_auxiliary(function.deciding_value(it))),
-        ..Item::new(Key::Exit(number), Look::Exit, text, if chooses { test.map_or(block.at, |it| it.at) } else { Default::default() })
+        ..Item::new(
+            Key::Exit(number),
+            Look::Exit,
+            text,
+            if chooses { test.map_or(block.at, |it| it.at) } else { Default::default() },
+        )
     };
     let targets: Vec<usize> = block.exit.edges().iter().map(|edge| edge.target.index()).collect();
     let lines = (0..).zip(&block.nodes).map(line).chain([exit]).collect();

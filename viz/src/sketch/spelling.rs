@@ -60,6 +60,7 @@ impl Words<'_> {
             Term::Max(of) => format!("max({})", ty(of)),
             _ if depth == 0 => "…".into(),
             Term::Unary(Op::Convert, _, operand) => inner(operand),
+            Term::Unary(Op::Neg, _, operand) => format!("-{}", inner(operand)),
             Term::Unary(op, _, operand) => format!("{}({})", self.printer().op(op), inner(operand)),
             Term::Binary(op, _, left, right) => format!("{}({}, {})", self.printer().op(op), inner(left), inner(right)),
             Term::Choose(condition, yes, no) => format!("({} ? {} : {})", inner(condition), inner(yes), inner(no)),
