@@ -89,7 +89,7 @@ impl Chronicle<'_> {
             Some(Subject { decisions: decisions.remove(&subject.name).unwrap_or_default(), ..subject })
         };
         let subjects = order.into_iter().filter_map(subject).collect();
-        Ok(Compilation { target: options.target.name().into(), files, subjects })
+        Ok(Compilation { target: options.machine().into(), files, subjects })
     }
 }
 

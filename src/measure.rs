@@ -376,6 +376,7 @@ impl Trial {
 
     /// Refuses what a target of these cannot be given.
     pub(crate) fn check(&self, each: &[Options]) -> Result<(), Failure> {
+        each.iter().try_for_each(Options::require_back_end).map_err(Failure::Fault)?;
         match (!self.arguments.is_empty() || self.stdin.is_some()) && each.iter().any(|it| it.part().is_some()) {
             true => Err(Failure::Usage("a program in the simulator takes no arguments and no input".into())),
             false => Ok(()),

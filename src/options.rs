@@ -30,6 +30,10 @@ pub struct Options {
     pub reconstruction: Reconstruction,
     /// The name and the text of a cost file.
     pub costs: Option<(String, String)>,
+    /// The processor that the cost file describes, if it has a data model. `target` then has no say.
+    described: Option<DataModel>,
+    /// Whether `--target=` named the cost file.
+    is_target_file: bool,
     pub verify: bool,
     pub disabled_rules: Vec<String>,
     pub opt_limit: Option<u64>,
@@ -78,6 +82,8 @@ impl Default for Options {
             profiling: Profiling::Off,
             reconstruction: Reconstruction::Predicative,
             costs: None,
+            described: None,
+            is_target_file: false,
             verify: false,
             disabled_rules: Vec::new(),
             opt_limit: None,
@@ -158,7 +164,7 @@ const TABLE: &[(&str, Action<Options>)] = &[
     ("-ansi", Flag(|it| it.c.standard = Standard { year: 1989, gnu: false })),
     ("-std=", Joined(|it, value| standard(value).map(|standard| it.c.standard = standard))),
     ("-O", Joined(|it, value| level(value).map(|goal| it.goal = goal))),
-    ("--target=", Joined(|it, value| target(value).map(|target| it.set_machine(Some(target), None)))),
+    ("--target=", Joined(Options::set_target)),
     ("-mmcu=", Joined(|it, value| Part::named(value).map(|part| it.set_machine(None, Some(part))))),
     ("-m", Joined(|it, name| Ok(name).map(|name| it.machine_flags.push(format!("-m{name}"))))),
     ("-Wa,", Joined(|it, list| Ok(list).map(|list| it.assembler_flags.extend(list.split(',').map(str::to_owned))))),
@@ -301,7 +307,8 @@ fn level(name: &str) -> Result<Goal, String> {
 
 fn target(name: &str) -> Result<Target, String> {
     let known = || Target::all().map(Target::name).collect::<Vec<_>>().join(", ");
-    Target::named(name).ok_or_else(|| format!("unknown target; weir has {}", known()))
+    Target::named(name)
+        .ok_or_else(|| format!("unknown target; weir has {}, and takes a cost file whose name ends in .toml", known()))
 }
 
 fn number(text: &str, range: std::ops::RangeInclusive<u64>) -> Result<u64, String> {
@@ -321,6 +328,7 @@ impl Options {
 
     /// Checks what depends on the target, once all the options are in. An error is a message about a wrong call.
     pub(crate) fn check(&self) -> Result<(), String> {
+        self.check_description()?;
         if let Some(named) = self.named_target.filter(|named| named.name() != self.target.name()) {
             return Err(format!("'-mmcu' names a part of {}, but the target is {}", self.target.name(), named.name()));
         }
@@ -336,6 +344,49 @@ impl Options {
         self.machine_flags.iter().try_for_each(|flag| toolchain::check_machine_flag(self.target, flag))
     }
 
+    fn check_description(&self) -> Result<(), String> {
+        match self.described.as_ref().filter(|_| self.named_target.is_some() || self.named_part.is_some()) {
+            Some(model) => {
+                let (file, target) = (self.cost_file().name, self.target.name());
+                Err(format!("'{file}' describes the machine {}, but the target is {target}", model.name))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn set_target(&mut self, name: &str) -> Result<(), String> {
+        if !name.ends_with(".toml") {
+            return target(name).map(|target| self.set_machine(Some(target), None));
+        }
+        if self.costs.as_ref().is_some_and(|costs| costs.0 != name) {
+            return Err("this is a cost file, and '-fcosts' gives another".to_owned());
+        }
+        self.read_costs(name).map(|()| self.is_target_file = true)
+    }
+
+    /// The name of the target, or of the processor that the cost file describes.
+    pub(crate) fn machine(&self) -> &str {
+        self.described.as_ref().map_or(self.target.name(), |model| &model.name)
+    }
+
+    pub(crate) fn has_back_end(&self) -> bool {
+        self.described.is_none() && !self.is_target_file
+    }
+
+    /// An error is a message about a fault in the input.
+    pub(crate) fn require_back_end(&self) -> Result<(), String> {
+        if self.has_back_end() {
+            return Ok(());
+        }
+        self.costs()?;
+        Err(format!(
+            "there is no back end for {}, which '{}' describes; 'weir explain', 'graph', 'view' and 'run --interpret' \
+             work without one",
+            self.machine(),
+            self.cost_file().name
+        ))
+    }
+
     fn set_machine(&mut self, target: Option<Target>, part: Option<Part>) {
         (self.named_target, self.named_part) = (target.or(self.named_target), part.or(self.named_part.take()));
         self.target = self.named_part.as_ref().map(Part::target).or(self.named_target).unwrap_or(self.target);
@@ -343,11 +394,16 @@ impl Options {
 
     /// The options for one target of several, without the part and the `-m` options of the others.
     pub(crate) fn for_one_of_several(&self, name: &str) -> Result<Options, String> {
-        let (mut options, target) = (self.clone(), target(name).map_err(|problem| format!("'{name}': {problem}"))?);
+        let (mut options, unknown) = (self.clone(), |problem| format!("'{name}': {problem}"));
+        if name.ends_with(".toml") {
+            (options.named_part, options.machine_flags, options.costs) = (None, Vec::new(), None);
+            return options.set_target(name).map(|()| options).map_err(unknown);
+        }
+        let target = target(name).map_err(unknown)?;
         options.named_part.take_if(|part| part.target().name() != target.name());
         options.machine_flags.retain(|flag| toolchain::check_machine_flag(target, flag).is_ok());
         options.set_machine(Some(target), None);
-        Ok(options)
+        options.check_description().map(|()| options)
     }
 
     /// What `-fchoose=` takes.
@@ -384,6 +440,8 @@ impl Options {
     fn read_costs(&mut self, path: &str) -> Result<(), String> {
         let bytes = crate::source::read(path.as_ref()).map_err(|error| error.to_string())?;
         let text = TomlFile::from_bytes(path, &bytes).map_err(|error| error.to_string())?.text;
+        // A fault in the file is one of the input, and `costs` reports it.
+        self.described = Costs::parse(TomlFile { name: path, text }).ok().and_then(|costs| costs.data_model());
         self.costs = Some((path.to_owned(), text.to_owned()));
         Ok(())
     }
@@ -396,13 +454,12 @@ impl Options {
         Ok(())
     }
 
-    fn data_model_of(&self, target: Target) -> DataModel {
-        let model = target.data_model();
+    fn with_char_sign(&self, model: DataModel) -> DataModel {
         DataModel { char_is_signed: self.c.signed_char.unwrap_or(model.char_is_signed), ..model }
     }
 
     pub fn data_model(&self) -> DataModel {
-        self.data_model_of(self.target)
+        self.with_char_sign(self.described.clone().unwrap_or_else(|| self.target.data_model()))
     }
 
     /// The cost file that was given, or else the target's.
@@ -413,7 +470,15 @@ impl Options {
     }
 
     pub(crate) fn costs(&self) -> Result<Costs, String> {
-        Costs::parse(self.cost_file()).map_err(|error| error.to_string())
+        let file = self.cost_file();
+        let costs = Costs::parse(file).and_then(|costs| match costs.data_model() {
+            None if self.is_target_file => Err(file.fault("model", "this table is missing, and a target needs it")),
+            Some(model) if Target::named(&model.name).is_some() => {
+                Err(file.fault("model.name", "a built-in target has this name"))
+            }
+            _ => Ok(costs),
+        });
+        costs.map_err(|error| error.to_string())
     }
 
     pub(crate) fn all_decisions(&self) -> Result<Decisions, String> {
@@ -444,23 +509,29 @@ impl Options {
     pub fn c(&self) -> c::Options {
         let mut options = self.c.clone();
         options.optimize = self.goal != Goal::Nothing;
-        options.extensions = self.target.extensions();
         options.trigraphs |= !options.standard.gnu;
-        if !self.no_standard_includes {
-            let folders = [c::OWN_HEADERS].iter().chain(self.target.include_folders());
-            options.system_directories.extend(folders.map(PathBuf::from));
-            options.system_directories.extend(toolchain::include_folders(self.target).into_iter().map(PathBuf::from));
+        let mut folders = vec![c::OWN_HEADERS.to_owned()];
+        if self.has_back_end() {
+            options.extensions = self.target.extensions();
+            folders.extend(self.target.include_folders().iter().map(|&folder| folder.to_owned()));
+            folders.extend(toolchain::include_folders(self.target));
+            options.target_macros =
+                self.target.macros().iter().map(|(name, value)| format!("{name}={value}")).collect();
+            options.target_macros.extend(self.part().iter().flat_map(|part| part.macros(options.standard.gnu)));
+        } else {
+            folders.extend(toolchain::interpreter_headers());
+            options.target_macros = vec![format!("__{}__=1", self.machine())];
         }
+        options.system_directories.extend(folders.iter().filter(|_| !self.no_standard_includes).map(PathBuf::from));
         options.system_directories.extend_from_slice(&self.last_directories);
-        options.target_macros = self.target.macros().iter().map(|(name, value)| format!("{name}={value}")).collect();
-        options.target_macros.extend(self.part().iter().flat_map(|part| part.macros(options.standard.gnu)));
-        for other in Target::all().filter(|other| other.name() != self.target.name()) {
-            options.other_models.push(self.data_model_of(other));
+        for other in Target::all().filter(|other| other.name() != self.machine()) {
+            options.other_models.push(self.with_char_sign(other.data_model()));
             options.foreign_macros.extend(other.macros().iter().map(|&(name, _)| name.to_owned()));
             let macros = Part::default_of(other).map(|part| part.macros(false)).unwrap_or_default();
             options.foreign_macros.extend(macros.iter().filter_map(|it| Some(it.split_once('=')?.0.to_owned())));
         }
-        let independent = !self.position_dependent && self.target.macros().iter().any(|&(name, _)| name == "__linux__");
+        let independent =
+            !self.position_dependent && options.target_macros.iter().any(|it| it.starts_with("__linux__="));
         let implied = [
             (self.goal == Goal::Bytes, "__OPTIMIZE_SIZE__"),
             (independent, "__PIC__=2"),

@@ -23,7 +23,8 @@ mod words;
 mod x86_64;
 
 use index_vec::IndexVec;
-use weir_graph::{Diagnostic, Function, Global, GlobalId, Layout, ReservedRegister, Types};
+use weir_graph::interpret::Abi;
+use weir_graph::{Diagnostic, Function, Global, GlobalId, Layout, Module, ReservedRegister, Types};
 use weir_scheduling::Blocks;
 
 pub use avr::{AvrMemory, AvrPart, Core};
@@ -63,7 +64,17 @@ pub struct Backend<'a> {
     pub options: Options,
 }
 
-impl Backend<'_> {
+impl<'a> Backend<'a> {
+    pub fn new(target: Target, module: &'a Module, layout: &'a Layout, options: Options) -> Backend<'a> {
+        let Module { types, globals, file_assembly, reserved_registers, .. } = module;
+        Backend { target, types, globals, file_assembly, reserved_registers, layout, options }
+    }
+
+    /// What the calls that [`lower_abi`](Self::lower_abi) makes mean to the interpreter.
+    pub fn abi(self) -> Box<dyn Abi + 'a> {
+        self.target.architecture().abi(self)
+    }
+
     /// Rewrites a function's parameters, results, calls and `va_arg`s into the scalar pieces that the ABI passes.
     pub fn lower_abi(&self, function: &mut Function) -> Result<(), Diagnostic> {
         self.target.architecture().lower_abi(self, function)

@@ -1,5 +1,6 @@
 //! The list of targets, and what each must supply.
 
+use weir_graph::interpret::Abi;
 use weir_graph::{DataModel, Diagnostic, Extensions, GlobalId};
 use weir_scheduling::{Blocks, Legality, Routine};
 
@@ -161,6 +162,9 @@ pub(crate) trait Architecture: Machine {
     }
 
     fn lower_abi(&self, backend: &Backend, function: &mut weir_graph::Function) -> Result<(), Diagnostic>;
+
+    /// What the calls that `lower_abi` makes mean to the interpreter.
+    fn abi<'a>(&self, backend: Backend<'a>) -> Box<dyn Abi + 'a>;
 
     fn select(&self, backend: &Backend, blocks: &Blocks) -> Result<Function, Diagnostic>;
 

@@ -5,9 +5,10 @@ use std::ops::{Add, Mul};
 
 use serde::Deserialize;
 use weir_graph::rewrite::Prices;
-use weir_graph::{Function, NodeId, Op, Ty};
+use weir_graph::{DataModel, Function, NodeId, Op, Ty};
 
-use crate::{TomlError, TomlFile};
+use crate::machine::Model;
+use crate::{FloatOperation, Form, Legality, Routine, TomlError, TomlFile};
 
 /// The version of the format that this release writes, and the latest that it reads.
 const VERSION: u32 = 1;
@@ -28,6 +29,7 @@ pub enum Goal {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Costs {
+    model: Option<Model>,
     pub(crate) core: Core,
     pub(crate) branch: Branch,
     pub(crate) select: SelectForms,
@@ -69,12 +71,26 @@ pub(crate) struct Branch {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct SelectForms {
+    /// Those that `decide` may use. Without this, all that the other keys allow.
+    forms: Option<Vec<NamedForm>>,
     pub(crate) integer: Option<Cost>,
     pub(crate) float: Option<Cost>,
     pub(crate) flag: Option<Cost>,
     pub(crate) mask: Option<Cost>,
     pub(crate) sign_mask: Option<Cost>,
     pub(crate) bit_copy: Option<Cost>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "String")]
+struct NamedForm(Form);
+
+impl TryFrom<String> for NamedForm {
+    type Error = &'static str;
+    fn try_from(name: String) -> Result<NamedForm, &'static str> {
+        let form = [Form::Branch, Form::Select, Form::Arithmetic, Form::Skip].into_iter().find(|it| it.name() == name);
+        form.map(NamedForm).ok_or("a form is \"branch\", \"select\", \"arithmetic\" or \"skip\"")
+    }
 }
 
 /// What a constant adds to an instruction, unless it is one of those that are free.
@@ -101,6 +117,7 @@ struct Operations {
     divide: ByWidth,
     count_bits: ByWidth,
     load: ByWidth,
+    store: Option<ByWidth>,
     float_add: ByWidth,
     float_multiply: ByWidth,
     float_divide: ByWidth,
@@ -186,7 +203,61 @@ impl Mul<f32> for Cost {
 
 impl Costs {
     pub fn parse(file: TomlFile) -> Result<Costs, TomlError> {
-        file.read(VERSION)
+        let mut costs: Costs = file.read(VERSION)?;
+        if let Some((key, rule)) = costs.model.as_ref().and_then(Model::fault) {
+            return Err(file.fault(key, rule));
+        }
+        let select = &costs.select;
+        let is_unpriced = |form: &NamedForm| match form.0 {
+            Form::Select => select.integer.or(select.float).or(select.mask).is_none(),
+            Form::Arithmetic => select.flag.or(select.mask).is_none(),
+            Form::Branch | Form::Skip => false,
+        };
+        if let Some(NamedForm(form)) = select.forms.iter().flatten().find(|form| is_unpriced(form)) {
+            let keys = if *form == Form::Select { "`integer`, `float` or `mask`" } else { "`flag` or `mask`" };
+            return Err(file.fault("select.forms", &format!("the form \"{}\" needs a price for {keys}", form.name())));
+        }
+        if !costs.allows(Form::Select) {
+            (costs.select.integer, costs.select.float) = (None, None);
+        }
+        Ok(costs)
+    }
+
+    /// Present if the file describes a processor of its own.
+    pub fn data_model(&self) -> Option<DataModel> {
+        self.model.as_ref().map(Model::data_model)
+    }
+
+    /// What such a processor is taken to have. No ABI splits its calls, so wide values stay whole and are priced by
+    /// their parts.
+    pub fn legality(&self, model: &DataModel) -> Legality {
+        let (pointer_bits, is_narrow) = (model.pointer_bits, self.core.narrow);
+        Legality { word_bits: 128, pointer_bits, has_population_count: true, is_narrow }
+    }
+
+    pub(crate) fn allows(&self, form: Form) -> bool {
+        match &self.select.forms {
+            Some(forms) => form == Form::Branch || forms.iter().any(|it| it.0 == form),
+            None => form != Form::Skip || self.core.narrow,
+        }
+    }
+
+    pub(crate) fn store(&self, bits: u32) -> Cost {
+        self.operations.store.as_ref().unwrap_or(&self.operations.load).at(bits)
+    }
+
+    /// The cost of the operation that a routine stands for.
+    pub(crate) fn routine(&self, routine: Routine) -> Cost {
+        let table = &self.operations;
+        match routine {
+            Routine::Quotient { bits, .. } | Routine::Remainder { bits, .. } => table.divide.at(bits.into()),
+            Routine::Float(FloatOperation::Multiply, format) => table.float_multiply.at(format.bits()),
+            Routine::Float(FloatOperation::Divide | FloatOperation::Root, format) => {
+                table.float_divide.at(format.bits())
+            }
+            Routine::Float(_, format) => table.float_add.at(format.bits()),
+            _ => table.float_convert.at(32),
+        }
     }
 
     /// What the rewrites may spend.

@@ -2,8 +2,10 @@
 
 mod blocks;
 mod costs;
+mod cycles;
 mod decide;
 mod legalize;
+mod machine;
 mod order;
 mod place;
 mod reconstruct;
@@ -12,6 +14,7 @@ mod toml_file;
 
 pub use blocks::{Block, BlockId, Blocks, Edge, Exit};
 pub use costs::{Costs, Goal};
+pub use cycles::estimate_cycles;
 pub use decide::{Choose, Choosing, Decided, Decision, Form, Policy, Priced, Question, decide};
 pub use legalize::{FloatOperation, Legality, Routine, legalize};
 pub use order::order;

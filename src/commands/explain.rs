@@ -30,8 +30,8 @@ pub(super) struct Call {
 }
 
 /// One target's reports, with the files that their places name.
-struct Explained {
-    target: &'static str,
+struct Explained<'a> {
+    target: &'a str,
     files: Vec<String>,
     reports: Vec<FunctionReport>,
 }
@@ -47,7 +47,7 @@ impl Call {
             let (files, mut reports) = match compiled {
                 Err(failure) if options.may_be_refused => {
                     failure.report();
-                    eprintln!("weir: note: {} is left out", options.target.name());
+                    eprintln!("weir: note: {} is left out", options.machine());
                     continue;
                 }
                 compiled => compiled?,
@@ -55,7 +55,7 @@ impl Call {
             if let Some(name) = &self.function {
                 reports.retain(|report| report.name == *name);
             }
-            all.push(Explained { target: options.target.name(), files, reports });
+            all.push(Explained { target: options.machine(), files, reports });
         }
         if all.is_empty() {
             return Err(Failure::Status(1));
@@ -74,7 +74,7 @@ impl Call {
     }
 }
 
-impl Explained {
+impl Explained<'_> {
     fn file(&self, decision: &Decision) -> &str {
         self.files.get(usize::from(decision.at.file)).map_or("", String::as_str)
     }

@@ -127,10 +127,14 @@ impl Call {
                 _ => Format::Text,
             };
             let (stage, format) = (stage_named(&self.stage)?, self.format.unwrap_or(by_extension));
+            if stage > Stage::Ordered {
+                options.require_back_end().map_err(Failure::Fault)?;
+            }
             return write(output, &self.render(self.input.load(file, options)?, options, &[stage], format)?[0]);
         }
         let folder = self.output.as_deref().ok_or(Failure::Usage("'--stage=all' needs '-o FOLDER'".into()))?;
-        let (stages, format) = (Stage::ALL.map(|stage| stage.0), self.format.unwrap_or(Format::Text));
+        let (mut stages, format) = (Stage::ALL.map(|stage| stage.0).to_vec(), self.format.unwrap_or(Format::Text));
+        stages.retain(|&stage| stage <= Stage::Ordered || options.has_back_end());
         let rendered = self.render(self.input.load(file, options)?, options, &stages, format)?;
         std::fs::create_dir_all(folder)
             .map_err(|error| Failure::Fault(format!("cannot make the folder '{}': {error}", folder.display())))?;

@@ -3,6 +3,7 @@
 pub mod cc;
 mod explain;
 mod graph;
+mod interpret;
 mod run;
 mod simulate;
 mod sweep;
@@ -90,6 +91,9 @@ impl Input {
 
 /// Runs the front end for a source's language. Also gives the headers that it read.
 pub(crate) fn translate(source: &Source, options: &Options) -> Result<(Unit, Vec<Header>), Failure> {
+    if options.costs.is_some() {
+        options.costs().map_err(Failure::Fault)?;
+    }
     if source.language.is_assembly() {
         return Err(Failure::Usage(format!("'{}' is assembly, which has no graph", source.path.display())));
     }

@@ -3,23 +3,19 @@
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
 
-use weir_graph::Layout;
-
 use super::simulate::Simulation;
-use super::{Failure, late_fault};
+use super::{Failure, interpret};
 use crate::measure::Parts;
 use crate::options::Options;
-use crate::recorder::Recorder;
 use crate::source;
-use crate::stage::Stage;
 
 #[derive(clap::Args)]
 pub(super) struct Call {
     #[command(flatten)]
     parts: Parts,
-    /// Run the graph of one file at a stage from `restructured` to `optimized`, with no outside tool
-    #[arg(long, value_name = "STAGE", num_args = 0..=1, require_equals = true, default_missing_value = "optimized")]
-    interpret: Option<String>,
+    /// Run the graph at a stage from `restructured` to `placed`, with no outside tool, and report undefined behaviour
+    #[arg(long, value_name = "STAGE", require_equals = true)]
+    interpret: Option<Option<String>>,
     #[command(flatten)]
     simulation: Simulation,
     /// The program's arguments
@@ -37,30 +33,11 @@ impl Call {
             return Err(Failure::Usage("'--max-cycles' and '--profile' are for avr and msp430".into()));
         }
         let status = match &self.interpret {
-            Some(stage) => self.interpret(super::graph::stage_named(stage)?, options)?,
+            Some(stage) => interpret::run(&self.parts, stage.as_deref(), &self.arguments, options)?,
             None if is_simulated => self.simulate(options)?,
             None => self.execute(options)?,
         };
         if status == 0 { Ok(()) } else { Err(Failure::Status(status)) }
-    }
-
-    fn interpret(&self, stage: Stage, options: &Options) -> Result<u8, Failure> {
-        let [file] = &self.parts.files[..] else { return Err(Failure::Usage("'--interpret' takes one file".into())) };
-        if !(Stage::Restructured..=Stage::Optimized).contains(&stage) {
-            return Err(Failure::Usage(format!(
-                "the interpreter runs the stages from 'restructured' to 'optimized', not '{}'",
-                stage.name()
-            )));
-        }
-        // A portable graph has no meaning of its own but the one that binding gives it.
-        let snapshots =
-            Recorder::record(self.parts.input.load(file, options)?, options, &[stage.max(Stage::Bound)], None)?;
-        let module = snapshots.into_iter().next().expect("one stage was recorded").into_module();
-        let arguments: Vec<String> =
-            [file.display().to_string()].into_iter().chain(self.arguments.iter().cloned()).collect();
-        let layout = Layout::new(options.data_model(), &module.types);
-        let status = weir_graph::interpret::run(&module, &layout, &arguments, &mut std::io::stdout().lock());
-        status.map(|status| status as u8).map_err(|fault| late_fault(fault, &module.files))
     }
 
     fn linked_program(&self) -> Option<&PathBuf> {

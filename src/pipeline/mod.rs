@@ -53,6 +53,9 @@ pub fn compile(
     product: Product,
     observer: &dyn Observer,
 ) -> Result<Compiled, Diagnostic> {
+    if let Product::Object | Product::Assembly = product {
+        options.require_back_end().map_err(unplaced)?;
+    }
     let mut pipeline = Pipeline::new(&module, options, product, observer)?;
 
     let functions = pipeline.restructure(&mut module, flows)?;
@@ -68,9 +71,10 @@ pub fn compile(
     pipeline.survey_statics(&module, &functions);
     let finished = pipeline.workers.map(functions, |function| pipeline.finish(&module, function))?;
 
-    let (codes, reports): (Vec<Code>, Vec<FunctionReport>) = finished.into_iter().unzip();
+    let (codes, reports): (Vec<Option<Code>>, Vec<FunctionReport>) = finished.into_iter().unzip();
+    let codes: Vec<Code> = codes.into_iter().flatten().collect();
     let (backend, name) = (pipeline.backend(&module), module.files.first().map_or("", String::as_str));
-    if observer.wants(Stage::Allocated) {
+    if observer.wants(Stage::Allocated) && options.has_back_end() {
         backend.listings(&codes).into_iter().for_each(|(global, lines)| observer.see_assembly(global, lines));
     }
     let bytes = pipeline.tracker.time(Stage::Allocated, || match product {
@@ -105,8 +109,9 @@ struct Pipeline<'a> {
 }
 
 impl Pipeline<'_> {
-    /// The stages that each function goes through alone, once inlining is over.
-    fn finish(&self, module: &Module, mut function: Function) -> Result<(Code, FunctionReport), Diagnostic> {
+    /// The stages that each function goes through alone, once inlining is over. Without a back end, calls keep their
+    /// source signatures and there is no code.
+    fn finish(&self, module: &Module, mut function: Function) -> Result<(Option<Code>, FunctionReport), Diagnostic> {
         let Pipeline { options, tracker, costs, .. } = self;
         let (context, backend, goal) = (self.context(module), self.backend(module), options.goal);
         let (given, mut decisions) = (self.given.in_function(module, &function), Ok(Vec::new()));
@@ -118,13 +123,15 @@ impl Pipeline<'_> {
         stage(Stage::Optimized, &mut |function| rewrite::optimize(function, context))?;
         let mut lowered = Ok(());
         stage(Stage::Lowered, &mut |function| {
-            lowered = backend.lower_abi(function);
+            if options.has_back_end() {
+                lowered = backend.lower_abi(function);
+            }
             rewrite::split(function, context, Phase::Late);
         })?;
         lowered?;
         stage(Stage::Legalized, &mut |function| {
             let before = function.nodes.len();
-            legalize(function, &options.target.legality());
+            legalize(function, &costs.data_model().map_or(options.target.legality(), |model| costs.legality(&model)));
             if function.nodes.len() > before {
                 rewrite::clean(function, context, Phase::Legal);
             }
@@ -148,11 +155,14 @@ impl Pipeline<'_> {
         tracker.time_of(Stage::Ordered, blocks.function.global, || order(&mut blocks, goal));
         tracker.check_blocks(Stage::Ordered, module, &blocks)?;
 
+        if !options.has_back_end() {
+            return Ok((None, FunctionReport::new(module, &blocks, (0, false), decisions, predicates)));
+        }
         let code = tracker.time_of(Stage::Allocated, blocks.function.global, || backend.compile(&blocks))?;
         tracker.show(Stage::Selected, module, View::Machine(blocks.function.global, &code.selected));
         tracker.show(Stage::Allocated, module, View::Machine(blocks.function.global, &code.allocated));
         let report = FunctionReport::new(module, &blocks, code.stack, decisions, predicates);
-        Ok((code, report))
+        Ok((Some(code), report))
     }
 
     /// Gives all the module's functions, and leaves it none.
@@ -256,7 +266,7 @@ impl<'a> Pipeline<'a> {
             layout: Layout::new(options.data_model(), &module.types),
             prices: costs.prices(options.goal),
             costs,
-            given: options.all_decisions().map_err(unplaced)?.for_module(options.target.name(), module),
+            given: options.all_decisions().map_err(unplaced)?.for_module(options.machine(), module),
             statics: Statics::default(),
             gate: Gate::new(options.disabled_rules.clone(), options.opt_limit),
         })
@@ -282,14 +292,6 @@ impl<'a> Pipeline<'a> {
             listings: self.observer.wants(Stage::Selected) || self.observer.wants(Stage::Allocated),
             ..self.options.for_backend()
         };
-        Backend {
-            target: self.options.target,
-            types: &module.types,
-            globals: &module.globals,
-            file_assembly: &module.file_assembly,
-            reserved_registers: &module.reserved_registers,
-            layout: &self.layout,
-            options,
-        }
+        Backend::new(self.options.target, module, &self.layout, options)
     }
 }

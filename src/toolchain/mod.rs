@@ -76,8 +76,14 @@ pub(crate) fn include_folders(target: Target) -> Vec<String> {
     }
 }
 
+/// The headers for a processor with no back end, which declare what the interpreter's library has.
+pub(crate) fn interpreter_headers() -> [String; 2] {
+    ["interpreter", "msp430/include"].map(|folder| format!("{LIBRARY_FOLDER}/{folder}"))
+}
+
 /// Gives the object file for a file of assembly.
 pub(crate) fn assemble_file(path: &Path, options: &Options) -> Result<Vec<u8>, Failure> {
+    options.require_back_end().map_err(Failure::Fault)?;
     let (tool, mut words) = match options.part() {
         None => (hosted_assembler(options.target), Vec::new()),
         Some(Part::Avr(part)) => (avr::assembler(), avr::assembler_flags(&part, options)),
@@ -101,6 +107,7 @@ pub(crate) fn assemble(text: &[u8], options: &Options) -> Result<Vec<u8>, Failur
 
 /// Links a program. `words` are the files and options as gcc takes them. A linker that fails removes its output.
 pub(crate) fn link(options: &Options, mut words: Vec<OsString>, output: &Path) -> Result<(), Failure> {
+    options.require_back_end().map_err(Failure::Fault)?;
     match options.part() {
         None => {
             let is_counting = matches!(options.profiling, Profiling::Generate(_));

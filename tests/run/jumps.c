@@ -1,5 +1,4 @@
 // Jumps of every kind: into loops, through tables of labels, between cases, and out through longjmp.
-// Not for the interpreter, which has no setjmp.
 #include <setjmp.h>
 #include "check.h"
 

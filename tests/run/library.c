@@ -1,5 +1,4 @@
 // The C library that weir brings for MSP430, and the printf of the AVR simulator, agree with the host's.
-// Not for the interpreter, whose library is smaller.
 #include <ctype.h>
 #include <errno.h>
 #include <limits.h>

@@ -1,5 +1,4 @@
 // The type-generic macros of <math.h> and <tgmath.h> work on every real type, whatever their other arms name.
-// Not for the interpreter, which lacks the mathematical library.
 // Not for avr or msp430, whose libraries have only part of <math.h>.
 #define _GNU_SOURCE
 #include <tgmath.h>

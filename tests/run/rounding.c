@@ -1,5 +1,4 @@
 // ceil, floor and trunc fold once inlining has made their arguments constants, and keep the sign of a zero.
-// Not for the interpreter, which lacks the mathematical library.
 #include <math.h>
 #include "check.h"
 

@@ -1,5 +1,4 @@
 // Variable arguments of every class, in registers and on the stack, and lists that are copied and passed on.
-// Not for the interpreter, which has no vsprintf.
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>

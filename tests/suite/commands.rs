@@ -32,7 +32,7 @@ fn run_passes_on_arguments_output_and_status() {
 fn the_interpreter_names_the_line_of_a_fault() {
     let folder = folder_with("int table[2];\nint main(int n, char **w) {\n  return table[n + 1];\n}");
     let (status, message) = failure(&folder, "run --interpret main.c");
-    assert!(status == Some(1) && message.contains("main.c:3:") && message.contains("no living object"), "{message}");
+    assert!(status == Some(1) && message.contains("main.c:3:") && message.contains("out of bounds"), "{message}");
 }
 
 #[test]

@@ -95,7 +95,16 @@ fn only_edges_carry_meaning() {
         module.functions.iter_mut().for_each(|function| shuffle(function, Function::BODY, random));
         module.functions.iter().for_each(|function| verify(&module, function).unwrap());
         let layout = Layout::new(Options::default().data_model(), &module.types);
-        assert_eq!(interpret::run(&module, &layout, &[], &mut Vec::new()), Ok(0), "{name} {at}");
+        let setting = interpret::Setting {
+            arguments: &[],
+            input: &mut std::io::empty(),
+            output: &mut std::io::sink(),
+            errors: &mut std::io::sink(),
+            is_rewritten: true,
+            routine: |_, _| None,
+        };
+        let ending = interpret::run(&[interpret::Unit { module: &module, layout: &layout, abi: None }], setting);
+        assert_eq!(ending.map(|it| it.status), Ok(0), "{name} {at}");
     }
 }
 

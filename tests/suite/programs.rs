@@ -1,8 +1,6 @@
 //! Self-checking programs, which return 0: those of `tests/run` under each set of flags, and the pairs of `tests/abi`
 //! mixed with gcc in both directions.
 
-use std::path::Path;
-
 use crate::harness::{WEIR, check, files};
 
 fn run_all(flags: &str) {
@@ -38,18 +36,6 @@ fn through_the_assembler() {
         check(folder.path(), WEIR, "cc -w -O2 -S -o program.s", &[&path]);
         check(folder.path(), "gcc", "program.s -o program -lm", &[]);
         check(folder.path(), folder.path().join("program").to_str().unwrap(), "", &[]);
-    }
-}
-
-/// A program that needs what the interpreter lacks says so in a comment.
-#[test]
-fn in_the_interpreter() {
-    for path in files("tests/run", ".c") {
-        if !std::fs::read_to_string(&path).unwrap().contains("// Not for the interpreter") {
-            for flags in ["-O0 --interpret=bound", "--interpret=simplified", "--interpret"] {
-                check(Path::new("."), WEIR, &format!("run -w {flags}"), &[&path]);
-            }
-        }
     }
 }
 

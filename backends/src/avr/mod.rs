@@ -19,6 +19,7 @@ mod tests;
 pub use self::core::Core;
 pub use parts::{AvrMemory, AvrPart};
 
+use weir_graph::interpret::Abi;
 use weir_graph::{BitFieldRule, DataModel, Diagnostic, FloatFormat, GlobalId, IntName, Signature, VaListShape};
 use weir_scheduling::{Blocks, Legality, Routine};
 
@@ -138,6 +139,10 @@ impl Architecture for Avr {
     fn lower_abi(&self, backend: &Backend, function: &mut weir_graph::Function) -> Result<(), Diagnostic> {
         words::abi::lower(backend, self, function);
         Ok(())
+    }
+
+    fn abi<'a>(&self, backend: Backend<'a>) -> Box<dyn Abi + 'a> {
+        Box::new(words::interpreted::Calls(backend, &Avr))
     }
 
     fn select(&self, backend: &Backend, blocks: &Blocks) -> Result<Function, Diagnostic> {

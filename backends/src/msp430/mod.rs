@@ -10,6 +10,7 @@ mod intrinsics;
 #[cfg(test)]
 mod tests;
 
+use weir_graph::interpret::Abi;
 use weir_graph::{BitFieldRule, DataModel, Diagnostic, FloatFormat, IntName, Signature, VaListShape};
 use weir_scheduling::{Blocks, Legality, Routine};
 
@@ -118,6 +119,10 @@ impl Architecture for Msp430 {
     fn lower_abi(&self, backend: &Backend, function: &mut weir_graph::Function) -> Result<(), Diagnostic> {
         words::abi::lower(backend, self, function);
         Ok(())
+    }
+
+    fn abi<'a>(&self, backend: Backend<'a>) -> Box<dyn Abi + 'a> {
+        Box::new(words::interpreted::Calls(backend, &Msp430))
     }
 
     fn select(&self, backend: &Backend, blocks: &Blocks) -> Result<Function, Diagnostic> {

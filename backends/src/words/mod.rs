@@ -8,6 +8,7 @@ pub(crate) mod abi;
 pub(crate) mod assembly;
 mod bits;
 pub(crate) mod bridge;
+pub(crate) mod interpreted;
 pub(crate) mod polish;
 pub(crate) mod select;
 mod step;

@@ -6,12 +6,14 @@ mod encode;
 mod finish;
 mod frame;
 mod instructions;
+mod interpreted;
 mod registers;
 mod select;
 #[cfg(test)]
 mod tests;
 mod text;
 
+use weir_graph::interpret::Abi;
 use weir_graph::{DataModel, Diagnostic};
 use weir_scheduling::{Blocks, Legality};
 
@@ -89,6 +91,10 @@ impl Architecture for X86_64 {
 
     fn lower_abi(&self, backend: &Backend, function: &mut weir_graph::Function) -> Result<(), Diagnostic> {
         abi::check_arguments(backend, function).map(|()| abi::lower(backend, function))
+    }
+
+    fn abi<'a>(&self, backend: Backend<'a>) -> Box<dyn Abi + 'a> {
+        Box::new(interpreted::Calls(backend))
     }
 
     fn select(&self, backend: &Backend, blocks: &Blocks) -> Result<Function, Diagnostic> {

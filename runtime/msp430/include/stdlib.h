@@ -5,7 +5,7 @@
 
 #define EXIT_SUCCESS 0
 #define EXIT_FAILURE 1
-#define RAND_MAX 0x7fff
+#define RAND_MAX __INT_MAX__
 
 void abort(void) __attribute__((__noreturn__));
 void exit(int) __attribute__((__noreturn__));

@@ -134,8 +134,8 @@ impl Pricer<'_> {
             outputs()
                 .try_fold(Cost::default(), |sum, output| Some(sum + Plan::new(function, selector, output, setting)?.1))
         };
-        let picks = FLAT_FORMS.map(pick);
-        if picks.iter().all(Option::is_none) {
+        let picks = FLAT_FORMS.map(|form| pick(form).filter(|_| self.costs.allows(form)));
+        if picks.iter().all(Option::is_none) && (self.must_select || !self.costs.allows(Form::Skip)) {
             return Err(Refusal::NoForm);
         }
         // A result that its arm computes lands in the right register; so does the first that is there already.
@@ -281,7 +281,7 @@ impl Pricer<'_> {
     /// The better half branch, with the arm that runs ahead; `None` if it would be the same code as the branch.
     pub(super) fn half(&self, survey: &Survey) -> Option<(u32, Priced)> {
         let (table, shares) = (&self.costs.branch, [1.0 - survey.holds, survey.holds]);
-        if !self.costs.core.narrow || !survey.inner.is_empty() {
+        if !self.costs.allows(Form::Skip) || !survey.inner.is_empty() {
             return None;
         }
         let work = [0, 1].map(|arm| survey.arms[arm] + survey.moves[arm]);

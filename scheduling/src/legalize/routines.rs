@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use weir_graph::evaluate::evaluate;
 use weir_graph::{FloatFormat, Op, Ty};
 
 /// The widths of the integers that routines take and give.
@@ -127,6 +128,41 @@ impl Routine {
     /// The routine that an `Op::Routine` names.
     pub fn numbered(number: u8) -> Routine {
         Routine::all().nth(number.into()).expect("legalize gave the number")
+    }
+
+    /// The whole result of a routine that has a number, or `None` if it traps. A wide operand comes as several words,
+    /// the lowest first.
+    pub fn evaluate(self, words: &[(Ty, u128)]) -> Option<u128> {
+        let by_sign = |signed, ops: [Op; 2]| ops[usize::from(signed)];
+        let (op, result, operand, count) = match self {
+            Routine::Quotient { signed, bits } => {
+                (by_sign(signed, [Op::UDiv, Op::SDiv]), Ty::Int(bits), Ty::Int(bits), 2)
+            }
+            Routine::Remainder { signed, bits } => {
+                (by_sign(signed, [Op::URem, Op::SRem]), Ty::Int(bits), Ty::Int(bits), 2)
+            }
+            Routine::ToFloat { signed, bits, format } => {
+                (by_sign(signed, [Op::UnsignedToFloat, Op::SignedToFloat]), Ty::Float(format), Ty::Int(bits), 1)
+            }
+            Routine::FromFloat { signed, bits, format } => {
+                (by_sign(signed, [Op::FloatToUnsigned, Op::FloatToSigned]), Ty::Int(bits), Ty::Float(format), 1)
+            }
+            Routine::Reformat { from, to } => (Op::FloatToFloat, Ty::Float(to), Ty::Float(from), 1),
+            Routine::Float(operation, format) => {
+                (FLOAT_OPERATIONS[operation as usize].1, Ty::Float(format), Ty::Float(format), words.len())
+            }
+            _ => panic!("{self} is not called from the graph"),
+        };
+        let join =
+            |words: &[(Ty, u128)]| words.iter().rfold(0u128, |whole, word| whole.unbounded_shl(word.0.bits()) | word.1);
+        let operands: Vec<u128> = words.chunks(words.len() / count).map(join).collect();
+        let holds = |op| evaluate(op, Ty::Bool, operand, &operands) == Some(1);
+        match op {
+            Op::Unordered => Some(holds(op).into()),
+            Op::FEq | Op::FLt | Op::FLe if holds(Op::FLt) => Some(u128::MAX),
+            Op::FEq | Op::FLt | Op::FLe => Some((!holds(Op::FEq)).into()),
+            _ => evaluate(op, result, operand, &operands),
+        }
     }
 
     /// One word of what the routine for a division or conversion gives.

@@ -13,7 +13,7 @@ use crate::x86_64::instructions::Opcode;
 use crate::x86_64::registers::{CALL_CLOBBERS, GENERAL, INTEGER_ARGUMENTS, R11, RAX, RDX, SSE_ARGUMENTS, VECTOR, xmm};
 
 /// The offset and size that describe a piece on the stack.
-pub(super) fn stack_piece(graph: &weir_graph::Function, piece: &[NodeId]) -> (u64, u64) {
+pub(in crate::x86_64) fn stack_piece(graph: &weir_graph::Function, piece: &[NodeId]) -> (u64, u64) {
     let number = |node: NodeId| {
         let leaf = if graph[node].op == Op::Materialize { graph[node].operands[0] } else { node };
         graph.constant_bits(leaf).expect("the place of an argument is constant") as u64
