@@ -158,7 +158,7 @@ static const char *replace(const char *path, const char *draft, const struct rec
     if (out) {
         fputs(HEAD, out);
         if (length > 0 && (!old[length - 1] || !merge(old, records, count, out)))
-            problem = "it is damaged or of another version; remove it";
+            problem = "it is edited, damaged or of another version; remove it";
         print_all(records, count, out);
         int has_failed = ferror(out);
         if ((fclose(out) || has_failed || (!problem && rename(draft, path))) && !problem) problem = strerror(errno);

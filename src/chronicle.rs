@@ -10,7 +10,8 @@ use weir_graph::rewrite::Watcher;
 use weir_graph::{Function, GlobalId, Module};
 use weir_viz::{Compilation, Frame, History, Sketch, Subject};
 
-use crate::commands::{Failure, compile};
+use crate::driver::compile;
+use crate::failure::Failure;
 use crate::options::Options;
 use crate::pipeline::Product;
 use crate::recorder::defined;
@@ -49,28 +50,6 @@ struct Chronicler<'a> {
     entries: BTreeMap<GlobalId, Mutex<Entry>>,
 }
 
-impl Stage {
-    /// What answers for the changes at this stage that no rule made.
-    fn pass(self) -> &'static str {
-        match self {
-            Stage::Flow | Stage::Restructured => "restructure",
-            Stage::Bound => "bind",
-            Stage::Simplified => "simplify",
-            Stage::Inlined => "inline",
-            Stage::Optimized => "optimize",
-            Stage::Lowered => "lower_abi",
-            Stage::Legalized => "legalize",
-            Stage::Sunk => "sink",
-            Stage::Decided => "decide",
-            Stage::Placed => "place",
-            Stage::Reconstructed => "reconstruct",
-            Stage::Ordered => "order",
-            Stage::Selected => "select",
-            Stage::Allocated => "allocate",
-        }
-    }
-}
-
 impl Chronicle<'_> {
     /// Compiles a unit. A function has no frames for the stages that it did not come to.
     pub(crate) fn keep(&self, unit: Unit, options: &Options) -> Result<Compilation, Failure> {
@@ -82,7 +61,7 @@ impl Chronicle<'_> {
             (id, Mutex::new(Entry { subject, ..Entry::default() }))
         };
         let mut chronicler = Chronicler { asked: self, entries: order.iter().map(entry).collect() };
-        let reports = compile(unit, options, Product::Reports, &chronicler)?.reports;
+        let reports = compile(unit, options, Product::Stages, &chronicler)?.reports;
         let mut decisions: BTreeMap<_, _> = reports.into_iter().map(|it| (it.name, it.decisions)).collect();
         let subject = |id: GlobalId| {
             let subject = chronicler.entries.remove(&id)?.into_inner().expect("no stage panicked").subject;
@@ -119,8 +98,8 @@ impl Observer for Chronicler<'_> {
                 View::Blocks(blocks) => Sketch::of_blocks(module, blocks),
                 View::Machine(global, blocks) => Sketch::of_machine_code(module, global, blocks),
             };
-            let ((_, name, about), (blame, steps)) = (Stage::ALL[stage as usize], entry.history.end_stage());
-            entry.subject.frames.push(Frame { stage: name, about, pass: stage.pass(), sketch, blame, steps });
+            let ((_, name, pass, about), (blame, steps)) = (Stage::ALL[stage as usize], entry.history.end_stage());
+            entry.subject.frames.push(Frame { stage: name, about, pass, sketch, blame, steps });
         });
     }
 

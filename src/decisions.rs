@@ -1,10 +1,11 @@
 //! Decisions files: the forms that single conditionals are to take, as `weir tune` writes and `-fdecisions` replays them.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fmt;
 use std::path::Path;
 
 use serde::Deserialize;
+use weir_backends::Target;
 use weir_graph::{Diagnostic, Function, Location, Module};
 use weir_scheduling::{Form, TomlFile};
 
@@ -74,6 +75,7 @@ impl Decisions {
                 let form =
                     [Form::Branch, Form::Select, Form::Arithmetic, Form::Skip].into_iter().find(|it| it.name() == form);
                 let form = form.ok_or_else(|| fault("a form is branch, select, arithmetic or skip"))?;
+                let target = Target::named(&target).map_or(target, |it| it.name().to_owned());
                 let place = Place { target, file: last_part(&file).to_owned(), line, column, function };
                 if decisions.0.insert(place, form).is_some_and(|earlier| earlier != form) {
                     return Err(fault("an earlier decision gives this conditional another form"));
@@ -113,20 +115,25 @@ impl Decisions {
         for (place, &form) in self.0.iter().filter(|(place, _)| place.target == target) {
             for &file in files.get(place.file.as_str()).into_iter().flatten() {
                 let at = Location { file, line: place.line, column: place.column };
-                given.0.entry(place.function.clone()).or_default().insert(at, form);
+                given.forms.entry(place.function.clone()).or_default().insert(at, form);
             }
         }
-        given
+        let strangers =
+            self.0.keys().map(|place| &place.target).filter(|it| *it != target && Target::named(it).is_none());
+        Given { unknown_targets: strangers.cloned().collect(), ..given }
     }
 }
 
 /// The forms for one module, by function and place.
 #[derive(Default)]
-pub(crate) struct Given(HashMap<String, BTreeMap<Location, Form>>);
+pub(crate) struct Given {
+    forms: BTreeMap<String, BTreeMap<Location, Form>>,
+    unknown_targets: BTreeSet<String>,
+}
 
 impl Given {
     pub(crate) fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.forms.is_empty()
     }
 
     pub(crate) fn in_function<'a>(
@@ -134,14 +141,24 @@ impl Given {
         module: &Module,
         function: &Function,
     ) -> impl Fn(Location) -> Option<Form> + use<'a> {
-        let forms = self.0.get(&module[function.global].name);
+        let forms = self.forms.get(&module[function.global].name);
         move |at| forms?.get(&at).copied()
     }
 
     /// A warning for each decision on these functions that no conditional has followed.
-    pub(crate) fn warnings(&self, reports: &[FunctionReport]) -> Vec<Diagnostic> {
-        let mut warnings = Vec::new();
-        for (report, forms) in reports.iter().filter_map(|report| Some((report, self.0.get(&report.name)?))) {
+    pub(crate) fn warnings(&self, module: &Module, reports: &[FunctionReport]) -> Vec<Diagnostic> {
+        let unknown = |at, what: &str, name: &str| Diagnostic {
+            at,
+            message: format!("the decisions file names the {what} '{name}', and there is none"),
+        };
+        let mut warnings: Vec<_> =
+            self.unknown_targets.iter().map(|it| unknown(Location::NONE, "target", it)).collect();
+        let names: HashSet<&str> = module.globals.iter().filter(|_| !self.is_empty()).map(|it| &*it.name).collect();
+        for (name, forms) in self.forms.iter().filter(|(name, _)| !names.contains(name.as_str())) {
+            // A header's conditional may be in a function of another module.
+            warnings.extend(forms.keys().find(|at| at.file == 0).map(|&at| unknown(at, "function", name)));
+        }
+        for (report, forms) in reports.iter().filter_map(|report| Some((report, self.forms.get(&report.name)?))) {
             let place = |at: Location| (at.line, at.column);
             let met: HashSet<_> = report.decisions.iter().map(|it| place(it.at)).collect();
             let taken: HashSet<_> = report.decisions.iter().map(|it| (place(it.at), it.chosen.name())).collect();

@@ -6,7 +6,7 @@ use std::process::{Command, Output, Stdio};
 use rayon::prelude::*;
 use serde_json::Value;
 
-use crate::commands::Failure;
+use crate::failure::Failure;
 
 /// How much DOT one run is given, so that small graphs share the cost of starting it.
 const BATCH_BYTES: usize = 40_000;

@@ -9,6 +9,8 @@ mod chronicle;
 pub mod commands;
 mod csv;
 mod decisions;
+mod driver;
+mod failure;
 mod graphviz;
 mod measure;
 #[doc(hidden)]
@@ -17,6 +19,7 @@ mod output;
 #[doc(hidden)]
 pub mod pipeline;
 mod profile;
+mod program;
 mod progress;
 mod recorder;
 mod report;

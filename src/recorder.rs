@@ -5,7 +5,8 @@ use std::sync::Mutex;
 use weir_frontend::c::Unit;
 use weir_graph::{GlobalId, Module};
 
-use crate::commands::{Failure, compile};
+use crate::driver::compile;
+use crate::failure::Failure;
 use crate::options::Options;
 use crate::pipeline::Product;
 use crate::stage::{Observer, Stage, View};
@@ -45,7 +46,7 @@ impl Recorder<'_> {
         defined(&unit).enumerate().for_each(|(position, global)| positions[global.index()] = position);
         let empty = stages.iter().map(|&stage| Snapshot { stage, module: Module::default() });
         let recorder = Recorder { stages, function, snapshots: Mutex::new(empty.collect()) };
-        compile(unit, options, Product::Reports, &recorder)?;
+        compile(unit, options, Product::Stages, &recorder)?;
         let mut snapshots = recorder.snapshots.into_inner().expect("no stage panicked");
         snapshots.iter_mut().for_each(|it| it.module.functions.sort_by_key(|it| positions[it.global.index()]));
         Ok(snapshots)

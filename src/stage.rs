@@ -32,23 +32,23 @@ pub enum Stage {
 }
 
 impl Stage {
-    /// Each stage in order, with its name and what it shows.
-    pub const ALL: [(Stage, &'static str, &'static str); 15] = [
-        (Stage::Flow, "flow", "the source's jumps"),
-        (Stage::Restructured, "restructured", "the portable graph"),
-        (Stage::Bound, "bound", "with the target's widths and sizes"),
-        (Stage::Simplified, "simplified", "after one walk of the simplifier"),
-        (Stage::Inlined, "inlined", "after inlining, splitting aggregates and fusing gammas"),
-        (Stage::Optimized, "optimized", "after the loop and memory rewrites"),
-        (Stage::Lowered, "lowered", "with calls as the ABI makes them"),
-        (Stage::Legalized, "legalized", "with only operations that the target has"),
-        (Stage::Sunk, "sunk", "with what only one arm demands in that arm"),
-        (Stage::Decided, "decided", "with selects; each gamma that is left becomes a branch"),
-        (Stage::Placed, "placed", "with each node in its final region"),
-        (Stage::Reconstructed, "reconstructed", "blocks again"),
-        (Stage::Ordered, "ordered", "with each block's nodes in their final order"),
-        (Stage::Selected, "selected", "machine instructions"),
-        (Stage::Allocated, "allocated", "machine instructions with registers"),
+    /// Each stage in order, with its name, the pass that answers for the changes that no rule made, and what it shows.
+    pub const ALL: [(Stage, &'static str, &'static str, &'static str); 15] = [
+        (Stage::Flow, "flow", "restructure", "the source's jumps"),
+        (Stage::Restructured, "restructured", "restructure", "the portable graph"),
+        (Stage::Bound, "bound", "bind", "with the target's widths and sizes"),
+        (Stage::Simplified, "simplified", "simplify", "after one walk of the simplifier"),
+        (Stage::Inlined, "inlined", "inline", "after inlining, splitting aggregates and fusing gammas"),
+        (Stage::Optimized, "optimized", "optimize", "after the loop and memory rewrites"),
+        (Stage::Lowered, "lowered", "lower_abi", "with calls as the ABI makes them"),
+        (Stage::Legalized, "legalized", "legalize", "with only operations that the target has"),
+        (Stage::Sunk, "sunk", "sink", "with what only one arm demands in that arm"),
+        (Stage::Decided, "decided", "decide", "with selects; each gamma that is left becomes a branch"),
+        (Stage::Placed, "placed", "place", "with each node in its final region"),
+        (Stage::Reconstructed, "reconstructed", "reconstruct", "blocks again"),
+        (Stage::Ordered, "ordered", "order", "with each block's nodes in their final order"),
+        (Stage::Selected, "selected", "select", "machine instructions"),
+        (Stage::Allocated, "allocated", "allocate", "machine instructions with registers"),
     ];
 
     pub fn name(self) -> &'static str {

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use weir_scheduling::{Decision, Form};
 
-use super::{Failure, Input, compile, translate, write};
+use super::{Failure, write};
+use crate::driver::{Input, compile, translate};
 use crate::options::Options;
 use crate::pipeline::Product;
 use crate::report::FunctionReport;

@@ -8,8 +8,9 @@ use weir_graph::Module;
 use weir_graph::text::Printer;
 use weir_viz::{Changes, Focus, Picture, Subject};
 
-use super::{Failure, Input, write};
+use super::{Failure, write};
 use crate::chronicle::{Chronicle, Detail};
+use crate::driver::Input;
 use crate::graphviz;
 use crate::options::Options;
 use crate::recorder::Recorder;
@@ -30,7 +31,7 @@ pub(super) struct Call {
     #[arg(long)]
     diff: bool,
     #[command(flatten)]
-    part: Part,
+    selection: Selection,
     /// The output; by default the standard output
     #[arg(short)]
     output: Option<PathBuf>,
@@ -46,7 +47,7 @@ pub(super) struct Call {
 
 /// Which part of the input `graph` and `view` show.
 #[derive(clap::Args)]
-pub(super) struct Part {
+pub(super) struct Selection {
     /// Show this function alone
     #[arg(long)]
     pub(super) function: Option<String>,
@@ -82,7 +83,7 @@ pub(super) fn stage_named(name: &str) -> Result<Stage, Failure> {
         .ok_or_else(|| Failure::Usage(format!("there is no stage '{name}'; 'weir graph --list-stages' names them")))
 }
 
-impl Part {
+impl Selection {
     pub(super) fn focus(&self) -> Focus {
         Focus { lines: self.lines.clone(), depth: self.depth, budget: Some(self.budget).filter(|&it| it > 0) }
     }
@@ -111,13 +112,13 @@ impl Part {
 impl Call {
     pub(super) fn run(self, options: &Options) -> Result<(), Failure> {
         let Some(file) = self.file.as_deref().filter(|_| !self.list_stages) else {
-            return write(Path::new("-"), Stage::ALL.map(|(_, name, _)| format!("{name}\n")).concat().as_bytes());
+            return write(Path::new("-"), Stage::ALL.map(|(_, name, ..)| format!("{name}\n")).concat().as_bytes());
         };
         let (output, options) = (self.output.as_deref().unwrap_or(Path::new("-")), &options.keeping_names());
         super::check_is_no_input(self.output.as_deref(), [file])?;
         if self.stats {
             let table =
-                crate::statistics::table(self.input.load(file, options)?, options, self.part.function.as_deref())?;
+                crate::statistics::table(self.input.load(file, options)?, options, self.selection.function.as_deref())?;
             return write(output, table.as_bytes());
         }
         if self.stage != "all" {
@@ -146,9 +147,10 @@ impl Call {
 
     /// Gives the bytes for each of some neighbouring stages.
     fn render(&self, unit: Unit, options: &Options, stages: &[Stage], format: Format) -> Result<Vec<Vec<u8>>, Failure> {
-        let function = self.part.function.as_deref();
+        let function = self.selection.function.as_deref();
         // The text of a whole graph is a `.weir` file, which can be read back.
-        let is_whole = format == Format::Text && !self.diff && self.part.lines.is_none() && self.part.depth.is_none();
+        let is_whole =
+            format == Format::Text && !self.diff && self.selection.lines.is_none() && self.selection.depth.is_none();
         let is_exact = |stage: &Stage| is_whole && stage.is_graph();
         let (mut modules, mut subjects) = (Vec::new(), Vec::new());
         if stages.iter().any(is_exact) {
@@ -161,10 +163,10 @@ impl Call {
             subjects =
                 Chronicle { stages: first..=stages[stages.len() - 1], function, detail }.keep(unit, options)?.subjects;
             subjects.retain(|subject| stages.iter().any(|&stage| changes(subject, stage).is_some()));
-            self.part.narrow(&mut subjects);
+            self.selection.narrow(&mut subjects);
         }
         if subjects.is_empty() && modules.iter().all(|module| module.functions.is_empty()) {
-            self.part.absence().map_or(Ok(()), Err)?;
+            self.selection.absence().map_or(Ok(()), Err)?;
         }
         if format != Format::Text {
             self.note_folding(&subjects);
@@ -180,14 +182,14 @@ impl Call {
 
     fn exact_text(&self, module: &Module) -> String {
         let printer = Printer { module };
-        match self.part.function {
+        match self.selection.function {
             Some(_) => module.functions.iter().map(|function| printer.function(function)).collect(),
             None => printer.whole(),
         }
     }
 
     fn listing(&self, subjects: &[Subject], stage: Stage) -> String {
-        let focus = Focus { budget: None, ..self.part.focus() };
+        let focus = Focus { budget: None, ..self.selection.focus() };
         let text = |changes: Changes| match self.diff {
             true => changes.text(stage.name(), &focus),
             false => focus.fold(changes.sketch()).to_string(),
@@ -198,11 +200,11 @@ impl Call {
     fn dot(&self, subjects: &[Subject], stage: Stage) -> String {
         let picture = |changes| Picture { stage: stage.name(), changes, in_detail: self.diff };
         let pictures: Vec<Picture> = subjects.iter().filter_map(|it| changes(it, stage)).map(picture).collect();
-        weir_viz::dot(&pictures, &self.part.focus())
+        weir_viz::dot(&pictures, &self.selection.focus())
     }
 
     fn note_folding(&self, subjects: &[Subject]) {
-        let (focus, budget) = (self.part.focus(), self.part.budget);
+        let (focus, budget) = (self.selection.focus(), self.selection.budget);
         let is_folded = |subject: &&Subject| subject.frames.iter().any(|frame| !focus.affords(&frame.sketch));
         for Subject { name, .. } in subjects.iter().filter(is_folded) {
             eprintln!("weir: note: '{name}' is folded to {budget} boxes; see --lines, --depth and --budget");

@@ -1,4 +1,4 @@
-//! The commands of the `weir` program, and what they share: how they fail, and how they report on the source.
+//! The commands of the `weir` program, and how they start and write.
 
 pub mod cc;
 mod explain;
@@ -19,40 +19,8 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
-use weir_frontend::c::{Header, Listing, Outcome, Unit};
-use weir_graph::Diagnostic;
-use weir_graph::text::ParseError;
-
-use crate::options::Options;
-use crate::pipeline::{self, Compiled, Product};
-use crate::source::{Language, Source};
-use crate::stage::Observer;
-use crate::toolchain;
-
-/// Why a command did not succeed.
-#[derive(Debug)]
-pub enum Failure {
-    /// A wrong call.
-    Usage(String),
-    /// A fault in the input, or a tool that failed.
-    Fault(String),
-    /// Any message has been printed already; this is the exit status.
-    Status(u8),
-}
-
-impl Failure {
-    /// Prints the message, and gives the exit status.
-    fn report(&self) -> u8 {
-        if let Failure::Usage(message) | Failure::Fault(message) = self {
-            eprintln!("weir: error: {message}");
-        }
-        match *self {
-            Failure::Usage(_) => 2,
-            Failure::Fault(_) => 1,
-            Failure::Status(status) => status,
-        }
-    }
-}
+pub use crate::failure::Failure;
+use crate::pipeline;
 
 /// Runs a command on the program's arguments, on a stack that is deep enough for the compiler.
 pub fn main(command: impl FnOnce(Vec<String>) -> Result<(), Failure> + Send + 'static) -> ExitCode {
@@ -69,103 +37,6 @@ pub fn main(command: impl FnOnce(Vec<String>) -> Result<(), Failure> + Send + 's
     ExitCode::from(result.map_or_else(|failure| failure.report(), |()| 0))
 }
 
-/// How the commands other than `cc` read their input.
-#[derive(clap::Args)]
-pub(crate) struct Input {
-    /// The language of the input; by default, what its extension says
-    #[arg(short = 'x', value_name = "c|cpp-output|weir", value_parser = Language::named)]
-    language: Option<Language>,
-}
-
-impl Input {
-    pub(crate) fn read(&self, path: &Path) -> Result<Source, Failure> {
-        let unknown =
-            || Failure::Usage(format!("weir cannot compile '{}': it takes .c, .i and .weir files", path.display()));
-        Source::read(path, self.language.or_else(|| Language::of(path)).ok_or_else(unknown)?).map_err(Failure::Fault)
-    }
-
-    fn load(&self, path: &Path, options: &Options) -> Result<Unit, Failure> {
-        translate(&self.read(path)?, options).map(|(unit, _)| unit)
-    }
-}
-
-/// Runs the front end for a source's language. Also gives the headers that it read.
-pub(crate) fn translate(source: &Source, options: &Options) -> Result<(Unit, Vec<Header>), Failure> {
-    if options.costs.is_some() {
-        options.costs().map_err(Failure::Fault)?;
-    }
-    if source.language.is_assembly() {
-        return Err(Failure::Usage(format!("'{}' is assembly, which has no graph", source.path.display())));
-    }
-    if source.language == Language::Graph {
-        let located = |it: ParseError| {
-            Failure::Fault(format!("{}:{}:{}: {}", source.path.display(), it.line, it.column, it.message))
-        };
-        return Ok((
-            Unit { module: weir_graph::text::parse(&source.text).map_err(located)?, flows: Vec::new() },
-            Vec::new(),
-        ));
-    }
-    let started = std::time::Instant::now();
-    let mut outcome = source.translate(options);
-    let (headers, unit) = (std::mem::take(&mut outcome.headers), conclude(outcome, options)?);
-    if options.time_report {
-        eprintln!("{:<14}{:>10.2} ms", "front end", started.elapsed().as_secs_f64() * 1000.0);
-    }
-    Ok((unit, headers))
-}
-
-/// Runs the pipeline, and prints its notes.
-pub(crate) fn compile(
-    unit: Unit,
-    options: &Options,
-    product: Product,
-    observer: &dyn Observer,
-) -> Result<Compiled, Failure> {
-    let files = unit.module.files.clone();
-    let compiled =
-        pipeline::compile(unit.module, unit.flows, options, product, observer).map_err(|it| late_fault(it, &files))?;
-    compiled.notes.iter().for_each(|note| eprintln!("{note}"));
-    let warnings = if options.no_warnings { &[][..] } else { &compiled.warnings };
-    warnings.iter().for_each(|warning| eprintln!("weir: warning: {}", placed(warning, &files)));
-    if options.warnings_are_errors && !warnings.is_empty() { Err(warnings_are_errors()) } else { Ok(compiled) }
-}
-
-fn warnings_are_errors() -> Failure {
-    Failure::Fault("-Werror makes these warnings errors".to_owned())
-}
-
-/// As [`compile`], for an object file. weir writes that itself, unless only the platform's assembler can.
-pub(crate) fn compile_object(unit: Unit, options: &Options) -> Result<Compiled, Failure> {
-    if options.assembler_flags.is_empty() && !unit.module.needs_assembler() {
-        return compile(unit, options, Product::Object, &());
-    }
-    let compiled = compile(unit, options, Product::Assembly, &())?;
-    Ok(Compiled { bytes: toolchain::assemble(&compiled.bytes, options)?, ..compiled })
-}
-
-/// Gives the object file for a source in assembly, and the headers that it read.
-fn assemble(source: &Source, options: &Options) -> Result<(Vec<u8>, Vec<Header>), Failure> {
-    if source.language == Language::AssemblyWithMacros {
-        let mut outcome = source.preprocess(options, Listing::WithLineMarkers);
-        let (headers, text) = (std::mem::take(&mut outcome.headers), conclude(outcome, options)?);
-        return Ok((toolchain::assemble(&text, options)?, headers));
-    }
-    let object = match source.path.is_file() {
-        true => toolchain::assemble_file(&source.path, options)?,
-        false => toolchain::assemble(&source.text, options)?,
-    };
-    Ok((object, Vec::new()))
-}
-
-/// The object file for a source in any language.
-pub(crate) fn object_of(source: &Source, options: &Options) -> Result<Vec<u8>, Failure> {
-    match source.language.is_assembly() {
-        true => assemble(source, options).map(|(object, _)| object),
-        false => compile_object(translate(source, options)?.0, options).map(|compiled| compiled.bytes),
-    }
-}
-
 fn write(path: &Path, bytes: &[u8]) -> Result<(), Failure> {
     crate::output::write(path, bytes).map_err(Failure::Fault)
 }
@@ -178,39 +49,5 @@ fn check_is_no_input<'a>(output: Option<&Path>, inputs: impl IntoIterator<Item =
     match inputs.into_iter().any(|input| input.canonicalize().is_ok_and(|it| it == real)) {
         true => Err(Failure::Usage(format!("the output '{}' is also an input", output.display()))),
         false => Ok(()),
-    }
-}
-
-pub(crate) fn temporary_folder() -> Result<tempfile::TempDir, Failure> {
-    let folder = tempfile::Builder::new().prefix("weir").tempdir();
-    folder.map_err(|error| Failure::Fault(format!("cannot make a temporary folder: {error}")))
-}
-
-/// Prints the front end's diagnostics, and gives its result.
-fn conclude<T>(outcome: Outcome<T>, options: &Options) -> Result<T, Failure> {
-    let warnings = if options.no_warnings { &[][..] } else { &outcome.warnings };
-    for diagnostic in warnings.iter().chain(outcome.result.as_ref().err()) {
-        eprintln!("{diagnostic}");
-    }
-    match outcome.result {
-        Ok(_) if options.warnings_are_errors && !warnings.is_empty() => Err(warnings_are_errors()),
-        Ok(value) => Ok(value),
-        Err(_) => {
-            let absent = toolchain::headers(options.target).and_then(|headers| headers.require().err());
-            absent.inspect(|message| eprintln!("weir: note: {message}"));
-            Err(Failure::Status(1))
-        }
-    }
-}
-
-/// A fault that a stage after the front end found. `files` are the module's.
-fn late_fault(diagnostic: Diagnostic, files: &[String]) -> Failure {
-    Failure::Fault(placed(&diagnostic, files))
-}
-
-fn placed(Diagnostic { at, message }: &Diagnostic, files: &[String]) -> String {
-    match files.get(usize::from(at.file)) {
-        Some(file) if at.line > 0 => format!("{file}:{}:{}: {message}", at.line, at.column),
-        _ => message.clone(),
     }
 }

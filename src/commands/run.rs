@@ -5,14 +5,14 @@ use std::process::{Command, ExitStatus};
 
 use super::simulate::Simulation;
 use super::{Failure, interpret};
-use crate::measure::Parts;
 use crate::options::Options;
+use crate::program::Inputs;
 use crate::source;
 
 #[derive(clap::Args)]
 pub(super) struct Call {
     #[command(flatten)]
-    parts: Parts,
+    inputs: Inputs,
     /// Run the graph at a stage from `restructured` to `placed`, with no outside tool, and report undefined behaviour
     #[arg(long, value_name = "STAGE", require_equals = true)]
     interpret: Option<Option<String>>,
@@ -30,10 +30,12 @@ impl Call {
             return Err(Failure::Usage("a program in the simulator takes no arguments".into()));
         }
         if !is_simulated && self.simulation.is_asked_for() {
-            return Err(Failure::Usage("'--max-cycles' and '--profile' are for avr and msp430".into()));
+            return Err(Failure::Usage(
+                "'--max-cycles' and '--profile' are for the simulator of avr and msp430".into(),
+            ));
         }
         let status = match &self.interpret {
-            Some(stage) => interpret::run(&self.parts, stage.as_deref(), &self.arguments, options)?,
+            Some(stage) => interpret::run(&self.inputs, stage.as_deref(), &self.arguments, options)?,
             None if is_simulated => self.simulate(options)?,
             None => self.execute(options)?,
         };
@@ -41,23 +43,23 @@ impl Call {
     }
 
     fn linked_program(&self) -> Option<&PathBuf> {
-        self.parts
+        self.inputs
             .files
             .first()
-            .filter(|file| self.parts.files.len() == 1 && file.extension().is_some_and(|it| it == "elf"))
+            .filter(|file| self.inputs.files.len() == 1 && file.extension().is_some_and(|it| it == "elf"))
     }
 
     fn simulate(&self, options: &Options) -> Result<u8, Failure> {
         let elf = match self.linked_program() {
             Some(path) => source::read(path)
                 .map_err(|error| Failure::Fault(format!("cannot read '{}': {error}", path.display())))?,
-            None => self.parts.read()?.build(options)?.elf()?,
+            None => self.inputs.read()?.build(options)?.elf()?,
         };
         self.simulation.run(&elf, options)
     }
 
     fn execute(&self, options: &Options) -> Result<u8, Failure> {
-        let built = self.parts.read()?.build(options)?;
+        let built = self.inputs.read()?.build(options)?;
         let started = Command::new(built.path()).args(&self.arguments).spawn();
         // The program goes on without its file, so nothing is left behind if both are interrupted.
         drop(built);

@@ -5,7 +5,7 @@ use std::io::Write;
 use weir_simulator::{Ending, Program, Setup};
 
 use super::Failure;
-use crate::measure::{setup, unfit_to_simulate};
+use crate::measure::simulator::{setup, unfit_to_simulate};
 use crate::options::Options;
 
 /// The statuses that a shell gives for a time limit and for a bad access to memory.

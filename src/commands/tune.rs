@@ -11,8 +11,9 @@ use weir_scheduling::{Form, Goal};
 
 use super::{Failure, check_is_no_input, write};
 use crate::decisions::{Decisions, Place};
-use crate::measure::{Built, Ending, Measurement, Parts, Program, Speed, Trial};
+use crate::measure::{Ending, Measurement, Speed, Trial};
 use crate::options::Options;
+use crate::program::{Built, Inputs, Program};
 use crate::progress::Progress;
 
 const MAX_PASSES: usize = 4;
@@ -22,7 +23,7 @@ const LEAST_GAIN: f64 = 0.02;
 #[derive(clap::Args)]
 pub(super) struct Call {
     #[command(flatten)]
-    parts: Parts,
+    inputs: Inputs,
     /// Try only the conditionals that are in this function after inlining; may be repeated
     #[arg(long, value_name = "NAME")]
     function: Vec<String>,
@@ -36,8 +37,8 @@ pub(super) struct Call {
 impl Call {
     pub(super) fn run(self, each: &[Options]) -> Result<(), Failure> {
         self.trial.check(each)?;
-        check_is_no_input(Some(&self.output), self.parts.files.iter().map(PathBuf::as_path))?;
-        let (program, mut decisions, mut report) = (self.parts.read()?, Decisions::default(), String::new());
+        check_is_no_input(Some(&self.output), self.inputs.files.iter().map(PathBuf::as_path))?;
+        let (program, mut decisions, mut report) = (self.inputs.read()?, Decisions::default(), String::new());
         for options in each {
             let mut options = options.clone();
             options.keeps_decisions = true;

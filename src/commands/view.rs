@@ -7,9 +7,10 @@ use weir_frontend::flow::Flow;
 use weir_graph::GlobalId;
 use weir_viz::Page;
 
-use super::graph::Part;
-use super::{Failure, Input, translate, write};
+use super::graph::Selection;
+use super::{Failure, write};
 use crate::chronicle::{Chronicle, Detail};
+use crate::driver::{Input, translate};
 use crate::graphviz;
 use crate::options::Options;
 use crate::source::{Disk, Language, Source};
@@ -27,7 +28,7 @@ pub(super) struct Call {
     #[arg(short, value_name = "PAGE.html")]
     output: PathBuf,
     #[command(flatten)]
-    part: Part,
+    selection: Selection,
     #[command(flatten)]
     input: Input,
 }
@@ -37,7 +38,7 @@ impl Call {
     pub(super) fn run(self, each: &[Options]) -> Result<(), Failure> {
         super::check_is_no_input(Some(&self.output), [self.file.as_path()])?;
         let (source, mut compilations, mut headers) = (self.input.read(&self.file)?, Vec::new(), Vec::new());
-        let function = self.part.function.as_deref();
+        let function = self.selection.function.as_deref();
         let chronicle = Chronicle { stages: Stage::Flow..=Stage::Allocated, function, detail: Detail::Steps };
         for options in each.iter().map(Options::keeping_names) {
             let kept = translate(&source, &options).and_then(|(unit, read)| {
@@ -56,12 +57,12 @@ impl Call {
         if compilations.is_empty() {
             return Err(Failure::Status(1));
         }
-        compilations.iter_mut().for_each(|it| self.part.narrow(&mut it.subjects));
+        compilations.iter_mut().for_each(|it| self.selection.narrow(&mut it.subjects));
         if compilations.iter().all(|it| it.subjects.is_empty()) {
             let nothing = || Failure::Fault(format!("'{}' defines no function", source.path.display()));
-            return Err(self.part.absence().unwrap_or_else(nothing));
+            return Err(self.selection.absence().unwrap_or_else(nothing));
         }
-        let page = Page::new(&source.path.display().to_string(), &compilations, &self.part.focus());
+        let page = Page::new(&source.path.display().to_string(), &compilations, &self.selection.focus());
         let layouts = graphviz::layouts(page.graphs())?;
         if layouts.iter().all(Option::is_none) {
             return Err(Failure::Fault("'dot' laid out nothing; it must know -Tjson0, as Graphviz 2.40 does".into()));
@@ -70,7 +71,7 @@ impl Call {
     }
 
     fn check_size(&self, unit: &Unit) -> Result<(), Failure> {
-        let is_shown = |id: GlobalId| self.part.function.as_ref().is_none_or(|name| unit.module[id].name == *name);
+        let is_shown = |id: GlobalId| self.selection.function.as_ref().is_none_or(|name| unit.module[id].name == *name);
         let graphs = unit.module.functions.iter().filter(|it| is_shown(it.global)).map(|it| it.nodes.len());
         let size = |flow: &Flow| flow.blocks.iter().map(|block| block.instructions.len() + 1).sum();
         let sizes: Vec<usize> = graphs.chain(unit.flows.iter().filter(|it| is_shown(it.global)).map(size)).collect();

@@ -71,11 +71,10 @@ pub(crate) fn dispatch_with(mut arguments: Vec<String>, policies: Policies) -> R
         (Command::Tune(call), _) => call.run(&each),
         (Command::Run(call), [options]) => call.run(options),
         (Command::Graph(call), [options]) => call.run(options),
-        (Command::Costs, [options]) if !options.has_back_end() => {
-            options.costs().map_err(Failure::Fault)?;
-            write(Path::new("-"), options.cost_file().text.as_bytes())
+        (Command::Costs, [options]) => {
+            let given = options.cost_file().map_err(Failure::Fault)?.text;
+            write(Path::new("-"), if options.has_back_end() { options.target.costs() } else { given }.as_bytes())
         }
-        (Command::Costs, [options]) => write(Path::new("-"), options.target.costs().as_bytes()),
         (Command::Run(_) | Command::Graph(_) | Command::Costs, _) => {
             Err(Failure::Usage("this command takes one target".into()))
         }

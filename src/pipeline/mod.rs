@@ -30,6 +30,8 @@ pub enum Product {
     Assembly,
     /// No bytes, but a report for each function.
     Reports,
+    /// As `Reports`, but only as far as the last stage that the observer wants, so that no later fault hides that one.
+    Stages,
 }
 
 #[derive(Debug, Default)]
@@ -63,15 +65,21 @@ pub fn compile(
         let text = Printer { module: &Module { functions, ..module } }.whole();
         return Ok(Compiled { bytes: text.into_bytes(), ..Compiled::default() });
     }
+    if !pipeline.reaches(Stage::Bound) {
+        return Ok(Compiled::default());
+    }
     let mut functions = pipeline.bind(&mut module, functions)?;
     let mut warnings = pipeline.profile(&mut module, &mut functions)?;
+    if !pipeline.reaches(Stage::Simplified) {
+        return Ok(Compiled { warnings, ..Compiled::default() });
+    }
     pipeline.survey_statics(&module, &functions);
     let mut functions = pipeline.inline(&mut module, functions)?;
     rewrite::share_arguments(&mut functions, pipeline.context(&module));
     pipeline.survey_statics(&module, &functions);
     let finished = pipeline.workers.map(functions, |function| pipeline.finish(&module, function))?;
 
-    let (codes, reports): (Vec<Option<Code>>, Vec<FunctionReport>) = finished.into_iter().unzip();
+    let (codes, reports): (Vec<Option<Code>>, Vec<FunctionReport>) = finished.into_iter().flatten().unzip();
     let codes: Vec<Code> = codes.into_iter().flatten().collect();
     let (backend, name) = (pipeline.backend(&module), module.files.first().map_or("", String::as_str));
     if observer.wants(Stage::Allocated) && options.has_back_end() {
@@ -80,16 +88,18 @@ pub fn compile(
     let bytes = pipeline.tracker.time(Stage::Allocated, || match product {
         Product::Object => backend.object(name, &codes),
         Product::Assembly => backend.assembly(name, &codes).map(String::into_bytes),
-        Product::Graph | Product::Reports => Ok(Vec::new()),
+        Product::Graph | Product::Reports | Product::Stages => Ok(Vec::new()),
     })?;
     let notes = pipeline.tracker.time_report().into_iter().chain(pipeline.gate.report()).collect();
-    warnings.extend(pipeline.given.warnings(&reports));
+    warnings.extend(pipeline.given.warnings(&module, &reports));
     Ok(Compiled { bytes, notes, warnings, reports, times: pipeline.tracker.times() })
 }
 
 fn unplaced(message: String) -> Diagnostic {
     Diagnostic { at: Location::NONE, message }
 }
+
+type Finished = (Option<Code>, FunctionReport);
 
 /// What the stages of one compilation share.
 struct Pipeline<'a> {
@@ -111,14 +121,17 @@ struct Pipeline<'a> {
 impl Pipeline<'_> {
     /// The stages that each function goes through alone, once inlining is over. Without a back end, calls keep their
     /// source signatures and there is no code.
-    fn finish(&self, module: &Module, mut function: Function) -> Result<(Option<Code>, FunctionReport), Diagnostic> {
+    fn finish(&self, module: &Module, mut function: Function) -> Result<Option<Finished>, Diagnostic> {
         let Pipeline { options, tracker, costs, .. } = self;
         let (context, backend, goal) = (self.context(module), self.backend(module), options.goal);
         let (given, mut decisions) = (self.given.in_function(module, &function), Ok(Vec::new()));
-        let explain = self.product == Product::Reports || options.keeps_decisions || !self.given.is_empty();
+        let explain = matches!(self.product, Product::Reports | Product::Stages)
+            || options.keeps_decisions
+            || !self.given.is_empty();
         let choosing = Choosing { given: &given, policy: options.policy, goal, explain };
-        let mut stage =
-            |stage: Stage, run: &mut dyn FnMut(&mut Function)| tracker.run(stage, module, &mut function, run);
+        let mut stage = |stage: Stage, run: &mut dyn FnMut(&mut Function)| {
+            if self.reaches(stage) { tracker.run(stage, module, &mut function, run) } else { Ok(()) }
+        };
 
         stage(Stage::Optimized, &mut |function| rewrite::optimize(function, context))?;
         let mut lowered = Ok(());
@@ -147,6 +160,9 @@ impl Pipeline<'_> {
         })?;
         let decisions = decisions?;
         stage(Stage::Placed, &mut |function| place(function, module, costs, goal))?;
+        if !self.reaches(Stage::Reconstructed) {
+            return Ok(None);
+        }
 
         let (mut blocks, predicates) = tracker.time_of(Stage::Reconstructed, function.global, || {
             reconstruct(module, function, options.reconstruction, goal)
@@ -155,14 +171,18 @@ impl Pipeline<'_> {
         tracker.time_of(Stage::Ordered, blocks.function.global, || order(&mut blocks, goal));
         tracker.check_blocks(Stage::Ordered, module, &blocks)?;
 
-        if !options.has_back_end() {
-            return Ok((None, FunctionReport::new(module, &blocks, (0, false), decisions, predicates)));
+        if !options.has_back_end() || !self.reaches(Stage::Selected) {
+            return Ok(Some((None, FunctionReport::new(module, &blocks, (0, false), decisions, predicates))));
         }
         let code = tracker.time_of(Stage::Allocated, blocks.function.global, || backend.compile(&blocks))?;
         tracker.show(Stage::Selected, module, View::Machine(blocks.function.global, &code.selected));
         tracker.show(Stage::Allocated, module, View::Machine(blocks.function.global, &code.allocated));
         let report = FunctionReport::new(module, &blocks, code.stack, decisions, predicates);
-        Ok((Some(code), report))
+        Ok(Some((Some(code), report)))
+    }
+
+    fn reaches(&self, stage: Stage) -> bool {
+        self.product != Product::Stages || Stage::ALL[stage as usize..].iter().any(|it| self.observer.wants(it.0))
     }
 
     /// Gives all the module's functions, and leaves it none.

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use weir_graph::profile::{self, Site, SiteKind};
 use weir_graph::{Diagnostic, Function, Location, Module};
+use weir_scheduling::{TomlError, TomlFile};
 
 pub(crate) use generate::generate;
 
@@ -22,6 +23,20 @@ pub(crate) enum Profiling {
     Off,
     Generate(PathBuf),
     Use(PathBuf),
+}
+
+impl Profiling {
+    pub(crate) fn stop_generating(&mut self) {
+        if let Profiling::Generate(_) = self {
+            *self = Profiling::Off;
+        }
+    }
+
+    pub(crate) fn stop_using(&mut self) {
+        if let Profiling::Use(_) = self {
+            *self = Profiling::Off;
+        }
+    }
 }
 
 /// The file that a `PATH` means: itself, or `weir.profile` if it is a folder or empty.
@@ -89,7 +104,7 @@ pub(crate) fn apply(path: &Path, module: &Module, functions: &mut [Function]) ->
     if !path.exists() {
         return warning(format!("there is no profile '{name}'; run a program built with -fprofile-generate"));
     }
-    let profile: Profile = crate::source::read_toml(path, |file| file.read(VERSION))?;
+    let profile: Profile = crate::source::read_toml(path, Profile::read)?;
     let known = profile.functions_of(&source);
     if known.is_empty() && !functions.is_empty() {
         return warning(format!("the profile '{name}' has nothing on '{}'", source.display()));
@@ -110,6 +125,20 @@ pub(crate) fn apply(path: &Path, module: &Module, functions: &mut [Function]) ->
 }
 
 impl Profile {
+    fn read(file: TomlFile) -> Result<Profile, TomlError> {
+        let profile: Profile = file.read(VERSION)?;
+        for (index, function) in profile.function.iter().enumerate() {
+            for (nth, Conditional { ways, misses, .. }) in function.conditionals.iter().enumerate() {
+                let fault = |key, problem| file.fault(&format!("function[{index}].conditionals[{nth}].{key}"), problem);
+                // Threads may lose counts of the ways, but not by far.
+                if u128::from(*misses) > 2 * ways.iter().map(|&count| u128::from(count)).sum::<u128>() {
+                    return Err(fault("misses", "these are more than the conditional's runs"));
+                }
+            }
+        }
+        Ok(profile)
+    }
+
     /// A source that has moved is known by the file whose path ends most like its own.
     fn functions_of(&self, source: &Path) -> HashMap<&str, &Counts> {
         let likeness = |it: &Counts| it.file.iter().rev().zip(source.iter().rev()).take_while(|(a, b)| a == b).count();

@@ -11,8 +11,9 @@ use weir_frontend::flow::{Flow, restructure};
 use weir_graph::{Flags, Function, GlobalId, Module, Op, Spelling};
 use weir_scheduling::{Goal, Reconstruction, reconstruct};
 
-use crate::commands::{Failure, compile};
 use crate::csv;
+use crate::driver::compile;
+use crate::failure::Failure;
 use crate::options::Options;
 use crate::pipeline::Product;
 use crate::recorder::defined;
@@ -162,7 +163,7 @@ fn cells(figures: &Figures, report: Option<&FunctionReport>) -> Vec<(String, Opt
         COUNTED.map(|it| (format!("nodes_{}", it.name()), figures.graphs.get(&it).map(|it| it.nodes.to_string())));
     // The front end is not timed by function, and selection is a part of the back end's one run.
     let timed = Stage::ALL.into_iter().filter(|it| !matches!(it.0, Stage::Flow | Stage::Selected));
-    let times = timed.map(|(stage, name, _)| {
+    let times = timed.map(|(stage, name, ..)| {
         (format!("microseconds_{name}"), figures.times.get(&stage).map(|it| format!("{:.1}", it.as_secs_f64() * 1e6)))
     });
     let words = words.into_iter().map(|(name, word)| (name.into(), word.map(String::from)));

@@ -8,7 +8,7 @@ use weir_simulator::Program;
 
 use super::library::Library;
 use super::{Tool, too_large};
-use crate::commands::Failure;
+use crate::failure::Failure;
 use crate::options::Options;
 
 pub(super) fn linker() -> Tool {

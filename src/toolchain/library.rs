@@ -7,7 +7,8 @@ use std::path::{Component, Path, PathBuf};
 
 use tempfile::TempDir;
 
-use crate::commands::{Failure, object_of, temporary_folder};
+use crate::driver::{object_of, temporary_folder};
+use crate::failure::Failure;
 use crate::options::Options;
 use crate::source::{Language, Source};
 

@@ -11,7 +11,8 @@ use std::path::Path;
 
 use weir_backends::Target;
 
-use crate::commands::{Failure, temporary_folder};
+use crate::driver::temporary_folder;
+use crate::failure::Failure;
 use crate::options::Options;
 use crate::profile::Profiling;
 use library::Library;

@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 
 use super::library::{self, Library};
 use super::{Tool, too_large};
-use crate::commands::{Failure, temporary_folder};
+use crate::driver::temporary_folder;
+use crate::failure::Failure;
 use crate::options::Options;
 
 pub(super) const HEADERS: &str = "/usr/msp430/include";

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use crate::commands::Failure;
+use crate::failure::Failure;
 
 /// Set for each tool, so that one that is weir under another name does not run itself for ever.
 const GUARD: &str = "WEIR_IS_LINKING";

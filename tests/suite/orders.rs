@@ -32,7 +32,10 @@ const SHAPES: &str = "#include <stdint.h>
     int f_both(int a, int b, int x) { return ORDER((a < b && x != 3) || a == 9) ? x : b; }
     int f_nested(int a, int b, int x) { return ORDER(a > 0) ? (b > 2 && x > 3 ? x : b) : a; }
     int f_range(int a, int x) { return ORDER(a >= '0' && a <= '9') ? x : a; }
-    int f_divides(int a, int b) { int q = b / 8; return ORDER(a) ? a / 4 : q; }
+    int f_divides(int a, int b) { int q = b / 8; return ORDER(a / 4 > 0 || b % 2) ? a / 4 : q; }
+    int f_shifts(unsigned key, int i, int x) { return ORDER((key >> i) & 1) ? x << i : x; }
+    int f_counts(unsigned a, int x) { return ORDER(__builtin_popcount(a) > 2) ? __builtin_clz(a) : __builtin_ctz(a) + x; }
+    int f_reals(float a, float b, int x) { return ORDER(a < b || a != a) ? x : 5; }
     int f_negated(int a, int b) { return !ORDER(__builtin_expect(a == b, 0)) ? a : 77; }
     char *f_pointer(int c, char *p, char *q) { return ORDER(c < 0) ? p : q + 1; }
     uint64_t f_wide(uint64_t a, uint64_t b) { return ORDER(a > b) ? a - b : b; }
@@ -47,10 +50,7 @@ fn every_shape_obeys() {
             let call = format!("cc -S -o - shapes.c --target={target} {level} -fverify -fchoose={policy}");
             conditional_jumps(&check(folder.path(), WEIR, &format!("{call} -DORDER=__builtin_always_{order}"), &[]))
         };
-        // Signed division by a power of two is a choice of its own on the narrow machines.
-        let selected: Vec<_> =
-            jumps("select", "branch").into_iter().filter(|it| !it.starts_with("f_divides")).collect();
-        assert_eq!(selected, [""; 0], "{target} {level}");
+        assert_eq!(jumps("select", "branch"), [""; 0], "{target} {level}");
         let branched = jumps("branch", "select");
         let names = SHAPES.split([' ', '*', '(']).filter(|word| word.starts_with("f_"));
         for name in names.filter(|&name| level != "-O0" || !["f_inlined", "f_truth"].contains(&name)) {
@@ -79,10 +79,12 @@ fn random_selects_are_right_and_have_no_jump() {
 #[test]
 fn both_outcomes_take_the_same_cycles() {
     let main = "volatile int one = 1, given = GIVEN;
+        volatile float real = GIVEN;
         int main(void) {
             int c = given, x = one;
             given = f_inlined(c, x) + f_truth(c, x) + f_statement(c, x, x) + f_returns(c, x, x) + f_both(c, x, x)
-                + f_nested(c, c, c) + f_range(c + 42, x) + f_negated(c, 7) + f_wide(c + 5, 8) + f_record(c + 3, x);
+                + f_nested(c, c, c) + f_range(c + 42, x) + f_negated(c, 7) + f_wide(c + 5, 8) + f_record(c + 3, x)
+                + f_divides(c, c) + f_shifts(0x0f, c + 3, x) + f_counts(c + 9, x) + f_reals(real, 2, x);
         }";
     let folder = folder_with("p.c", &format!("{SHAPES}{main}"));
     for (target, level) in ["avr", "msp430"].into_iter().flat_map(|target| LEVELS.map(|level| (target, level))) {
@@ -127,6 +129,13 @@ fn what_cannot_be_obeyed_is_refused() {
             assert!(!folder.path().join("p.o").exists());
         }
     }
+}
+
+#[test]
+fn a_stage_before_the_refusal_can_be_seen() {
+    let folder = folder_with("p.c", "void f(int a, int *p) { if (__builtin_always_select(a)) *p = a; }");
+    assert!(check(folder.path(), WEIR, "graph p.c --stage=sunk", &[]).contains("always_select"));
+    assert_eq!(failure(&folder, "graph p.c --stage=decided").0, Some(1));
 }
 
 #[test]

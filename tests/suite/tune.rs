@@ -74,6 +74,8 @@ fn a_decisions_file_of_version_1_is_followed_or_faulted_by_line_and_key() {
             0,
             "warning: p.c:2:36: the decisions file says 'select', but 'main' has no conditional",
         ),
+        ("\"avr\"", "\"avrr\"", 0, "names the target 'avrr', and there is none"),
+        ("\"main\"", "\"mane\"", 0, "names the function 'mane', and there is none"),
         ("\"select\"", "\"arithmetic\"", 0, "cannot take that form"),
     ] {
         let (found, printed) = explain(&whole.replace(from, to));

@@ -103,6 +103,10 @@ impl<'a> Machine<'a> {
             }
         };
         let (body, mut owned, mut passed) = (&self.bodies[body], Vec::new(), SmallVec::<[(Place, Value); 8]>::new());
+        let mut pairs = pieces.iter().zip(&body.function.parameters).filter(|_| !self.is_lowered());
+        if pairs.any(|(piece, &parameter)| ty(piece).is_float() != body.function[parameter].ty.is_float()) {
+            return fault("mismatched call: of an argument and its parameter, only one is floating");
+        }
         for piece in pieces {
             let mut value = operands[piece.operand];
             if let Some(size) = piece.record_bytes {

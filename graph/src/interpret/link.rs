@@ -132,9 +132,10 @@ impl<'a> Machine<'a> {
             self.memory.store(list.plus(index * pointer.bytes()), pointer, text)?;
         }
         let is_main = |global: &Global| global.name == "main" && global.linkage.is_defined_here();
-        let Some(((unit, main), _)) = self.globals().find(|it| is_main(it.1)) else {
+        let Some(((unit, main), &Global { at, .. })) = self.globals().find(|it| is_main(it.1)) else {
             return fault("there is no function 'main'");
         };
+        self.main = super::Site { unit, at };
         let arguments = [Value::new(arguments.len() as u64), list, list.plus(end)];
         self.listed(".init_array").into_iter().try_for_each(|it| self.call_back(it, &arguments).map(drop))?;
         let status = self.call_back(self.addresses[unit][main], &arguments)?.unwrap_or_default();

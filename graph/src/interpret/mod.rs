@@ -87,6 +87,7 @@ pub fn run(units: &[Unit], setting: Setting) -> Result<Ending, Fault> {
         cause_tags: FxHashMap::default(),
         library: library::State::new(input, output, errors),
         tallies: bodies.iter().map(|body| Tally::new(body.function)).collect(),
+        main: Site::default(),
     };
     match machine.link().and_then(|()| machine.start(arguments)) {
         Ok(status) | Err(Stop::Exit(status)) => Ok(Ending { status, tallies: machine.tallies }),
@@ -141,6 +142,8 @@ struct Machine<'a> {
     cause_tags: FxHashMap<(Site, &'static str), Tag>,
     library: library::State<'a>,
     tallies: Vec<Tally>,
+    /// The place of what happens while no call is open.
+    main: Site,
 }
 
 impl Machine<'_> {
@@ -153,8 +156,12 @@ impl Machine<'_> {
         Site { unit: body.unit, at: at.unwrap_or(self.units[body.unit].module[body.function.global].at) }
     }
 
+    fn is_lowered(&self) -> bool {
+        self.units[0].abi.is_some()
+    }
+
     fn site(&self) -> Site {
-        self.frames.len().checked_sub(1).map_or(Site::default(), |depth| self.site_of(depth))
+        self.frames.len().checked_sub(1).map_or(self.main, |depth| self.site_of(depth))
     }
 
     /// A value of which nothing is known, because of what the running node did.

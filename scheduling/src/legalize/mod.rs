@@ -5,6 +5,7 @@
 
 mod narrow;
 mod routines;
+mod steady;
 mod wide;
 
 use weir_graph::{Builder, Function, NodeId, Op, RegionId, Ty};
@@ -61,18 +62,24 @@ fn expand_population_counts(function: &mut Function, region: RegionId) {
     function[region] = nodes;
 }
 
-/// Adds up the bits in pairs, then in fours and in bytes, and then the bytes by a multiplication.
+/// A 1 in each byte.
+const BYTES: u128 = u128::MAX / 0xff;
+
 fn count_population(builder: &mut Builder, value: NodeId) -> NodeId {
-    let (bits, bytes) = (builder.function[value].ty.bits(), u128::MAX / 0xff);
+    let counts = count_in_bytes(builder, value);
+    let sums = builder.with_constant(Op::Mul, counts, BYTES);
+    builder.shift(Op::LShr, sums, builder.function[value].ty.bits() - 8)
+}
+
+/// Gives each byte the number of its set bits: adds them up in pairs, then in fours and in eights.
+fn count_in_bytes(builder: &mut Builder, value: NodeId) -> NodeId {
     let odd = builder.shift(Op::LShr, value, 1);
-    let odd = builder.with_constant(Op::And, odd, 0x55 * bytes);
+    let odd = builder.with_constant(Op::And, odd, 0x55 * BYTES);
     let pairs = builder.binary(Op::Sub, value, odd);
     let upper = builder.shift(Op::LShr, pairs, 2);
-    let [lower, upper] = [pairs, upper].map(|half| builder.with_constant(Op::And, half, 0x33 * bytes));
+    let [lower, upper] = [pairs, upper].map(|half| builder.with_constant(Op::And, half, 0x33 * BYTES));
     let fours = builder.binary(Op::Add, lower, upper);
     let upper = builder.shift(Op::LShr, fours, 4);
     let eights = builder.binary(Op::Add, fours, upper);
-    let eights = builder.with_constant(Op::And, eights, 0x0f * bytes);
-    let sums = builder.with_constant(Op::Mul, eights, bytes);
-    builder.shift(Op::LShr, sums, bits - 8)
+    builder.with_constant(Op::And, eights, 0x0f * BYTES)
 }

@@ -9,13 +9,17 @@ use weir_graph::{
 };
 
 use super::routines::{FloatOperation, Routine};
+use super::steady;
 
 const BYTE: Ty = Ty::Int(8);
 
 /// Says whether it changed anything, and then leaves the state edges to be threaded again.
 pub(super) fn expand(function: &mut Function) -> bool {
-    let mut replacements = FxHashMap::default();
-    function.replace_nodes(|builder, id| expansion(builder, id).map(|value| replacements.insert(id, value)).is_some());
+    let (mut replacements, steady) = (FxHashMap::default(), steady::nodes(function));
+    function.replace_nodes(|builder, id| {
+        let value = steady.contains(&id).then(|| steady::expansion(builder, id)).flatten();
+        value.or_else(|| expansion(builder, id)).map(|value| replacements.insert(id, value)).is_some()
+    });
     if !replacements.is_empty() {
         function.map_all_uses(|value| replacements.get(&value).copied().unwrap_or(value));
     }
@@ -39,7 +43,7 @@ fn expansion(builder: &mut Builder, id: NodeId) -> Option<NodeId> {
             let high = builder.shift(Op::LShr, product, ty.bits() % 128);
             builder.node(Op::Trunc, ty, &[high])
         }
-        Op::SDiv | Op::SRem => divide_by_power(builder, op, first, ty.signed(constant?))?,
+        Op::SDiv | Op::SRem => divide_by_power(builder, op, first, ty.signed(constant?), likely(0.4))?,
         Op::IsConstant => builder.function.constant(ty, 0),
         _ if from.is_float() || ty.is_float() => soft_float(builder, op, ty, &operands)?,
         _ => return None,
@@ -92,12 +96,16 @@ fn soft_float(builder: &mut Builder, op: Op, ty: Ty, operands: &[NodeId]) -> Opt
     })
 }
 
+fn likely(probability: f32) -> Hint {
+    Hint { probability: Some(probability), ..Hint::spelled(Spelling::Expression) }
+}
+
 /// `value`, or else what `build` makes of it if a condition holds.
-fn changed_if(
+pub(super) fn changed_if(
     builder: &mut Builder,
     condition: NodeId,
     value: NodeId,
-    probability: f32,
+    hint: Hint,
     build: impl FnOnce(&mut Builder) -> NodeId,
 ) -> NodeId {
     let (mut nodes, at) = (Vec::new(), builder.at);
@@ -106,7 +114,6 @@ fn changed_if(
     let port = function.add_port(function[value].ty, at);
     let arms = smallvec![function.add_region(), function.regions.push(nodes)];
     let outputs = vec![GammaOutput { port, default: value, results: smallvec![(1, changed)] }];
-    let hint = Hint { probability: Some(probability), ..Hint::spelled(Spelling::Expression) };
     let gamma = function.gammas.push(Gamma { arms, cases: None, outputs, hint });
     builder.node(Op::Gamma(gamma), Ty::Unit, &[condition]);
     port
@@ -138,7 +145,7 @@ fn shift_in_loop(builder: &mut Builder, op: Op, value: NodeId, count: NodeId) ->
         count = builder.with_constant(Op::And, count, (builder.function[value].ty.bits() - 1).into());
     }
     let moves = builder.with_constant(Op::Ne, count, 0);
-    changed_if(builder, moves, value, 0.75, |arm| {
+    changed_if(builder, moves, value, likely(0.75), |arm| {
         until_zero(arm, [value, count], |body, [value, left]| {
             [body.shift(op, value, 1), body.with_constant(Op::Add, left, 0xff)]
         })
@@ -162,10 +169,16 @@ fn count_in_loop(builder: &mut Builder, op: Op, value: NodeId) -> NodeId {
     builder.resize(count, ty, false)
 }
 
-fn divide_by_power(builder: &mut Builder, op: Op, value: NodeId, divisor: i128) -> Option<NodeId> {
+pub(super) fn divide_by_power(
+    builder: &mut Builder,
+    op: Op,
+    value: NodeId,
+    divisor: i128,
+    hint: Hint,
+) -> Option<NodeId> {
     let magnitude = Some(divisor.unsigned_abs()).filter(|it| it.is_power_of_two() && *it > 1)?;
     let is_negative = builder.with_constant(Op::SLt, value, 0);
-    let biased = changed_if(builder, is_negative, value, 0.4, |arm| arm.with_constant(Op::Add, value, magnitude - 1));
+    let biased = changed_if(builder, is_negative, value, hint, |arm| arm.with_constant(Op::Add, value, magnitude - 1));
     if op == Op::SRem {
         let multiple = builder.with_constant(Op::And, biased, magnitude.wrapping_neg());
         return Some(builder.binary(Op::Sub, value, multiple));

@@ -7,9 +7,8 @@ use std::path::{Path, PathBuf};
 
 use weir_frontend::c::{Header, Listing};
 
-use super::{
-    Failure, assemble, check_is_no_input, compile, compile_object, conclude, temporary_folder, translate, write,
-};
+use super::{Failure, check_is_no_input, write};
+use crate::driver::{assemble, compile, compile_object, conclude, temporary_folder, translate};
 use crate::options::Options;
 use crate::pipeline::Product;
 use crate::report::FunctionReport;

@@ -8,15 +8,16 @@ mod variants;
 use std::path::{Path, PathBuf};
 
 use super::{Failure, write};
-use crate::measure::{Built, Ending, Measurement, Parts, Program, Trial};
+use crate::measure::{Ending, Measurement, Trial};
 use crate::options::Options;
+use crate::program::{Built, Inputs, Program};
 use crate::progress::Progress;
 use variants::{Axis, Plan, Variant};
 
 #[derive(clap::Args)]
 pub(super) struct Call {
     #[command(flatten)]
-    parts: Parts,
+    inputs: Inputs,
     /// Try each value of a cost file's dotted key, of a macro (-DNAME) or of an option (-O, -fchoose, -freconstruct)
     #[arg(long, value_name = "KEY=V,V", allow_hyphen_values = true, value_parser = Axis::parse)]
     vary: Vec<Axis>,
@@ -41,7 +42,7 @@ impl Call {
     pub(super) fn run(self, each: &[Options], words: &[String]) -> Result<(), Failure> {
         self.trial.check(each)?;
         let plan = Plan::new(self.vary, &each[0], words)?;
-        let (variants, program) = (plan.variants(each)?, self.parts.read()?);
+        let (variants, program) = (plan.variants(each)?, self.inputs.read()?);
         if self.output.exists() && !self.output.is_dir() {
             return Err(Failure::Usage(format!("'{}' is not a folder", self.output.display())));
         }
@@ -53,6 +54,7 @@ impl Call {
             program.sources().filter_map(|it| it.path.file_name()).map(|it| it.to_string_lossy()).collect();
         let records =
             [("command.txt".to_owned(), command(words)), ("results.csv".to_owned(), results::csv(&plan, &rows))];
+        plots::remove_old(&self.output);
         for (name, text) in plots::all(&names.join(" "), &plan, &rows).into_iter().chain(records) {
             write(&self.output.join(name), text.as_bytes())?;
         }
@@ -116,5 +118,8 @@ fn command(words: &[String]) -> String {
         true => word.clone(),
         false => shlex::try_quote(word).expect("an argument holds no NUL").into_owned(),
     };
-    format!("# weir {}\nweir {}\n", env!("CARGO_PKG_VERSION"), words.iter().map(quote).collect::<Vec<_>>().join(" "))
+    // A program that brings its own policies is not called weir.
+    let program = std::env::args().next().filter(|it| !Path::new(it).ends_with("weir")).unwrap_or("weir".into());
+    let words: Vec<_> = [&program].into_iter().chain(words).map(quote).collect();
+    format!("# weir {}\n{}\n", env!("CARGO_PKG_VERSION"), words.join(" "))
 }

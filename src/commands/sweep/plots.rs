@@ -75,3 +75,17 @@ fn plot(program: &str, plan: &Plan, rows: &[Row], metric: Metric, along: Option<
         series,
     }
 }
+
+/// Removes the plots of an earlier sweep into this folder, which would not match the new results.
+pub(super) fn remove_old(folder: &std::path::Path) {
+    let is_plot = |name: &str| {
+        let mut words = name.strip_suffix(".svg").unwrap_or_default().split('-');
+        words.next().is_some_and(|it| weir_backends::Target::named(it).is_some())
+            && matches!(words.next(), Some("time" | "cycles" | "bytes"))
+            && matches!(words.next(), None | Some("by"))
+    };
+    let entries = folder.read_dir().into_iter().flatten().flatten().filter(|_| folder.join("command.txt").exists());
+    entries
+        .filter(|it| it.file_name().to_str().is_some_and(is_plot))
+        .for_each(|it| _ = std::fs::remove_file(it.path()));
+}

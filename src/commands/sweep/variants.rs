@@ -2,7 +2,7 @@
 
 use weir_scheduling::{Costs, TomlError, TomlFile};
 
-use crate::commands::Failure;
+use crate::failure::Failure;
 use crate::options::Options;
 
 const MAX_VARIANTS: usize = 10_000;
@@ -56,10 +56,10 @@ impl Axis {
                 self.key
             ))
         };
-        let file = options.cost_file();
+        let file = options.cost_file().map_err(Failure::Fault)?;
         let text = file.with(&self.key, value).map_err(wrong)?;
         Costs::parse(TomlFile { text: &text, ..file }).map_err(wrong)?;
-        options.costs = Some((file.name.to_owned(), text));
+        options.set_costs(file.name.to_owned(), text);
         Ok(())
     }
 }

@@ -142,12 +142,18 @@ impl Call<'_, '_> {
 
     /// The next argument of a type, whether it is defined or not.
     fn take(&mut self, ty: Ty) -> Run<Value> {
+        let is_lowered = self.machine.is_lowered();
         let given = match &mut self.arguments {
             Arguments::Listed(list) => return self.machine.next_scalar(*list, ty),
             Arguments::Given(given) => given,
         };
         let is_same_kind = |it: &(Ty, Value)| if ty.is_float() { it.0 == ty } else { !it.0.is_float() };
-        match given.iter().position(is_same_kind).map(|index| given.remove(index)) {
+        match given
+            .iter()
+            .position(is_same_kind)
+            .filter(|&index| index == 0 || is_lowered)
+            .map(|index| given.remove(index))
+        {
             Some((given, value)) if given.bits() >= ty.bits() => Ok(value.cut(ty)),
             Some((given, _)) => fault(format!(
                 "the library needs an argument of {} bits, and is given one of {}",
@@ -155,9 +161,9 @@ impl Call<'_, '_> {
                 given.bits()
             )),
             None if ty.is_float() => {
-                fault(format!("the library needs a floating argument of {} bits, and is given none", ty.bits()))
+                fault(format!("the library needs a floating argument of {} bits, and the next is none", ty.bits()))
             }
-            None => fault("the library needs an integer or a pointer as an argument, and is given none"),
+            None => fault("the library needs an integer or a pointer as an argument, and the next is none"),
         }
     }
 

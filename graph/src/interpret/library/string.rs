@@ -1,6 +1,6 @@
 //! `string.h`. A function reads no byte that C does not allow it to.
 
-use super::{Answer, Call, Run, Value};
+use super::{Answer, Call, Run, Value, fault};
 use crate::Ty;
 
 fn found(start: Value, index: Option<usize>) -> Value {
@@ -123,9 +123,14 @@ impl Call<'_, '_> {
 
     fn copy_string(&mut self, name: &str) -> Run<Value> {
         let start = self.pointer()?;
-        let (text, most) = if name.starts_with("strn") { self.bounded_text()? } else { (self.text()?, 0) };
-        let (memory, length) = (&mut self.machine.memory, text.len() as u64);
+        let (from, most) = (self.pointer()?, if name.starts_with("strn") { self.size()? } else { u64::MAX });
+        let memory = &mut self.machine.memory;
+        let text = memory.until(from, most, |byte| byte == 0)?;
+        let length = text.len() as u64;
         let to = start.plus(if name.ends_with("cat") { memory.string(start)?.len() as u64 } else { 0 });
+        if (1..length.into()).contains(&to.bits.abs_diff(from.bits)) {
+            return fault(format!("overlapping copy by {name}"));
+        }
         if name == "strncpy" {
             memory.fill(to, Value::default(), most)?;
             memory.write(to, &text)?;

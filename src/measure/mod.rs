@@ -1,131 +1,30 @@
-//! Builds variants of one program, and measures them: exact cycles in the simulators, and timings on the host.
+//! Measures the variants of one program: exact cycles in the simulators, and timings on the host.
 //!
 //! The timings are interleaved, each round in another order, so that a drift of the machine falls on all variants
 //! alike. Variants that come out as the same code are measured once.
 
+mod behaviour;
+pub(crate) mod simulator;
+
 use std::collections::HashMap;
-use std::ffi::OsString;
 use std::fs::File;
-use std::hash::{DefaultHasher, Hasher};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use object::{Object, ObjectSection, SectionKind};
-use tempfile::TempDir;
+use object::SectionKind;
 use wait_timeout::ChildExt;
 
-use crate::commands::{Failure, Input, compile_object, object_of, temporary_folder, translate};
+pub(crate) use behaviour::Ending;
+use behaviour::{Behaviour, Output};
+use simulator::{setup, unfit_to_simulate};
+
+use crate::failure::Failure;
 use crate::options::Options;
+use crate::program::{Built, section_bytes};
 use crate::progress::Progress;
-use crate::report::FunctionReport;
-use crate::source::{self, Source};
-use crate::toolchain::{self, Part};
-
-/// A program's parts, as a command line gives them.
-#[derive(clap::Args)]
-#[group(id = "parts")]
-pub(crate) struct Parts {
-    /// Sources, and objects or archives to link with them
-    #[arg(required = true)]
-    pub(crate) files: Vec<PathBuf>,
-    /// Link this library too; the C and mathematics libraries always are
-    #[arg(short = 'l', value_name = "NAME")]
-    libraries: Vec<String>,
-    /// Look for libraries in this folder
-    #[arg(short = 'L', value_name = "FOLDER")]
-    folders: Vec<String>,
-    #[command(flatten)]
-    pub(crate) input: Input,
-}
-
-/// A program whose sources have been read.
-pub(crate) struct Program {
-    pieces: Vec<Piece>,
-    link_flags: Vec<OsString>,
-}
-
-enum Piece {
-    Source(Source),
-    Compiled(PathBuf),
-}
-
-/// One variant, linked in a folder that lasts as long as this does.
-pub(crate) struct Built {
-    folder: TempDir,
-    /// Equal for variants of a program that came out as the same code.
-    fingerprint: u64,
-    /// `None` for the host.
-    part: Option<Part>,
-    /// Of the functions in the program's own sources.
-    pub(crate) code_bytes: u64,
-    pub(crate) reports: Vec<FunctionReport>,
-}
-
-impl Parts {
-    pub(crate) fn read(&self) -> Result<Program, Failure> {
-        let piece = |file: &PathBuf| match file.extension().is_some_and(|it| it == "o" || it == "a" || it == "so") {
-            true => Ok(Piece::Compiled(file.clone())),
-            false => self.input.read(file).map(Piece::Source),
-        };
-        let folders = self.folders.iter().map(|folder| format!("-L{folder}"));
-        let libraries = self.libraries.iter().map(String::as_str).chain(["m"]).map(|name| format!("-l{name}"));
-        Ok(Program {
-            pieces: self.files.iter().map(piece).collect::<Result<_, _>>()?,
-            link_flags: folders.chain(libraries).map(OsString::from).collect(),
-        })
-    }
-}
-
-impl Program {
-    pub(crate) fn sources(&self) -> impl Iterator<Item = &Source> {
-        self.pieces.iter().filter_map(|piece| if let Piece::Source(source) = piece { Some(source) } else { None })
-    }
-
-    pub(crate) fn build(&self, options: &Options) -> Result<Built, Failure> {
-        let (folder, mut hasher) = (temporary_folder()?, DefaultHasher::new());
-        let (mut words, mut code_bytes, mut reports) = (Vec::<OsString>::new(), 0, Vec::new());
-        for (index, piece) in self.pieces.iter().enumerate() {
-            let object = match piece {
-                Piece::Compiled(path) => {
-                    words.push(path.into());
-                    continue;
-                }
-                Piece::Source(source) if source.language.is_assembly() => object_of(source, options)?,
-                Piece::Source(source) => {
-                    let compiled = compile_object(translate(source, options)?.0, options)?;
-                    reports.extend(compiled.reports);
-                    compiled.bytes
-                }
-            };
-            hasher.write(&object);
-            code_bytes += section_bytes(&object, |kind| kind == SectionKind::Text);
-            let path = folder.path().join(format!("{index}.o"));
-            crate::output::write(&path, &object).map_err(Failure::Fault)?;
-            words.push(path.into());
-        }
-        words.extend_from_slice(&self.link_flags);
-        let built = Built { folder, fingerprint: hasher.finish(), part: options.part(), code_bytes, reports };
-        toolchain::link_to_run(options, words, &built.path()).map(|()| built)
-    }
-}
-
-fn section_bytes(elf: &[u8], counts: fn(SectionKind) -> bool) -> u64 {
-    let sum = |file: object::File| file.sections().filter(|it| counts(it.kind())).map(|it| it.size()).sum();
-    object::File::parse(elf).map_or(0, sum)
-}
-
-impl Built {
-    pub(crate) fn path(&self) -> PathBuf {
-        self.folder.path().join("program")
-    }
-
-    pub(crate) fn elf(&self) -> Result<Vec<u8>, Failure> {
-        source::read(&self.path()).map_err(|error| Failure::Fault(format!("cannot read the linked program: {error}")))
-    }
-}
 
 /// How the variants are run.
 #[derive(clap::Args)]
@@ -164,27 +63,6 @@ pub(crate) struct Measurement {
     pub(crate) same_as: Option<usize>,
 }
 
-/// What must not differ between variants.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Behaviour {
-    pub(crate) ending: Ending,
-    pub(crate) output: Output,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Ending {
-    Exited(u8),
-    /// What happened instead, as the end of a sentence about the program.
-    Failed(String),
-}
-
-/// What a program printed. Only the beginning is kept.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Output {
-    beginning: Vec<u8>,
-    rest: DefaultHasher,
-}
-
 #[derive(Clone, Debug)]
 pub(crate) enum Speed {
     Cycles(u64),
@@ -208,53 +86,6 @@ impl Speed {
     /// The distance between the quartiles, as a share of the median.
     pub(crate) fn spread(&self) -> f64 {
         (self.quantile(0.75) - self.quantile(0.25)) / self.quantile(0.5).max(f64::MIN_POSITIVE)
-    }
-}
-
-impl Write for Output {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        const KEPT: usize = 1 << 16;
-        let (kept, rest) = bytes.split_at(bytes.len().min(KEPT - self.beginning.len()));
-        self.beginning.extend(kept);
-        self.rest.write(rest);
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
-impl PartialEq for Output {
-    fn eq(&self, other: &Output) -> bool {
-        self.beginning == other.beginning && self.rest.finish() == other.rest.finish()
-    }
-}
-
-impl Eq for Output {}
-
-impl Behaviour {
-    /// What is wrong with this, if `expected` is right, as the end of a sentence about the program.
-    pub(crate) fn fault(&self, expected: &Behaviour) -> Option<String> {
-        match (&self.ending, &expected.ending) {
-            (Ending::Failed(how), _) => return Some(how.clone()),
-            (Ending::Exited(status), Ending::Exited(other)) if status != other => {
-                return Some(format!("exits with {status} instead of {other}"));
-            }
-            _ if self.output == expected.output => return None,
-            _ => {}
-        }
-        let [mut ours, mut theirs] = [self, expected].map(|it| it.output.beginning.split_inclusive(|&it| it == b'\n'));
-        let quoted = |line: Option<&[u8]>| {
-            line.map_or("nothing".to_owned(), |it| format!("\"{}\"", it[..it.len().min(200)].escape_ascii()))
-        };
-        let pairs = std::iter::repeat_with(|| (ours.next(), theirs.next())).take_while(|pair| *pair != (None, None));
-        Some(match pairs.enumerate().find(|(_, (ours, theirs))| ours != theirs) {
-            Some((index, (ours, theirs))) => {
-                format!("prints {} instead of {} on line {}", quoted(ours), quoted(theirs), index + 1)
-            }
-            None => "prints something else after the first 64 KiB".to_owned(),
-        })
     }
 }
 
@@ -382,17 +213,4 @@ impl Trial {
             false => Ok(()),
         }
     }
-}
-
-/// What the simulator must know of a part.
-pub(crate) fn setup(part: Option<&Part>) -> weir_simulator::Setup {
-    let flash_bytes = match part {
-        Some(Part::Avr(part)) => part.memory.as_ref().map(|memory| memory.flash_bytes),
-        Some(Part::Msp430(_)) | None => None,
-    };
-    weir_simulator::Setup { flash_bytes, ..Default::default() }
-}
-
-pub(crate) fn unfit_to_simulate(problem: String) -> Failure {
-    Failure::Fault(format!("cannot simulate the program: {problem}"))
 }

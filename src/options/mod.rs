@@ -1,0 +1,223 @@
+//! The options that every command takes, spelled as gcc spells them: the preprocessor's, the target's, `-O` and `-f`.
+
+mod machine;
+mod spelling;
+
+use std::path::PathBuf;
+
+use weir_backends::Target;
+use weir_frontend::c::{self, MacroChange};
+use weir_graph::DataModel;
+use weir_scheduling::{Choose, Goal, Policy, Reconstruction};
+
+use machine::CostFile;
+pub(crate) use spelling::{Action, apply, is_listed};
+use spelling::{TABLE, is_without_effect};
+
+use crate::decisions::Decisions;
+use crate::profile::Profiling;
+use crate::toolchain::{self, Part};
+
+/// Policies, each with its name for `-fchoose`.
+pub(crate) type Policies = &'static [(&'static str, &'static dyn Policy)];
+
+#[derive(Clone)]
+pub struct Options {
+    /// It has no say if the cost file describes a machine: see `has_back_end`.
+    pub target: Target,
+    pub goal: Goal,
+    pub policy: &'static dyn Policy,
+    /// Those that the program which runs weir has added.
+    pub(crate) added_policies: Policies,
+    decisions_file: Option<PathBuf>,
+    /// They take precedence over that file's, and those over the policy.
+    pub(crate) decisions: Decisions,
+    /// Whether the reports are to hold the decisions, whatever else is made.
+    pub(crate) keeps_decisions: bool,
+    pub(crate) profiling: Profiling,
+    pub reconstruction: Reconstruction,
+    costs: CostFile,
+    pub verify: bool,
+    pub disabled_rules: Vec<String>,
+    pub opt_limit: Option<u64>,
+    pub time_report: bool,
+    pub threads: usize,
+    /// Code for a shared library.
+    pub pic: bool,
+    pub frame_pointer: bool,
+    pub function_sections: bool,
+    pub data_sections: bool,
+    /// Whether the target is one of `all`, and is left out if it cannot take the source.
+    pub(crate) may_be_refused: bool,
+    /// `-w`
+    pub no_warnings: bool,
+    /// `-Werror`
+    pub warnings_are_errors: bool,
+    /// `-v`: shows how each tool is run.
+    pub(crate) verbose: bool,
+    /// From `-Wa,`.
+    pub(crate) assembler_flags: Vec<String>,
+    /// `-mmcu=`
+    pub(crate) named_part: Option<Part>,
+    /// `--target=`, which must agree with the part.
+    named_target: Option<Target>,
+    /// The other `-m` options, which only the target can judge.
+    machine_flags: Vec<String>,
+    /// `-fno-PIC` and `-fno-PIE` change only the predefined macros: the code is still fit for any address.
+    position_dependent: bool,
+    no_standard_includes: bool,
+    /// `-idirafter`
+    last_directories: Vec<PathBuf>,
+    /// As far as the command line gives them.
+    c: c::Options,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options {
+            target: Target::host(),
+            goal: Goal::Nothing,
+            policy: &Choose::Auto,
+            added_policies: &[],
+            decisions_file: None,
+            decisions: Decisions::default(),
+            keeps_decisions: false,
+            profiling: Profiling::Off,
+            reconstruction: Reconstruction::Predicative,
+            costs: CostFile::BuiltIn,
+            verify: false,
+            disabled_rules: Vec::new(),
+            opt_limit: None,
+            time_report: false,
+            threads: 1,
+            pic: false,
+            frame_pointer: false,
+            function_sections: false,
+            data_sections: false,
+            may_be_refused: false,
+            no_warnings: false,
+            warnings_are_errors: false,
+            verbose: false,
+            assembler_flags: Vec::new(),
+            named_part: None,
+            named_target: None,
+            machine_flags: Vec::new(),
+            position_dependent: false,
+            no_standard_includes: false,
+            last_directories: Vec::new(),
+            c: c::Options::default(),
+        }
+    }
+}
+
+const POLICIES: Policies =
+    &[("auto", &Choose::Auto), ("branch", &Choose::Branch), ("select", &Choose::Select), ("source", &Choose::Source)];
+
+impl Options {
+    /// Takes `word`, and its value from `rest` if it needs one. Gives `false` if it is none of the shared options.
+    pub fn accept(&mut self, word: &str, rest: &mut dyn Iterator<Item = String>) -> Result<bool, String> {
+        if let "--target" | "-target" | "--param" = word {
+            let value = rest.next().ok_or_else(|| format!("'{word}' needs a value"))?;
+            return self.accept(&format!("--{}={value}", word.trim_start_matches('-')), rest);
+        }
+        Ok(apply(TABLE, self, word, rest)? || is_without_effect(word))
+    }
+
+    /// What `-fchoose=` takes.
+    pub(crate) fn policy_names(&self) -> Vec<&str> {
+        self.policies().iter().map(|policy| policy.0).collect()
+    }
+
+    fn policies(&self) -> Vec<(&'static str, &'static dyn Policy)> {
+        [POLICIES, self.added_policies].concat()
+    }
+
+    pub(crate) fn include_directories(&self) -> &[PathBuf] {
+        &self.c.include_directories
+    }
+
+    fn set_position(&mut self, pic: bool, dependent: bool) {
+        (self.pic, self.position_dependent) = (pic, dependent);
+    }
+
+    fn disable_rule(&mut self, name: &str) -> Result<(), String> {
+        if !weir_graph::rewrite::is_rule_name(name) {
+            return Err("no rule or pass has this name".to_owned());
+        }
+        self.disabled_rules.push(name.to_owned());
+        Ok(())
+    }
+
+    fn with_char_sign(&self, model: DataModel) -> DataModel {
+        DataModel { char_is_signed: self.c.signed_char.unwrap_or(model.char_is_signed), ..model }
+    }
+
+    pub fn data_model(&self) -> DataModel {
+        self.with_char_sign(self.costs.model().cloned().unwrap_or_else(|| self.target.data_model()))
+    }
+
+    pub(crate) fn all_decisions(&self) -> Result<Decisions, String> {
+        let stored = self.decisions_file.as_deref().map(Decisions::read).transpose()?;
+        Ok(stored.unwrap_or_default().and(&self.decisions))
+    }
+
+    pub(crate) fn for_backend(&self) -> weir_backends::Options {
+        weir_backends::Options {
+            optimize: self.goal != Goal::Nothing,
+            small: self.goal == Goal::Bytes,
+            pic: self.pic,
+            verify: self.verify,
+            frame_pointer: self.frame_pointer,
+            function_sections: self.function_sections,
+            data_sections: self.data_sections,
+            assembly: false,
+            listings: false,
+        }
+    }
+
+    /// The same, but values keep the source's names, for pictures.
+    pub(crate) fn keeping_names(&self) -> Options {
+        Options { c: c::Options { keep_names: true, ..self.c.clone() }, ..self.clone() }
+    }
+
+    /// All that the C front end is to know.
+    pub fn c(&self) -> c::Options {
+        let mut options = self.c.clone();
+        options.optimize = self.goal != Goal::Nothing;
+        options.trigraphs |= !options.standard.gnu;
+        let mut folders = vec![c::OWN_HEADERS.to_owned()];
+        if self.has_back_end() {
+            options.extensions = self.target.extensions();
+            folders.extend(self.target.include_folders().iter().map(|&folder| folder.to_owned()));
+            folders.extend(toolchain::include_folders(self.target));
+            options.target_macros =
+                self.target.macros().iter().map(|(name, value)| format!("{name}={value}")).collect();
+            options.target_macros.extend(self.part().iter().flat_map(|part| part.macros(options.standard.gnu)));
+        } else {
+            folders.extend(toolchain::interpreter_headers());
+            options.target_macros = vec![format!("__{}__=1", self.machine())];
+        }
+        options.system_directories.extend(folders.iter().filter(|_| !self.no_standard_includes).map(PathBuf::from));
+        options.system_directories.extend_from_slice(&self.last_directories);
+        for other in Target::all().filter(|other| other.name() != self.machine()) {
+            options.other_models.push(self.with_char_sign(other.data_model()));
+            options.foreign_macros.extend(other.macros().iter().map(|&(name, _)| name.to_owned()));
+            let macros = Part::default_of(other).map(|part| part.macros(false)).unwrap_or_default();
+            options.foreign_macros.extend(macros.iter().filter_map(|it| Some(it.split_once('=')?.0.to_owned())));
+        }
+        let independent =
+            !self.position_dependent && options.target_macros.iter().any(|it| it.starts_with("__linux__="));
+        let implied = [
+            (self.goal == Goal::Bytes, "__OPTIMIZE_SIZE__"),
+            (independent, "__PIC__=2"),
+            (independent, "__pic__=2"),
+            (independent && !self.pic, "__PIE__=2"),
+            (independent && !self.pic, "__pie__=2"),
+        ];
+        options.macros.splice(..0, implied.iter().filter(|it| it.0).map(|it| MacroChange::Define(it.1.to_owned())));
+        let now = || Some(std::time::UNIX_EPOCH.elapsed().ok()?.as_secs());
+        options.time =
+            std::env::var("SOURCE_DATE_EPOCH").ok().and_then(|text| text.parse().ok()).or_else(now).unwrap_or(0);
+        options
+    }
+}

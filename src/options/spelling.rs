@@ -1,0 +1,209 @@
+//! How each shared option is spelled, and what it sets.
+
+use weir_frontend::c::{MacroChange, Standard};
+use weir_graph::Visibility;
+use weir_scheduling::{Goal, Reconstruction};
+
+use super::Options;
+use super::machine::CostFile;
+use crate::profile::{Profiling, file_for};
+use crate::toolchain::Part;
+
+/// How an option is written, and what it does to `T`. An error is a message about a wrong call.
+pub(crate) enum Action<T> {
+    /// The name alone.
+    Flag(fn(&mut T)),
+    /// The name, then a value in the same word.
+    Joined(fn(&mut T, &str) -> Result<(), String>),
+    /// The name, then a value in the same word or the next.
+    Valued(fn(&mut T, &str)),
+}
+
+/// Applies the first row of `table` that `word` matches, and says whether there was one.
+pub(crate) fn apply<T>(
+    table: &[(&str, Action<T>)],
+    to: &mut T,
+    word: &str,
+    rest: &mut dyn Iterator<Item = String>,
+) -> Result<bool, String> {
+    for (name, action) in table {
+        match (action, word.strip_prefix(name)) {
+            (Action::Flag(set), Some("")) => set(to),
+            (Action::Joined(set), Some(value)) => set(to, value).map_err(|problem| format!("'{word}': {problem}"))?,
+            (Action::Valued(set), Some("")) => set(to, &rest.next().ok_or_else(|| format!("'{word}' needs a value"))?),
+            (Action::Valued(set), Some(value)) => set(to, value),
+            _ => continue,
+        }
+        return Ok(true);
+    }
+    Ok(false)
+}
+
+fn one_of<T: Copy>(value: &str, choices: &[(&str, T)]) -> Result<T, String> {
+    let names = || choices.iter().map(|choice| choice.0).collect::<Vec<_>>().join(", ");
+    choices
+        .iter()
+        .find(|choice| choice.0 == value)
+        .map(|choice| choice.1)
+        .ok_or_else(|| format!("expected one of {}", names()))
+}
+
+use Action::{Flag, Joined, Valued};
+
+pub(super) const TABLE: &[(&str, Action<Options>)] = &[
+    ("-D", Valued(|it, value| it.c.macros.push(MacroChange::Define(value.to_owned())))),
+    ("-U", Valued(|it, value| it.c.macros.push(MacroChange::Undefine(value.to_owned())))),
+    ("-I", Valued(|it, value| it.c.include_directories.push(value.into()))),
+    ("-iquote", Valued(|it, value| it.c.quote_directories.push(value.into()))),
+    ("-isystem", Valued(|it, value| it.c.system_directories.push(value.into()))),
+    ("-idirafter", Valued(|it, value| it.last_directories.push(value.into()))),
+    ("-include", Valued(|it, value| it.c.forced_includes.push(value.into()))),
+    ("-nostdinc", Flag(|it| it.no_standard_includes = true)),
+    ("-trigraphs", Flag(|it| it.c.trigraphs = true)),
+    ("-pthread", Flag(|it| it.c.macros.push(MacroChange::Define("_REENTRANT".to_owned())))),
+    ("-ansi", Flag(|it| it.c.standard = Standard { year: 1989, gnu: false })),
+    ("-std=", Joined(|it, value| standard(value).map(|standard| it.c.standard = standard))),
+    ("-O", Joined(|it, value| level(value).map(|goal| it.goal = goal))),
+    ("--target=", Joined(Options::set_target)),
+    ("-mmcu=", Joined(|it, value| Part::named(value).map(|part| it.set_machine(None, Some(part))))),
+    ("-m", Joined(|it, name| Ok(name).map(|name| it.machine_flags.push(format!("-m{name}"))))),
+    ("-Wa,", Joined(|it, list| Ok(list).map(|list| it.assembler_flags.extend(list.split(',').map(str::to_owned))))),
+    ("-Xassembler", Valued(|it, word| it.assembler_flags.push(word.to_owned()))),
+    ("-w", Flag(|it| it.no_warnings = true)),
+    ("-Werror", Flag(|it| it.warnings_are_errors = true)),
+    ("-Wno-error", Flag(|it| it.warnings_are_errors = false)),
+    ("-fwrapv", Flag(|it| it.c.wrapping = true)),
+    ("-fno-wrapv", Flag(|it| it.c.wrapping = false)),
+    ("-fno-strict-overflow", Flag(|it| it.c.wrapping = true)),
+    ("-fstrict-overflow", Flag(|it| it.c.wrapping = false)),
+    ("-fstrict-aliasing", Flag(|it| it.c.no_strict_aliasing = false)),
+    ("-fno-strict-aliasing", Flag(|it| it.c.no_strict_aliasing = true)),
+    ("-fsigned-char", Flag(|it| it.c.signed_char = Some(true))),
+    ("-fno-unsigned-char", Flag(|it| it.c.signed_char = Some(true))),
+    ("-funsigned-char", Flag(|it| it.c.signed_char = Some(false))),
+    ("-fno-signed-char", Flag(|it| it.c.signed_char = Some(false))),
+    ("-fsigned-bitfields", Flag(|it| it.c.unsigned_bit_fields = false)),
+    ("-fno-unsigned-bitfields", Flag(|it| it.c.unsigned_bit_fields = false)),
+    ("-funsigned-bitfields", Flag(|it| it.c.unsigned_bit_fields = true)),
+    ("-fno-signed-bitfields", Flag(|it| it.c.unsigned_bit_fields = true)),
+    ("-fpack-struct", Flag(|it| it.c.pack_records = true)),
+    ("-fno-pack-struct", Flag(|it| it.c.pack_records = false)),
+    ("-fpack-struct=", Joined(|it, value| one_of(value, PACKINGS).map(|bytes| it.c.pack = Some(bytes)))),
+    ("-fcommon", Flag(|it| it.c.common = true)),
+    ("-fno-common", Flag(|it| it.c.common = false)),
+    ("-fbuiltin", Flag(|it| it.c.no_builtins = false)),
+    ("-fno-builtin", Flag(|it| it.c.no_builtins = true)),
+    ("-fno-builtin-", Joined(|it, name| Ok(name).map(|name| it.c.disabled_builtins.push(name.to_owned())))),
+    ("-fmath-errno", Flag(|it| it.c.no_math_errno = false)),
+    ("-fno-math-errno", Flag(|it| it.c.no_math_errno = true)),
+    ("-ffast-math", Flag(|it| it.c.no_math_errno = true)),
+    ("-fno-fast-math", Flag(|it| it.c.no_math_errno = false)),
+    ("-ffreestanding", Flag(|it| it.c.freestanding = true)),
+    ("-fhosted", Flag(|it| it.c.freestanding = false)),
+    ("-fgnu89-inline", Flag(|it| it.c.gnu89_inline = true)),
+    ("-fshort-enums", Flag(|it| it.c.short_enums = true)),
+    ("-fno-short-enums", Flag(|it| it.c.short_enums = false)),
+    ("-fvisibility=", Joined(|it, value| one_of(value, VISIBILITIES).map(|visibility| it.c.visibility = visibility))),
+    ("-fPIC", Flag(|it| it.set_position(true, false))),
+    ("-fpic", Flag(|it| it.set_position(true, false))),
+    ("-fPIE", Flag(|it| it.set_position(false, false))),
+    ("-fpie", Flag(|it| it.set_position(false, false))),
+    ("-fno-PIC", Flag(|it| it.set_position(false, true))),
+    ("-fno-pic", Flag(|it| it.set_position(false, true))),
+    ("-fno-PIE", Flag(|it| it.set_position(false, true))),
+    ("-fno-pie", Flag(|it| it.set_position(false, true))),
+    ("-fomit-frame-pointer", Flag(|it| it.frame_pointer = false)),
+    ("-fno-omit-frame-pointer", Flag(|it| it.frame_pointer = true)),
+    ("-ffunction-sections", Flag(|it| it.function_sections = true)),
+    ("-fno-function-sections", Flag(|it| it.function_sections = false)),
+    ("-fdata-sections", Flag(|it| it.data_sections = true)),
+    ("-fno-data-sections", Flag(|it| it.data_sections = false)),
+    ("-fchoose=", Joined(|it, value| one_of(value, &it.policies()).map(|policy| it.policy = policy))),
+    ("-fdecisions=", Valued(|it, path| it.decisions_file = Some(path.into()))),
+    ("-fprofile-generate", Flag(|it| it.profiling = Profiling::Generate(file_for("")))),
+    ("-fprofile-generate=", Valued(|it, path| it.profiling = Profiling::Generate(file_for(path)))),
+    ("-fprofile-use", Flag(|it| it.profiling = Profiling::Use(file_for("")))),
+    ("-fprofile-use=", Valued(|it, path| it.profiling = Profiling::Use(file_for(path)))),
+    ("-fno-profile-generate", Flag(|it| it.profiling.stop_generating())),
+    ("-fno-profile-use", Flag(|it| it.profiling.stop_using())),
+    ("-freconstruct=", Joined(|it, value| one_of(value, RECONSTRUCTIONS).map(|how| it.reconstruction = how))),
+    ("-fcosts=", Joined(|it, path| Ok(path).map(|path| it.costs = CostFile::read(path, false)))),
+    ("-fverify", Flag(|it| it.verify = true)),
+    ("-fno-rule=", Joined(Options::disable_rule)),
+    ("-fopt-limit=", Joined(|it, value| number(value, 0..=u64::MAX).map(|limit| it.opt_limit = Some(limit)))),
+    ("-ftime-report", Flag(|it| it.time_report = true)),
+    ("-fthreads=", Joined(|it, value| number(value, 1..=256).map(|threads| it.threads = threads as usize))),
+];
+
+const VISIBILITIES: &[(&str, Visibility)] = &[
+    ("default", Visibility::Default),
+    ("hidden", Visibility::Hidden),
+    ("internal", Visibility::Hidden),
+    ("protected", Visibility::Protected),
+];
+const PACKINGS: &[(&str, u32)] = &[("1", 1), ("2", 2), ("4", 4), ("8", 8), ("16", 16)];
+
+const RECONSTRUCTIONS: &[(&str, Reconstruction)] =
+    &[("predicative", Reconstruction::Predicative), ("structured", Reconstruction::Structured)];
+
+/// Options that ask for diagnostics or debugging data, tune the code, allow what weir does not do, or ask for what it
+/// does anyway. The opposite of one may change what a program means. A final `*` stands for any ending.
+const WITHOUT_EFFECT: &str = "-g -g0 -g1 -g2 -g3 -ggdb* -gdwarf* -gstabs* -gz* -gstrict-dwarf -pipe -pedantic \
+    -pedantic-errors --param=* -fmessage-length=* -fmax-errors=* -ftrack-macro-expansion* -fdebug-prefix-map=* -frandom-seed=* \
+    -ffp-contract=* -fexcess-precision=* -fno-stack-protector -fno-stack-clash-protection -fno-stack-check \
+    -fcf-protection=none -fno-exceptions -fdollars-in-identifiers \
+    -fdelete-null-pointer-checks";
+
+/// What may follow both `-f` and `-fno-`, since a correct program means the same either way.
+const WITHOUT_EFFECT_EITHER_WAY: &str = "diagnostics-* show-column inline* unroll-* peel-loops tree-* vectorize \
+    slp-vectorize align-* gcse* ipa-* schedule-* reorder-* crossjumping expensive-optimizations strength-reduce \
+    optimize-sibling-calls merge-constants defer-pop jump-tables plt lto* fat-lto-objects semantic-interposition \
+    asynchronous-unwind-tables unwind-tables ident verbose-asm var-tracking* trapping-math signed-zeros \
+    finite-math-only unsafe-math-optimizations split-wide-types move-loop-invariants caller-saves ivopts \
+    if-conversion* peephole* cse-* dse dce web rename-registers partial-inlining early-inlining section-anchors \
+    merge-all-constants use-linker-plugin threadsafe-statics devirtualize ira-* sched-* \
+    profile-correction guess-branch-probability thread-jumps forward-propagate branch-count-reg eliminate-unused-debug-*";
+
+/// Whether a word is in a list, in which a final `*` stands for any ending.
+pub(crate) fn is_listed(list: &str, word: &str) -> bool {
+    list.split_whitespace()
+        .any(|pattern| pattern.strip_suffix('*').map_or(word == pattern, |stem| word.starts_with(stem)))
+}
+
+pub(super) fn is_without_effect(word: &str) -> bool {
+    let is_warning = word.starts_with("-W") && !["-Wl,", "-Wp,"].iter().any(|tool| word.starts_with(tool));
+    let feature = word.strip_prefix("-fno-").or(word.strip_prefix("-f"));
+    is_warning
+        || is_listed(WITHOUT_EFFECT, word)
+        || feature.is_some_and(|name| is_listed(WITHOUT_EFFECT_EITHER_WAY, name))
+}
+
+fn standard(name: &str) -> Result<Standard, String> {
+    let (gnu, version) = match name.strip_prefix("gnu") {
+        Some(version) => (true, version),
+        None => (false, name.strip_prefix("iso9899:").or(name.strip_prefix('c')).unwrap_or_default()),
+    };
+    let year = match version {
+        "89" | "90" | "1990" | "199409" => 1989,
+        "99" | "9x" | "1999" => 1999,
+        "11" | "1x" | "2011" => 2011,
+        "17" | "18" | "2017" | "2018" => 2017,
+        "2x" => 2023,
+        _ => return Err("expected c89, c99, c11, c17 or c2x, or the same with 'gnu' for 'c'".to_owned()),
+    };
+    Ok(Standard { year, gnu })
+}
+
+fn level(name: &str) -> Result<Goal, String> {
+    match (name, name.parse::<u32>()) {
+        (_, Ok(0)) => Ok(Goal::Nothing),
+        ("" | "g" | "fast", _) | (_, Ok(_)) => Ok(Goal::Cycles),
+        ("s" | "z", _) => Ok(Goal::Bytes),
+        _ => Err("expected -O0 to -O3, -Os, -Oz, -Og or -Ofast".to_owned()),
+    }
+}
+
+fn number(text: &str, range: std::ops::RangeInclusive<u64>) -> Result<u64, String> {
+    let expected = || format!("expected a number from {} to {}", range.start(), range.end());
+    text.parse().ok().filter(|number| range.contains(number)).ok_or_else(expected)
+}
