@@ -16,6 +16,7 @@ mod msp430;
 mod near;
 #[cfg(test)]
 mod oracle;
+mod routes;
 mod sections;
 mod switch;
 mod target;
@@ -30,6 +31,7 @@ use weir_scheduling::Blocks;
 pub use avr::{AvrMemory, AvrPart, Core};
 pub use emit::Code;
 pub use machine::{ListedBlock, ListedLine};
+pub use routes::{Carrier, Leg, Route, Routes};
 pub use target::Target;
 
 /// How to compile.

@@ -1,7 +1,7 @@
 //! The list of targets, and what each must supply.
 
 use weir_graph::interpret::Abi;
-use weir_graph::{DataModel, Diagnostic, Extensions, GlobalId};
+use weir_graph::{DataModel, Diagnostic, Extensions, GlobalId, Signature};
 use weir_scheduling::{Blocks, Legality, Routine};
 
 use crate::assembly::Names;
@@ -10,7 +10,7 @@ use crate::frame::{Frame, Needs, Unwind};
 use crate::machine::{Function, Instruction, Machine, Units};
 use crate::words::Helper;
 use crate::words::assembly::Dialect;
-use crate::{Backend, avr, msp430, x86_64};
+use crate::{Backend, Routes, avr, msp430, x86_64};
 
 const ARCHITECTURES: &[&dyn Architecture] = &[&x86_64::X86_64, &msp430::Msp430, &avr::Avr];
 
@@ -165,6 +165,9 @@ pub(crate) trait Architecture: Machine {
 
     /// What the calls that `lower_abi` makes mean to the interpreter.
     fn abi<'a>(&self, backend: Backend<'a>) -> Box<dyn Abi + 'a>;
+
+    /// Where those calls put each value, for `weir layout`.
+    fn routes(&self, backend: &Backend, signature: &Signature) -> Routes;
 
     fn select(&self, backend: &Backend, blocks: &Blocks) -> Result<Function, Diagnostic>;
 

@@ -1,12 +1,13 @@
 //! What the symbolic types and terms come to under one data model: widths, sizes, offsets and values.
 
+mod empty_bases;
+mod records;
+
 use index_vec::IndexVec;
 
+pub use self::records::{MemberLayout, RecordLayout};
 use crate::scalar::{self, Constant, Scalar};
-use crate::{
-    BitFieldRule, DataModel, Definition, Flags, IntName, Op, Record, RecordId, Term, TermId, Ty, Type, TypeId, Types,
-    evaluate,
-};
+use crate::{DataModel, Definition, Flags, IntName, Op, RecordId, Term, TermId, Ty, Type, TypeId, Types, evaluate};
 
 /// The answers for each definition of a [`Types`]. Sizes saturate, so check them against the model's limit.
 #[derive(Clone, Debug)]
@@ -20,23 +21,9 @@ pub struct Layout {
 #[derive(Clone, Copy, Debug)]
 struct TypeLayout {
     size: u64,
+    data_size: u64,
     align: u64,
     scalar: Option<Scalar>,
-}
-
-#[derive(Clone, Debug)]
-pub struct RecordLayout {
-    pub size: u64,
-    pub align: u64,
-    pub members: Vec<MemberLayout>,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct MemberLayout {
-    /// The first byte that the member touches.
-    pub offset: u64,
-    /// For a bit-field, its first bit in that byte (0 to 7) and its width.
-    pub bit_field: Option<(u32, u32)>,
 }
 
 impl Layout {
@@ -53,13 +40,18 @@ impl Layout {
             match definition {
                 Definition::Type(id) => _ = self.types.push(self.lay_out_type(types[id])),
                 Definition::Term(id) => _ = self.terms.push(self.evaluate(&types[id])),
-                Definition::Record(id) => _ = self.records.push(self.lay_out_record(&types[id])),
+                Definition::Record(id) => _ = self.records.push(records::lay_out(types, self, id)),
             }
         }
     }
 
     pub fn size(&self, ty: TypeId) -> u64 {
         self.types[ty].size
+    }
+
+    /// The bytes that a copy may write, if the object may be a base: no member of a derived class lies in them.
+    pub fn data_size(&self, ty: TypeId) -> u64 {
+        self.types[ty].data_size
     }
 
     pub fn align(&self, ty: TypeId) -> u64 {
@@ -103,13 +95,17 @@ impl Layout {
         self.count(term).clamp(1, 1 << 30).next_power_of_two()
     }
 
+    fn holds_empty(&self, types: &Types, ty: TypeId) -> bool {
+        types.record_within(ty).is_some_and(|record| self.records[record].holds_empty)
+    }
+
     fn named(&self, name: IntName) -> Scalar {
         let (bits, signed) = self.model.integer(name);
         Scalar::Int { bits, signed }
     }
 
     fn lay_out_type(&self, ty: Type) -> TypeLayout {
-        let aggregate = |size, align| TypeLayout { size, align, scalar: None };
+        let aggregate = |size, align| TypeLayout { size, data_size: size, align, scalar: None };
         let scalar = match ty {
             Type::Void => None,
             Type::Bool => Some(Scalar::Bool),
@@ -136,12 +132,15 @@ impl Layout {
             Type::Array(element, count) => {
                 return aggregate(self.size(element).saturating_mul(self.count(count)), self.align(element));
             }
-            Type::Record(record) => return aggregate(self.records[record].size, self.records[record].align),
+            Type::Record(record) => {
+                let RecordLayout { size, data_size, align, .. } = self.records[record];
+                return TypeLayout { size, data_size, align, scalar: None };
+            }
             Type::Aligned(inner, align) => return TypeLayout { align: self.alignment(align), ..self.types[inner] },
             Type::VaList => return aggregate(self.model.va_list.size, self.model.va_list.align),
         };
         let size = scalar.map_or(1, |scalar| scalar.ty().bytes().next_power_of_two());
-        TypeLayout { size, align: size.min(self.model.max_align), scalar }
+        TypeLayout { size, data_size: size, align: size.min(self.model.max_align), scalar }
     }
 
     fn promote(&self, scalar: Scalar) -> Scalar {
@@ -171,42 +170,6 @@ impl Layout {
         candidates.into_iter().skip(2 * usize::from(longs)).find(fits).unwrap_or(UnsignedLongLong)
     }
 
-    fn lay_out_record(&self, record: &Record) -> RecordLayout {
-        let cap = record.pack.map_or(u64::MAX, |pack| u64::from(pack.max(1)));
-        let rule = self.model.bit_fields;
-        let (mut next_bit, mut end_bit, mut align) = (0u128, 0u128, 1);
-        let mut members = Vec::with_capacity(record.members.len());
-        for member in &record.members {
-            let (size, natural) = (self.size(member.ty), self.align(member.ty));
-            let asked = member.align.map(|term| self.alignment(term).min(cap));
-            let own = if member.packed { 1 } else { natural.min(cap) }.max(asked.unwrap_or(1));
-            let width = member.width.map(|term| self.count(term).min(128) as u32);
-            let round = |bit: u128, bytes: u64| bit.next_multiple_of(8 * u128::from(bytes));
-            let mut bit = if record.union { 0 } else { next_bit };
-            match width {
-                None => bit = round(bit, own),
-                Some(0) => bit = round(bit, natural),
-                Some(width) => {
-                    bit = asked.map_or(bit, |asked| round(bit, asked));
-                    let bound_to_unit = rule != BitFieldRule::Contiguous && !member.packed && record.pack.is_none();
-                    if bound_to_unit && bit % (8 * u128::from(natural)) + u128::from(width) > 8 * u128::from(size) {
-                        bit = round(bit, natural);
-                    }
-                }
-            }
-            if width.is_none() || !member.name.is_empty() || rule == BitFieldRule::WithinUnitAllAlign {
-                align = align.max(own);
-            }
-            let offset = u64::try_from(bit / 8).unwrap_or(u64::MAX);
-            members.push(MemberLayout { offset, bit_field: width.map(|width| ((bit % 8) as u32, width)) });
-            next_bit = bit + width.map_or(8 * u128::from(size), u128::from);
-            end_bit = end_bit.max(next_bit);
-        }
-        align = align.max(record.align.map_or(1, |term| self.alignment(term)));
-        let size = u64::try_from(end_bit.div_ceil(8).next_multiple_of(align.into())).unwrap_or(u64::MAX);
-        RecordLayout { size, align, members }
-    }
-
     fn evaluate(&self, term: &Term) -> Option<Constant> {
         let size = |bytes: u64| Some(Constant::new(self.named(IntName::Size), bytes.into()));
         match *term {
@@ -216,6 +179,7 @@ impl Layout {
                 _ => None,
             },
             Term::SizeOf(ty) => size(self.size(ty)),
+            Term::DataSizeOf(ty) => size(self.data_size(ty)),
             Term::AlignOf(ty) => size(self.align(ty)),
             Term::OffsetOf(record, member) => size(self.records[record].members.get(member as usize)?.offset),
             Term::Min(ty) | Term::Max(ty) => {

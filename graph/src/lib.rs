@@ -64,7 +64,7 @@ pub use op::{Alias, AliasKind, Bits, Flags, Op, StateUse, Ty};
 pub use readable::Readable;
 pub use scalar::{Constant, Scalar};
 pub use types::{
-    Definition, FloatFormat, FloatName, IntName, Member, Record, RecordId, Signature, SignatureId, Term, TermId, Type,
-    TypeId, Types,
+    Definition, FloatFormat, FloatName, IntName, Member, Record, RecordId, Signature, SignatureId, Term, TermId,
+    Traits, Type, TypeId, Types,
 };
 pub use verify::{Violation, verify};

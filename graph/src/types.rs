@@ -3,9 +3,13 @@
 //! A front end interns what the source said (`promoted(short)`, `sizeof(struct s)`), never what it comes to on one
 //! machine. [`Layout`](crate::Layout) gives the answers for a data model. A term refers only to earlier terms.
 
+mod classes;
+
 use index_vec::{IndexVec, define_index_type};
 use rustc_hash::FxHashMap;
 
+use self::classes::Heritage;
+pub use self::classes::Traits;
 use crate::{Assembly, AssemblyId, Bits, Op};
 
 define_index_type! {
@@ -127,8 +131,10 @@ pub enum Term {
     Int(TypeId, Bits),
     /// A decimal or hexadecimal floating literal without its suffix, `inf`, `nan` or `snan`.
     Float(TypeId, Box<str>),
-    /// This and the next two have the type `size_t`.
+    /// This and the next three have the type `size_t`.
     SizeOf(TypeId),
+    /// The size without the tail padding that a base lends, and so what a copy of a base takes.
+    DataSizeOf(TypeId),
     AlignOf(TypeId),
     OffsetOf(RecordId, u32),
     Min(TypeId),
@@ -152,6 +158,8 @@ pub struct Record {
     pub pack: Option<u32>,
     /// A lower bound on the alignment, in bytes.
     pub align: Option<TermId>,
+    /// As declared; [`Types::traits`] adds those that follow.
+    pub traits: Traits,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -165,6 +173,8 @@ pub struct Member {
     pub align: Option<TermId>,
     /// Set on each member of a packed record.
     pub packed: bool,
+    /// It is a base class, and so has the type of a structure and none of the three above.
+    pub base: bool,
 }
 
 /// What a function takes and gives, in source types.
@@ -172,6 +182,9 @@ pub struct Member {
 /// An aggregate (a record) travels by address. As an argument it is the address of an object that the call copies; as
 /// a parameter, the address of the callee's own copy. An aggregate result is an extra first argument and parameter: the
 /// address of fresh memory, which nothing else can reach, for the callee to fill.
+///
+/// A record that [is non-trivial](Types::is_nontrivial) is never copied: the callee gets the very address that the caller
+/// gives. `bind` turns such a parameter into a pointer.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Signature {
     /// At a call, every argument: those that match `...` too, after their promotions.
@@ -205,6 +218,7 @@ pub struct Types {
     types: IndexVec<TypeId, Type>,
     terms: IndexVec<TermId, Term>,
     records: IndexVec<RecordId, Record>,
+    heritages: IndexVec<RecordId, Heritage>,
     signatures: IndexVec<SignatureId, Signature>,
     assemblies: IndexVec<AssemblyId, Assembly>,
     definitions: Vec<Definition>,
@@ -232,6 +246,11 @@ impl Types {
     }
 
     pub fn record(&mut self, record: Record) -> RecordId {
+        if !record.traits.is_empty() {
+            // A layout must know this type before `expose_references` uses it.
+            self.intern(Type::Pointer);
+        }
+        self.heritages.push(self.heritage(&record));
         let id = self.records.push(record);
         self.definitions.push(Definition::Record(id));
         id

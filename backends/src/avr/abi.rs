@@ -96,12 +96,13 @@ pub(super) fn convention(backend: &Backend, signature: &Signature) -> Convention
     let mut places = Places::new(!signature.has_ellipsis());
     let is_value = backend.types.is_aggregate(signature.result) || backend.layout.scalar(signature.result).is_some();
     let size = if is_value { backend.layout.size(signature.result) } else { 0 };
-    let hidden = (size > 8).then(|| places.next(2));
+    let is_in_memory = size > 8 || backend.types.is_nontrivial(signature.result);
+    let hidden = is_in_memory.then(|| places.next(2));
     let arguments = signature.parameters.iter().map(|&ty| places.next(backend.layout.size(ty))).collect();
     Convention {
         hidden,
         arguments,
-        result: result_register(if size > 8 { 2 } else { size }),
+        result: result_register(if is_in_memory { 2 } else { size }),
         stack_bytes: places.stack_bytes,
     }
 }

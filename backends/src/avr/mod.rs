@@ -33,7 +33,7 @@ use crate::machine::{Function, Instruction, Machine, Register, RegisterFile, Sym
 use crate::target::{Architecture, Description};
 use crate::words::abi::Convention;
 use crate::words::{self, Access, Cell, Features, Helper, Input, Link, Narrow, Operation, Step, Walk, bridge};
-use crate::{Backend, Target};
+use crate::{Backend, Routes, Target};
 
 static DESCRIPTION: Description = Description {
     name: "avr",
@@ -143,6 +143,10 @@ impl Architecture for Avr {
 
     fn abi<'a>(&self, backend: Backend<'a>) -> Box<dyn Abi + 'a> {
         Box::new(words::interpreted::Calls(backend, &Avr))
+    }
+
+    fn routes(&self, backend: &Backend, signature: &Signature) -> Routes {
+        words::routes::routes(backend, self, signature)
     }
 
     fn select(&self, backend: &Backend, blocks: &Blocks) -> Result<Function, Diagnostic> {

@@ -22,7 +22,7 @@ use crate::machine::{Function, Instruction, Machine, Register, RegisterFile, Sym
 use crate::target::{Architecture, Description};
 use crate::words::abi::Convention;
 use crate::words::{self, Features, Helper, Input, Link, Narrow, Operation, Step, Walk, bridge};
-use crate::{Backend, Target};
+use crate::{Backend, Routes, Target};
 
 static DESCRIPTION: Description = Description {
     name: "msp430",
@@ -123,6 +123,10 @@ impl Architecture for Msp430 {
 
     fn abi<'a>(&self, backend: Backend<'a>) -> Box<dyn Abi + 'a> {
         Box::new(words::interpreted::Calls(backend, &Msp430))
+    }
+
+    fn routes(&self, backend: &Backend, signature: &Signature) -> Routes {
+        words::routes::routes(backend, self, signature)
     }
 
     fn select(&self, backend: &Backend, blocks: &Blocks) -> Result<Function, Diagnostic> {

@@ -10,6 +10,7 @@ mod bits;
 pub(crate) mod bridge;
 pub(crate) mod interpreted;
 pub(crate) mod polish;
+pub(crate) mod routes;
 pub(crate) mod select;
 mod step;
 mod tidy;

@@ -107,7 +107,7 @@ pub(super) fn parts(backend: &Backend, ty: TypeId) -> Option<Parts> {
     if let Some(scalar) = backend.layout.scalar(ty).filter(|scalar| scalar.ty() != Ty::Int(128)) {
         return Some(smallvec![Part { offset: 0, bytes: size, ty: scalar.ty() }]);
     }
-    if size > 16 {
+    if size > 16 || backend.types.is_nontrivial(ty) {
         return None;
     }
     let mut classifier = Classifier { backend, classes: [Class::Padding; 2], seen: FxHashSet::default() };

@@ -8,13 +8,14 @@ mod frame;
 mod instructions;
 mod interpreted;
 mod registers;
+mod routes;
 mod select;
 #[cfg(test)]
 mod tests;
 mod text;
 
 use weir_graph::interpret::Abi;
-use weir_graph::{DataModel, Diagnostic};
+use weir_graph::{DataModel, Diagnostic, Signature};
 use weir_scheduling::{Blocks, Legality};
 
 use self::instructions::Opcode;
@@ -23,7 +24,7 @@ use crate::emit::{Encoding, Jump};
 use crate::frame::{Frame, Needs, Unwind};
 use crate::machine::{Function, Instruction, Kind, Machine, RegisterFile};
 use crate::target::{Architecture, Description, System};
-use crate::{Backend, Target};
+use crate::{Backend, Routes, Target};
 
 static DESCRIPTION: Description = Description {
     name: "x86_64",
@@ -95,6 +96,10 @@ impl Architecture for X86_64 {
 
     fn abi<'a>(&self, backend: Backend<'a>) -> Box<dyn Abi + 'a> {
         Box::new(interpreted::Calls(backend))
+    }
+
+    fn routes(&self, backend: &Backend, signature: &Signature) -> Routes {
+        routes::routes(backend, signature)
     }
 
     fn select(&self, backend: &Backend, blocks: &Blocks) -> Result<Function, Diagnostic> {

@@ -41,7 +41,7 @@ fn run_of(record: &RecordLayout, index: usize, union: bool) -> (u64, u64) {
     let own_end = own.offset + own.bit_field.map_or(0, |(first, width)| u64::from(first + width).div_ceil(8));
     (
         first.map_or(own.offset, |it| it.offset),
-        record.members.get(last).map_or(record.size, |it| it.offset).max(own_end),
+        record.members.get(last).map_or(record.data_size, |it| it.offset).max(own_end),
     )
 }
 

@@ -39,7 +39,7 @@ const MISMATCH: &str = "has an initializer that does not fit its type";
 impl Writer<'_> {
     fn object(&mut self, ty: TypeId, offset: u64, contents: &Initializer) -> Written {
         let layout = self.layout;
-        self.end = self.end.max(offset.saturating_add(layout.size(ty)));
+        self.end = self.end.max(offset.saturating_add(layout.data_size(ty)));
         match (contents, self.types.unaligned(ty)) {
             (Initializer::Zero, _) => {}
             (&Initializer::Scalar(term), _) => {

@@ -12,13 +12,14 @@ mod nodes;
 pub use nodes::bind_function;
 
 use crate::{
-    Assembly, AssemblyOperand, Assumption, Binding, Claim, Diagnostic, Function, Layout, Location, Module, NodeId, Op,
-    Scalar, Shape, Signature, SignatureId, Ty,
+    Assembly, AssemblyOperand, Assumption, Binding, Claim, Diagnostic, Effects, Function, GlobalKind, Layout, Location,
+    Module, NodeId, Op, Scalar, Shape, Signature, SignatureId, Ty,
 };
 
 /// Checks the module's assumptions and binds its static objects. Each function is then bound by [`bind_function`].
 pub fn bind_globals(module: &mut Module, layout: &Layout) -> Result<(), Diagnostic> {
     let model = &layout.model.name;
+    expose_references(module);
     if let Some(binding) = &module.binding {
         let message = match binding.lowered {
             true => "this graph has been lowered to an ABI; only the stages up to `optimized` can be compiled".into(),
@@ -30,6 +31,19 @@ pub fn bind_globals(module: &mut Module, layout: &Layout) -> Result<(), Diagnost
     module.binding = Some(Binding { model: model.clone(), lowered: false });
     module.assumptions.iter().try_for_each(|assumption| check(assumption, layout))?;
     module.globals.iter_mut().try_for_each(|global| data::bind_global(global, &module.types, layout))
+}
+
+/// A non-trivial record travels by invisible reference on every target: from here on, as a pointer.
+fn expose_references(module: &mut Module) {
+    let types = &mut module.types;
+    for global in &mut module.globals {
+        if let GlobalKind::Function(callable) = &mut global.kind
+            && types[callable.signature].parameters.iter().any(|&ty| types.is_nontrivial(ty))
+        {
+            callable.effects = Effects::Unknown;
+        }
+    }
+    types.expose_references();
 }
 
 fn check(assumption: &Assumption, layout: &Layout) -> Result<(), Diagnostic> {

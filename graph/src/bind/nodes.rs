@@ -116,6 +116,7 @@ impl Binder<'_> {
                     _ => id,
                 });
             }
+            Op::VaArg(ty) if self.types.is_nontrivial(ty) => return None,
             Op::Load(alias) => builder.function[id].op = Op::Load(self.alias(alias)),
             Op::Store(alias) => builder.function[id].op = Op::Store(self.alias(alias)),
             Op::Gamma(gamma) => {

@@ -128,6 +128,7 @@ impl<'a> Scope<'a> {
             }
             "record" => {
                 let record = self.record(lexer)?;
+                self.module.types.check_bases(&record).or_else(|message| named_at.reject(message))?;
                 self.records.define(&named_at, name, self.module.types.record(record))
             }
             "assembly" => {
@@ -196,6 +197,7 @@ impl<'a> Scope<'a> {
             "integer" => Term::Int(self.ty(lexer)?, Bits::new(lexer.bits()?)),
             "real" => Term::Float(self.ty(lexer)?, lexer.string()?.into()),
             "sizeof" => Term::SizeOf(self.ty(lexer)?),
+            "data_sizeof" => Term::DataSizeOf(self.ty(lexer)?),
             "alignof" => Term::AlignOf(self.ty(lexer)?),
             "offsetof" => self.member(lexer).map(|(record, index)| Term::OffsetOf(record, index))?,
             "min" => Term::Min(self.ty(lexer)?),
@@ -219,13 +221,14 @@ impl<'a> Scope<'a> {
         };
         let (name, pack, align) =
             (lexer.string()?, lexer.keyed("pack", Lexer::number)?, lexer.keyed("align", |it| self.terms.get(it))?);
+        let traits = std::iter::from_fn(|| lexer.one_of(TRAITS)).collect();
         let members = lexer.list(|lexer| {
             let (name, ty) = (lexer.string()?, self.ty(lexer)?);
             let (width, align) =
                 (lexer.keyed("width", |it| self.terms.get(it))?, lexer.keyed("align", |it| self.terms.get(it))?);
-            Ok(Member { name, ty, width, align, packed: lexer.eat("packed") })
+            Ok(Member { name, ty, width, align, packed: lexer.eat("packed"), base: lexer.eat("base") })
         })?;
-        Ok(Record { name, union, members, pack, align })
+        Ok(Record { name, union, members, pack, align, traits })
     }
 
     fn assembly(&mut self, lexer: &mut Lexer) -> Parsed<Assembly> {

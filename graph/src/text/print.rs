@@ -140,6 +140,7 @@ impl Printer<'_> {
             Term::Int(ty, bits) => format!("integer {} {}", name(ty), bits.get() as i128),
             Term::Float(ty, ref text) => format!("real {} {}", name(ty), quoted(&**text)),
             Term::SizeOf(ty) => format!("sizeof {}", name(ty)),
+            Term::DataSizeOf(ty) => format!("data_sizeof {}", name(ty)),
             Term::AlignOf(ty) => format!("alignof {}", name(ty)),
             Term::OffsetOf(record, member) => format!("offsetof r{} {member}", record.index()),
             Term::Min(ty) => format!("min {}", name(ty)),
@@ -156,9 +157,9 @@ impl Printer<'_> {
         let record = &self.module.types[id];
         let key = |key: &str, value: Option<TermId>| spaced(value.map(|value| format!("{key} {}", term(value))));
         let members = listed(record.members.iter().map(|it| {
-            let packed = spaced(it.packed.then_some("packed"));
+            let marks = spaced(it.packed.then_some("packed")) + &spaced(it.base.then_some("base"));
             format!(
-                "{} {}{}{}{packed}",
+                "{} {}{}{}{marks}",
                 quoted(&it.name),
                 self.type_name(it.ty),
                 key("width", it.width),
@@ -167,7 +168,8 @@ impl Printer<'_> {
         }));
         let (kind, pack) =
             (if record.union { "union" } else { "struct" }, spaced(record.pack.map(|pack| format!("pack {pack}"))));
-        format!("{kind} {}{pack}{} ({members})", quoted(&record.name), key("align", record.align))
+        let traits: String = TRAITS.iter().map(|it| spaced(record.traits.contains(it.1).then_some(it.0))).collect();
+        format!("{kind} {}{pack}{}{traits} ({members})", quoted(&record.name), key("align", record.align))
     }
 
     fn assembly(self, assembly: &Assembly) -> String {

@@ -2,7 +2,7 @@
 
 use crate::{
     AssemblyKind, Duties, Effects, Flags, FloatFormat, FloatName, Inlining, IntName, Linkage, Op, Rounding, Spelling,
-    Ty, Type, Visibility,
+    Traits, Ty, Type, Visibility,
 };
 
 pub(super) type Words<T> = &'static [(&'static str, T)];
@@ -92,6 +92,12 @@ pub(super) const ASSEMBLY_KINDS: Words<AssemblyKind> = &[
 pub(super) const DUTIES: Words<Duties> = &[
     ("handler", Duties::HANDLER), ("interruptible", Duties::INTERRUPTIBLE), ("naked", Duties::NAKED),
     ("keeps_nothing", Duties::KEEPS_NOTHING), ("wakes", Duties::WAKES), ("critical", Duties::CRITICAL),
+];
+
+#[rustfmt::skip]
+pub(super) const TRAITS: Words<Traits> = &[
+    ("class", Traits::CLASS), ("non_pod", Traits::NON_POD), ("nontrivial_copy", Traits::NONTRIVIAL_COPY),
+    ("nontrivial_destroy", Traits::NONTRIVIAL_DESTROY),
 ];
 
 #[rustfmt::skip]

@@ -52,6 +52,7 @@ impl Words<'_> {
             Term::Int(_, bits) => (bits.get() as i128).to_string(),
             Term::Float(_, ref text) => printable(text),
             Term::SizeOf(of) => format!("sizeof({})", ty(of)),
+            Term::DataSizeOf(of) => format!("data_sizeof({})", ty(of)),
             Term::AlignOf(of) => format!("alignof({})", ty(of)),
             Term::OffsetOf(record, member) => {
                 format!("offsetof({})", printable(&self.module.types[record].members[member as usize].name))

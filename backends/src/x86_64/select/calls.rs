@@ -22,7 +22,7 @@ pub(in crate::x86_64) fn stack_piece(graph: &weir_graph::Function, piece: &[Node
 }
 
 /// The register of the piece of a result with this index.
-fn result_register(banks: &[Option<Bank>], index: usize) -> Register {
+pub(in crate::x86_64) fn result_register(banks: &[Option<Bank>], index: usize) -> Register {
     let earlier = banks[..index].iter().filter(|&&bank| bank == banks[index]).count();
     if banks[index] == Some(Bank::Sse) { xmm(earlier as u8) } else { [RAX, RDX][earlier] }
 }

@@ -15,7 +15,7 @@ mod integer;
 mod memory;
 mod x87;
 
-pub(super) use calls::stack_piece;
+pub(super) use calls::{result_register, stack_piece};
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashMap;
 use weir_graph::{Diagnostic, FloatFormat, NodeId, Op, SlotId, StateUse, Ty};

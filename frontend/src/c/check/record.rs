@@ -106,6 +106,7 @@ impl Checker<'_> {
             width: width.map(|width| self.types.int_term(self.types.int, width.into())),
             align: attributes.align,
             packed: attributes.marks.contains(Marks::PACKED),
+            base: false,
         };
         Ok(Field { member: Member { name, ty, width }, layout, place })
     }
@@ -148,8 +149,7 @@ impl Checker<'_> {
         }
         let (union, count) = (self.types.tags[tag].is_union(), fields.len());
         let name = self.names.text(self.types.tags[tag].name).into_owned();
-        let mut record =
-            graph::Record { name, union, members: Vec::with_capacity(count), pack, align: attributes.align };
+        let mut record = graph::Record { name, union, pack, align: attributes.align, ..graph::Record::default() };
         let mut by_name = FxHashMap::with_capacity_and_hasher(count, Default::default());
         for (index, Field { member, mut layout, place }) in fields.into_iter().enumerate() {
             let mut names = smallvec::SmallVec::<[Name; 1]>::new();
