@@ -18,7 +18,6 @@ jmp_buf buffer;
 void (*volatile function)(void);
 extern int nowhere;
 int unknown(void);
-double half(double x) { return x / 2; }
 
 __attribute__((noinline)) static void leak(void) { int local = 1; pointer = &local; }
 __attribute__((noinline)) static void mark(void) { setjmp(buffer); }
@@ -60,9 +59,7 @@ int main(void) {
     AT { text = calloc(9, 1), memcpy(text + 1, text, one * 4); } // overlapping copy
     AT { mark(), longjmp(buffer, 1); } // longjmp to a setjmp whose function has returned
     AT { printf("%d %s", 1); } // the library needs an integer or a pointer
-    AT { printf("%d %f", 1.5, 2); } // the library needs an integer or a pointer
     AT { text = calloc(9, 1), strcpy(text, "abc"), strcpy(text + 1, text); } // overlapping copy
-    AT { function = (void (*)(void))half, ((double (*)(int))function)(1); } // mismatched call
     AT { assert(zero); } // assertion failed: zero
     AT { sink = nowhere; } // 'nowhere' is defined in none of the files
     AT { unknown(); } // the interpreter has no function 'unknown'

@@ -72,6 +72,20 @@ fn files_are_linked_and_their_calls_lowered() {
     assert!(failure(&folder, "run --interpret main.c get.c get.c").1.contains("'get' is defined twice"));
 }
 
+/// Lowered calls no longer show these.
+#[test]
+fn a_mismatched_call_is_reported() {
+    let head = "int printf(const char *, ...); double half(double x) { return x / 2; }\nint main(void) {";
+    for (body, report) in [
+        ("printf(\"%d %f\", 1.5, 2);", "the library needs an integer or a pointer"),
+        ("double (*volatile f)(int) = (double (*)(int))half; f(1);", "mismatched call"),
+        ("int x; return x;", "the status of 'main' depends on an uninitialized value"),
+    ] {
+        let (status, message) = failure(&folder_with("p.c", &format!("{head} {body} }}")), "run -w --interpret p.c");
+        assert!(status == Some(1) && message.contains("p.c:2:") && message.contains(report), "{body}: {message}");
+    }
+}
+
 #[test]
 fn undefined_behaviour_is_reported_with_its_line() {
     let source = fs::read_to_string(repository().join("tests/interpret/faults.c")).unwrap();

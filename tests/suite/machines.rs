@@ -162,9 +162,10 @@ fn what_needs_a_back_end_is_refused() {
         }
     }
     assert_eq!(folder.path().read_dir().unwrap().count(), 3);
-    for naming in ["--target=avr -fcosts=toy.toml", "--target=x86_64,avr -fcosts=toy.toml", "--target=absent.toml"] {
+    for naming in ["--target=avr -fcosts=toy.toml", "--target=x86_64,avr -fcosts=toy.toml"] {
         assert_eq!(failure(&folder, &format!("explain main.c {naming}")).0, Some(2), "{naming}");
     }
+    assert_eq!(failure(&folder, "explain main.c --target=absent.toml").0, Some(1));
 }
 
 #[test]
