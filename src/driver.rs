@@ -3,15 +3,15 @@
 use std::path::Path;
 
 use weir_frontend::c::{Header, Listing, Outcome, Unit};
-use weir_graph::Diagnostic;
 use weir_graph::text::ParseError;
+use weir_graph::{Diagnostic, Module};
 
 use crate::failure::Failure;
 use crate::options::Options;
 use crate::pipeline::{self, Compiled, Product};
 use crate::source::{Language, Source};
 use crate::stage::Observer;
-use crate::toolchain;
+use crate::{portable, toolchain};
 
 /// How the commands other than `cc` read their input.
 #[derive(clap::Args)]
@@ -57,6 +57,21 @@ pub(crate) fn translate(source: &Source, options: &Options) -> Result<(Unit, Vec
         eprintln!("{:<14}{:>10.2} ms", "front end", started.elapsed().as_secs_f64() * 1000.0);
     }
     Ok((unit, headers))
+}
+
+/// Makes functions of a unit's flows.
+pub(crate) fn restructure(unit: Unit, options: &Options) -> Result<Module, Failure> {
+    let files = unit.module.files.clone();
+    pipeline::restructured(unit.module, unit.flows, options).map_err(|it| late_fault(it, &files))
+}
+
+/// As [`restructure`], for a graph that may be stored and bound to another target.
+pub(crate) fn restructure_to_store(unit: Unit, source: &Source, options: &Options) -> Result<Module, Failure> {
+    let mut module = restructure(unit, options)?;
+    if source.language != Language::Graph {
+        portable::settle_assumptions(&mut module, source, options);
+    }
+    Ok(module)
 }
 
 /// Runs the pipeline, and prints its notes.

@@ -18,6 +18,7 @@ pub mod options;
 mod output;
 #[doc(hidden)]
 pub mod pipeline;
+mod portable;
 mod profile;
 mod program;
 mod progress;

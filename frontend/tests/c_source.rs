@@ -106,11 +106,10 @@ fn early_answers_become_assumptions() {
     for text in ["\nint f(int x) { switch (x) { case sizeof(int):; } }", "\n#if __INT_MAX__ > 40000\n#endif"] {
         assert!(matches!(claims(text)[..], [(2, Claim::Equals(..))]), "{text}");
     }
-    for text in
-        ["\n#include <library.h>", "\n#ifdef __SMALL__\n#endif", "\nint x = _Generic(sizeof 1, long: 1, default: 2);"]
-    {
-        assert_eq!(claims(text), [(2, Claim::Model("lp64".to_owned()))], "{text}");
-    }
+    assert_eq!(claims("\n#include <library.h>"), [(2, Claim::Model("lp64".to_owned()))]);
+    assert_eq!(claims("\n#ifdef __SMALL__\n#endif"), [(2, Claim::Macro("__SMALL__".to_owned(), None))]);
+    let generic = claims("\nint x = _Generic(sizeof 1, long: 1, default: 2);");
+    assert!(matches!(generic[..], [(2, Claim::Standard(_, IntName::UnsignedLong))]), "{generic:?}");
 }
 
 #[test]

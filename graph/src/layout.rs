@@ -72,6 +72,24 @@ impl Layout {
         self.terms[term]
     }
 
+    /// The standard type that an integer type is. An enumeration is taken for the type that it is compatible with.
+    pub fn standard_name(&self, types: &Types, ty: TypeId) -> Option<IntName> {
+        let (model, inner) = (&self.model, |inner| self.standard_name(types, inner));
+        Some(match (types.unaligned(ty), self.scalar(ty)?) {
+            (_, Scalar::Bool) => IntName::UnsignedChar,
+            (_, Scalar::Float(_) | Scalar::Pointer(_)) => return None,
+            (Type::Int(name), _) => model.standard_name(name),
+            (Type::Promoted(ty), _) => model.promoted_name(inner(ty)?, None),
+            (Type::PromotedField(ty, width), _) => model.promoted_name(inner(ty)?, Some(width)),
+            (Type::Common(a, b), _) => {
+                model.common_name(model.promoted_name(inner(a)?, None), model.promoted_name(inner(b)?, None))
+            }
+            (Type::Unsigned(ty), _) => inner(ty)?.with_sign(false),
+            (Type::Literal { bits, decimal, unsigned, longs }, _) => self.literal_type(bits, decimal, unsigned, longs),
+            (_, Scalar::Int { bits, signed }) => model.standard_name(IntName::Exact { bits, signed }),
+        })
+    }
+
     pub fn pointer(&self) -> Ty {
         Ty::Ptr(self.model.pointer_bits)
     }
@@ -128,6 +146,9 @@ impl Layout {
             Type::Enum { bits, negative, packed } => {
                 let least = if packed { 8 } else { self.model.int_bits };
                 Some(Scalar::Int { bits: bits.clamp(least, 128).next_power_of_two(), signed: negative })
+            }
+            Type::Sized { bits, signed } => {
+                Some(Scalar::Int { bits: self.count(bits).clamp(8, 128).next_power_of_two() as u8, signed })
             }
             Type::Array(element, count) => {
                 return aggregate(self.size(element).saturating_mul(self.count(count)), self.align(element));

@@ -65,6 +65,40 @@ impl DataModel {
         }
     }
 
+    /// The standard type that `size_t`, `int32_t` and the like are.
+    pub fn standard_name(&self, name: IntName) -> IntName {
+        match name {
+            IntName::Size | IntName::UIntPtr => self.size_type,
+            IntName::PtrDiff | IntName::IntPtr => self.size_type.with_sign(true),
+            IntName::WChar => self.wchar_type,
+            IntName::Exact { bits, signed } => {
+                let preferred = [IntName::Int, IntName::SignedChar, IntName::Short, IntName::Long, IntName::LongLong];
+                let found = preferred.into_iter().find(|&candidate| self.integer(candidate).0 == bits);
+                found.map_or(name, |found| found.with_sign(signed))
+            }
+            _ => name,
+        }
+    }
+
+    /// The standard type after the integer promotions, of a value or of a bit-field of some width.
+    pub fn promoted_name(&self, name: IntName, width: Option<u8>) -> IntName {
+        let (bits, signed) = self.integer(name);
+        match width.unwrap_or(bits) {
+            bits if bits < self.int_bits => IntName::Int,
+            bits if bits == self.int_bits && (width.is_some() || name.rank() < IntName::Int.rank()) => {
+                IntName::Int.with_sign(signed)
+            }
+            _ => name,
+        }
+    }
+
+    /// The standard type that two promoted ones are brought to.
+    pub fn common_name(&self, left: IntName, right: IntName) -> IntName {
+        let (low, high) = if left.rank() < right.rank() { (left, right) } else { (right, left) };
+        let ((low_bits, low_signed), (high_bits, high_signed)) = (self.integer(low), self.integer(high));
+        high.with_sign(high_signed && (low_signed || high_bits > low_bits))
+    }
+
     pub fn float(&self, name: FloatName) -> FloatFormat {
         match name {
             FloatName::Float => FloatFormat::Binary32,

@@ -2,7 +2,7 @@
 
 use index_vec::{IndexVec, define_index_type};
 
-use crate::{Bits, Function, Shape, SignatureId, TermId, TypeId, Types};
+use crate::{Bits, Function, IntName, Shape, SignatureId, TermId, TypeId, Types};
 
 define_index_type! { pub struct GlobalId = u32; }
 
@@ -40,6 +40,8 @@ pub struct Module {
     /// The texts of the `asm` statements outside functions, in order.
     pub file_assembly: Vec<String>,
     pub reserved_registers: Vec<ReservedRegister>,
+    /// Whether some of it was read from text that anyone may have written, so that each stage checks its own result.
+    pub is_foreign: bool,
 }
 
 impl Module {
@@ -71,14 +73,22 @@ pub struct Binding {
 pub struct Assumption {
     pub at: Location,
     pub claim: Claim,
+    /// For the message of a refusal; may be empty. It names what was asked, or for a claim about models says why.
+    pub about: String,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Claim {
     /// The term has this value, as a 128-bit two's complement number.
     Equals(TermId, Bits),
-    /// The data model has this name: the source read a system header or a macro that names the machine.
+    /// The integer type is this standard type, and not just one of its width.
+    Standard(TypeId, IntName),
+    /// The target predefines the macro with this body, or does not define it.
+    Macro(String, Option<String>),
+    /// The data model has this name: the source read a system header, or used what only that machine has.
     Model(String),
+    /// The data model has any name but this.
+    NotModel(String),
 }
 
 /// A function or static object, defined here or elsewhere.

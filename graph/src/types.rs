@@ -55,6 +55,38 @@ pub enum IntName {
     WChar,
 }
 
+/// Signed and unsigned twins, by rising rank.
+const RANKS: [[IntName; 2]; 6] = [
+    [IntName::SignedChar, IntName::UnsignedChar],
+    [IntName::Short, IntName::UnsignedShort],
+    [IntName::Int, IntName::UnsignedInt],
+    [IntName::Long, IntName::UnsignedLong],
+    [IntName::LongLong, IntName::UnsignedLongLong],
+    [IntName::Exact { bits: 128, signed: true }, IntName::Exact { bits: 128, signed: false }],
+];
+
+/// These are for the standard types: see [`DataModel::standard_name`](crate::DataModel::standard_name).
+impl IntName {
+    pub fn rank(self) -> usize {
+        RANKS.iter().position(|twins| twins.contains(&self)).unwrap_or(0)
+    }
+
+    #[must_use]
+    pub fn with_sign(self, signed: bool) -> IntName {
+        RANKS[self.rank()][usize::from(!signed)]
+    }
+
+    /// As C spells it.
+    pub fn spelling(self) -> String {
+        let word = ["char", "short", "int", "long", "long long", "__int128"][self.rank()];
+        match self {
+            IntName::SignedChar => "signed char".to_owned(),
+            _ if self == self.with_sign(false) => format!("unsigned {word}"),
+            _ => word.to_owned(),
+        }
+    }
+}
+
 /// A floating-point type by its name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum FloatName {
@@ -114,6 +146,11 @@ pub enum Type {
         bits: u8,
         negative: bool,
         packed: bool,
+    },
+    /// The narrowest integer type of 8, 16, 32, 64 or 128 bits that has so many.
+    Sized {
+        bits: TermId,
+        signed: bool,
     },
     /// Elements and their count. A flexible array member has a count of 0.
     Array(TypeId, TermId),
@@ -230,6 +267,10 @@ pub struct Types {
 
 impl Types {
     pub fn intern(&mut self, ty: Type) -> TypeId {
+        if ty == Type::VaList {
+            // A layout must know this type before `decay_lists` uses it.
+            self.intern(Type::Pointer);
+        }
         *self.type_ids.entry(ty).or_insert_with(|| {
             let id = self.types.push(ty);
             self.definitions.push(Definition::Type(id));
@@ -275,6 +316,18 @@ impl Types {
 
     pub fn signatures(&self) -> impl Iterator<Item = (SignatureId, &Signature)> {
         self.signatures.iter_enumerated()
+    }
+
+    /// Makes a pointer of each parameter that is a `va_list`, for a target on which that is an array.
+    pub(crate) fn decay_lists(&mut self) {
+        for id in self.signatures.indices() {
+            for index in 0..self[id].parameters.len() {
+                if self.unaligned(self[id].parameters[index]) == Type::VaList {
+                    self.signature_ids.remove(&self.signatures[id]);
+                    self.signatures[id].parameters[index] = self.intern(Type::Pointer);
+                }
+            }
+        }
     }
 
     /// The type under any changes of alignment.

@@ -1,4 +1,4 @@
-/* Integer types of known widths (C11 7.20). A hosted C library has its own. */
+/* Integer types of known widths (C11 7.20). Beside its other headers, a C library brings its own. */
 #ifndef _WEIR_STDINT_H
 #define _WEIR_STDINT_H
 
@@ -82,7 +82,7 @@ typedef __UINTMAX_TYPE__ uintmax_t;
 #define PTRDIFF_MAX __PTRDIFF_MAX__
 #define PTRDIFF_MIN (-__PTRDIFF_MAX__ - 1)
 #define WCHAR_MAX __WCHAR_MAX__
-#define WCHAR_MIN __WCHAR_MIN__
+#define WCHAR_MIN (0 * __WCHAR_MAX__ - 1 < 0 ? -__WCHAR_MAX__ - 1 : 0)
 #define WINT_MAX __WINT_MAX__
 #define WINT_MIN __WINT_MIN__
 #define SIG_ATOMIC_MAX __SIG_ATOMIC_MAX__

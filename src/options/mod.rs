@@ -4,6 +4,7 @@ mod machine;
 mod spelling;
 
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use weir_backends::Target;
 use weir_frontend::c::{self, MacroChange};
@@ -215,9 +216,23 @@ impl Options {
             (independent && !self.pic, "__pie__=2"),
         ];
         options.macros.splice(..0, implied.iter().filter(|it| it.0).map(|it| MacroChange::Define(it.1.to_owned())));
-        let now = || Some(std::time::UNIX_EPOCH.elapsed().ok()?.as_secs());
-        options.time =
-            std::env::var("SOURCE_DATE_EPOCH").ok().and_then(|text| text.parse().ok()).or_else(now).unwrap_or(0);
+        options.time = *TIME;
         options
     }
+
+    /// The macros that this machine predefines and another does not, or not so, by name.
+    pub(crate) fn target_macros(&self) -> impl Fn(&str) -> Option<String> + '_ {
+        let bodies = std::cell::LazyCell::new(|| {
+            let in_gnu_c =
+                Options { c: c::Options { standard: c::Standard::default(), ..self.c.clone() }, ..self.clone() };
+            c::target_macros(&in_gnu_c.c(), &self.data_model())
+        });
+        move |name| bodies.get(name).cloned()
+    }
 }
+
+/// What `__DATE__` and `__TIME__` tell, however often a source is read.
+static TIME: LazyLock<u64> = LazyLock::new(|| {
+    let now = || Some(std::time::UNIX_EPOCH.elapsed().ok()?.as_secs());
+    std::env::var("SOURCE_DATE_EPOCH").ok().and_then(|text| text.parse().ok()).or_else(now).unwrap_or(0)
+});

@@ -7,7 +7,6 @@ use std::time::Duration;
 use weir_backends::{Backend, Code};
 use weir_frontend::flow::{Flow, restructure};
 use weir_graph::rewrite::{self, CallGraph, Callee, Context, Gate, Phase, Prices, Statics};
-use weir_graph::text::Printer;
 use weir_graph::{Diagnostic, Function, GlobalKind, Layout, Location, Module, bind};
 use weir_scheduling::{Choosing, Costs, Goal, decide, legalize, order, place, reconstruct, sink};
 
@@ -24,8 +23,6 @@ pub const STACK_SIZE: usize = 1 << 30;
 /// What a compilation is to give.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Product {
-    /// The graph as text, before it is bound.
-    Graph,
     Object,
     Assembly,
     /// No bytes, but a report for each function.
@@ -61,10 +58,6 @@ pub fn compile(
     let mut pipeline = Pipeline::new(&module, options, product, observer)?;
 
     let functions = pipeline.restructure(&mut module, flows)?;
-    if product == Product::Graph {
-        let text = Printer { module: &Module { functions, ..module } }.whole();
-        return Ok(Compiled { bytes: text.into_bytes(), ..Compiled::default() });
-    }
     if !pipeline.reaches(Stage::Bound) {
         return Ok(Compiled::default());
     }
@@ -88,11 +81,25 @@ pub fn compile(
     let bytes = pipeline.tracker.time(Stage::Allocated, || match product {
         Product::Object => backend.object(name, &codes),
         Product::Assembly => backend.assembly(name, &codes).map(String::into_bytes),
-        Product::Graph | Product::Reports | Product::Stages => Ok(Vec::new()),
+        Product::Reports | Product::Stages => Ok(Vec::new()),
     })?;
     let notes = pipeline.tracker.time_report().into_iter().chain(pipeline.gate.report()).collect();
     warnings.extend(pipeline.given.warnings(&module, &reports));
     Ok(Compiled { bytes, notes, warnings, reports, times: pipeline.tracker.times() })
+}
+
+/// Gives the module with a function for each flow.
+pub(crate) fn restructured(mut module: Module, flows: Vec<Flow>, options: &Options) -> Result<Module, Diagnostic> {
+    let functions = Pipeline::new(&module, options, Product::Reports, &())?.restructure(&mut module, flows)?;
+    Ok(Module { functions, ..module })
+}
+
+/// Binds a module whose flows have become functions.
+#[expect(dead_code)]
+pub(crate) fn bound(mut module: Module, options: &Options) -> Result<Module, Diagnostic> {
+    let functions = std::mem::take(&mut module.functions);
+    let functions = Pipeline::new(&module, options, Product::Reports, &())?.bind(&mut module, functions)?;
+    Ok(Module { functions, ..module })
 }
 
 fn unplaced(message: String) -> Diagnostic {
@@ -106,8 +113,6 @@ struct Pipeline<'a> {
     options: &'a Options,
     product: Product,
     observer: &'a dyn Observer,
-    /// A graph that was read as text may be anything, so it is checked at every stage.
-    is_foreign: bool,
     tracker: Tracker<'a>,
     workers: Workers,
     layout: Layout,
@@ -197,9 +202,13 @@ impl Pipeline<'_> {
         Ok(functions)
     }
 
-    fn bind(&self, module: &mut Module, functions: Vec<Function>) -> Result<Vec<Function>, Diagnostic> {
+    fn bind(&self, module: &mut Module, mut functions: Vec<Function>) -> Result<Vec<Function>, Diagnostic> {
         let is_portable = module.binding.is_none();
+        bind::check_assumptions(module, &self.layout, &self.options.target_macros())?;
         bind::bind_globals(module, &self.layout)?;
+        if !(self.options.has_back_end() && self.options.target.extensions().flash) {
+            bind::drop_flash(module, &mut functions);
+        }
         self.observer.begin(Stage::Bound, module);
         self.workers.map(functions, |mut function| {
             if is_portable {
@@ -207,7 +216,7 @@ impl Pipeline<'_> {
                     bind::bind_function(&mut function, &module.types, &self.layout)
                 })?;
             }
-            if self.is_foreign {
+            if module.is_foreign {
                 bind::check_signatures(module, &self.layout, &function)?;
             }
             self.tracker.check(Stage::Bound, module, &function).map(|()| function)
@@ -275,13 +284,11 @@ impl<'a> Pipeline<'a> {
         observer: &'a dyn Observer,
     ) -> Result<Self, Diagnostic> {
         let costs = options.costs().map_err(unplaced)?;
-        let is_foreign = !module.functions.is_empty();
         Ok(Pipeline {
             options,
             product,
             observer,
-            is_foreign,
-            tracker: Tracker::new(options, options.verify || is_foreign, observer),
+            tracker: Tracker::new(options, options.verify || module.is_foreign, observer),
             workers: Workers::new(options),
             layout: Layout::new(options.data_model(), &module.types),
             prices: costs.prices(options.goal),

@@ -88,7 +88,7 @@ fn a_rewrite_can_be_found_and_turned_off() {
 #[test]
 fn wrong_calls_and_faults_have_their_statuses() {
     let folder = folder_with("int main(void) { return 0; }");
-    fs::write(folder.path().join("new.weir"), "weir 3 portable\nend\n").unwrap();
+    fs::write(folder.path().join("new.weir"), "weir 4 portable\nend\n").unwrap();
     let calls = [
         "",
         "draw",

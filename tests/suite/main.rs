@@ -16,6 +16,7 @@ mod jump_graphs;
 mod machines;
 mod orders;
 mod pictures;
+mod portable;
 mod profiles;
 mod programs;
 mod snapshots;

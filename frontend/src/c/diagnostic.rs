@@ -13,6 +13,8 @@ use super::source::{Place, Sources};
 pub struct Diagnostic {
     /// The cause, in one sentence.
     pub message: String,
+    /// The file, line and column, if it has a place.
+    pub place: Option<(String, u32, u32)>,
     rendered: String,
 }
 
@@ -106,7 +108,9 @@ impl Fault {
         }
         notes.extend(self.note.map(|(place, text)| note(text.to_owned(), sources.root(place))));
         notes.insert(0, first);
-        Diagnostic { message: self.message.clone(), rendered: Renderer::plain().render(&notes) }
+        let position = self.place.map(|place| sources.position(sources.root(place)));
+        let place = position.map(|it| (it.path.display().to_string(), it.line, it.column));
+        Diagnostic { message: self.message.clone(), place, rendered: Renderer::plain().render(&notes) }
     }
 }
 

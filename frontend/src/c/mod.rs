@@ -27,7 +27,8 @@ use crate::flow::Flow;
 use check::{Checker, has_attribute, has_builtin};
 pub use diagnostic::Diagnostic;
 pub use options::{MacroChange, Options, Standard};
-use preprocess::Preprocessor;
+pub use preprocess::target_macros;
+use preprocess::{Pin, Preprocessor};
 
 /// The directory in which [`Files`] is expected to show weir's own freestanding headers. They mean the same on every
 /// target, so unlike other system headers they do not tie a module to one data model.
@@ -84,27 +85,59 @@ pub enum Listing {
 
 /// Runs the preprocessor alone.
 pub fn preprocess(input: Input<'_>, listing: Listing) -> Outcome<Vec<u8>> {
-    run(input, |preprocessor| match listing {
+    run(input, Some(NATIVE), |preprocessor| match listing {
         Listing::WithLineMarkers => preprocessor.print(true),
         Listing::Plain => preprocessor.print(false),
         Listing::Macros => preprocessor.print_macros(),
     })
 }
 
-/// Preprocesses, parses, checks and lowers.
+/// Preprocesses, parses, checks and lowers: portably if the source allows that, and else natively.
 pub fn translate(input: Input<'_>) -> Outcome<Unit> {
-    run(input, |preprocessor| {
-        let stream = preprocessor.tokens()?;
+    check(input, |program, types, names, sources| lower::lower(&program, types, input.options, names, sources))
+}
+
+const NATIVE: Pin = Pin {
+    place: source::Place { offset: 0, expansion: 0 },
+    reason: "it is preprocessed already, or uses 'va_list' or a standard header as only that target has it",
+};
+
+/// Hands the checked program to `finish`.
+fn check<T>(
+    input: Input<'_>,
+    finish: impl Fn(tree::Program, types::Types, &names::Names, &source::Sources) -> diagnostic::Result<T>,
+) -> Outcome<T> {
+    let check = |stream, preprocessor: &mut Preprocessor| {
         let Preprocessor { names, sources, warnings, target_uses, .. } = preprocessor;
         let mut checker = Checker::new(input, names, sources, warnings, target_uses);
         parse::parse(stream, &mut checker)?;
         let (program, types) = checker.finish()?;
-        lower::lower(&program, types, input.options, names, sources)
-    })
+        finish(program, types, names, sources)
+    };
+    let mut stands = false;
+    let portable = (!input.options.preprocessed).then(|| {
+        run(input, None, |preprocessor| {
+            let stream = preprocessor.tokens();
+            let is_given_up = preprocessor.target_uses.is_given_up || preprocessor.misses_library(input);
+            let is_plain = !preprocessor.has_abstracted();
+            let result = match stream {
+                Ok(_) if is_given_up => Err(diagnostic::Fault::nowhere(String::new())),
+                stream => stream.and_then(|stream| check(stream, preprocessor)),
+            };
+            stands = !is_given_up && (result.is_ok() || is_plain);
+            result
+        })
+    });
+    let native = || run(input, Some(NATIVE), |preprocessor| check(preprocessor.tokens()?, preprocessor));
+    portable.filter(|_| stands).unwrap_or_else(native)
 }
 
-fn run<'a, T>(input: Input<'a>, work: impl FnOnce(&mut Preprocessor<'a>) -> diagnostic::Result<T>) -> Outcome<T> {
-    let mut preprocessor = match Preprocessor::new(input) {
+fn run<'a, T>(
+    input: Input<'a>,
+    pin: Option<Pin>,
+    work: impl FnOnce(&mut Preprocessor<'a>) -> diagnostic::Result<T>,
+) -> Outcome<T> {
+    let mut preprocessor = match Preprocessor::new(input, pin) {
         Ok(preprocessor) => preprocessor,
         Err(fault) => {
             let error = fault.render(Level::ERROR, &source::Sources::default(), &names::Names::new());

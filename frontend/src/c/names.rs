@@ -54,6 +54,11 @@ impl Names {
         name
     }
 
+    /// The name of a spelling, if that has been met.
+    pub(crate) fn find(&self, text: &[u8]) -> Option<Name> {
+        self.table.find(FxBuildHasher.hash_one(text), |&name| self.bytes(name) == text).copied()
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.bounds.len() - 1
     }

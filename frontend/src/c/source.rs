@@ -178,6 +178,10 @@ impl Sources {
         place.expansion.checked_sub(1).map(|index| self.expansions[index as usize])
     }
 
+    pub(crate) fn has_expanded(&self, name: Name) -> bool {
+        self.expansions.iter().any(|expansion| expansion.name == name)
+    }
+
     /// The offset of the text, outside all macros, that gave rise to `place`.
     pub(crate) fn root(&self, place: Place) -> u32 {
         self.expansion(place).map_or(place.offset, |expansion| expansion.root)

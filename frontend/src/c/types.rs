@@ -7,11 +7,12 @@
 use index_vec::{IndexVec, define_index_type};
 use rustc_hash::{FxHashMap, FxHashSet};
 use weir_graph::{
-    self as graph, Bits, Constant, DataModel, FloatFormat, FloatName, IntName, Layout, Term, TermId, TypeId,
+    self as graph, Bits, Claim, Constant, DataModel, FloatFormat, FloatName, IntName, Layout, Term, TermId, TypeId,
 };
 
 use super::Options;
 use super::names::{Name, Names};
+use super::preprocess::Pin;
 use super::source::Place;
 use super::tree::LocalId;
 
@@ -146,9 +147,9 @@ pub(crate) struct Types {
     layout: Layout,
     /// Empty if the module is pinned.
     other_layouts: Vec<Layout>,
-    pub(crate) pinned: Option<Place>,
-    pub(crate) assumptions: Vec<(TermId, Bits, Place)>,
-    assumed: FxHashSet<TermId>,
+    pub(crate) pinned: Option<Pin>,
+    pub(crate) assumptions: Vec<(Claim, String, Place)>,
+    assumed: FxHashSet<Claim>,
     entries: IndexVec<EntryId, Entry>,
     entry_ids: FxHashMap<Entry, EntryId>,
     pub(crate) prototypes: IndexVec<PrototypeId, Prototype>,
@@ -163,40 +164,8 @@ pub(crate) struct Types {
     plain_char: IntName,
 }
 
-/// Signed and unsigned twins, by rising rank.
-const RANKS: [[IntName; 2]; 6] = [
-    [IntName::SignedChar, IntName::UnsignedChar],
-    [IntName::Short, IntName::UnsignedShort],
-    [IntName::Int, IntName::UnsignedInt],
-    [IntName::Long, IntName::UnsignedLong],
-    [IntName::LongLong, IntName::UnsignedLongLong],
-    [IntName::Exact { bits: 128, signed: true }, IntName::Exact { bits: 128, signed: false }],
-];
-
-pub(crate) fn rank(name: IntName) -> usize {
-    RANKS.iter().position(|twins| twins.contains(&name)).unwrap_or(0)
-}
-
-pub(crate) fn with_sign(name: IntName, signed: bool) -> IntName {
-    RANKS[rank(name)][usize::from(!signed)]
-}
-
-/// The standard type that `size_t`, `int32_t` and the like are under a data model.
-pub(crate) fn standard_name(model: &DataModel, name: IntName) -> IntName {
-    match name {
-        IntName::Size | IntName::UIntPtr => model.size_type,
-        IntName::PtrDiff | IntName::IntPtr => with_sign(model.size_type, true),
-        IntName::WChar => model.wchar_type,
-        IntName::Exact { bits, signed } => {
-            let mut preferred = [2, 0, 1, 3, 4].into_iter().map(|rank| RANKS[rank][usize::from(!signed)]);
-            preferred.find(|&candidate| model.integer(candidate).0 == bits).unwrap_or(name)
-        }
-        _ => name,
-    }
-}
-
 impl Types {
-    pub(crate) fn new(model: &DataModel, options: &Options, pinned: Option<Place>) -> Types {
+    pub(crate) fn new(model: &DataModel, options: &Options, pinned: Option<Pin>) -> Types {
         let mut graph = graph::Types::default();
         let pointer_term = graph.intern(graph::Type::Pointer);
         let others = options.other_models.iter().filter(|_| pinned.is_none());
@@ -218,7 +187,7 @@ impl Types {
             ptrdiff: unset,
             void_pointer: unset,
             pointer_term,
-            plain_char: options.signed_char.map_or(IntName::Char, |signed| with_sign(IntName::Char, signed)),
+            plain_char: options.signed_char.map_or(IntName::Char, |signed| IntName::Char.with_sign(signed)),
         };
         types.void = types.make(Kind::Void);
         types.int = types.integer_type(IntName::Int);
@@ -276,7 +245,7 @@ impl Types {
     }
 
     pub(crate) fn integer_type(&mut self, name: IntName) -> Type {
-        self.symbolic(Kind::Int(standard_name(self.model(), name)), graph::Type::Int(name))
+        self.symbolic(Kind::Int(self.model().standard_name(name)), graph::Type::Int(name))
     }
 
     pub(crate) fn pointer_to(&mut self, target: Type) -> Type {
@@ -350,8 +319,7 @@ impl Types {
 
     /// The larger of two terms of type `size_t`.
     pub(crate) fn larger(&mut self, a: TermId, b: TermId) -> TermId {
-        let int = self.plain_term(self.int);
-        let less = self.graph.term(Term::Binary(graph::Op::Lt, int, a, b));
+        let less = self.comparison(graph::Op::Lt, a, b);
         self.graph.term(Term::Choose(less, b, a))
     }
 
@@ -371,42 +339,70 @@ impl Types {
         self.value(term).map_or(0, Constant::integer)
     }
 
-    /// Whether a term has the same value on every target that the module can be bound to.
-    pub(crate) fn is_settled(&mut self, term: TermId) -> bool {
-        let here = self.value(term).map(Constant::integer);
-        self.other_layouts.iter_mut().all(|layout| {
-            layout.catch_up(&self.graph);
-            layout.value(term).map(Constant::integer) == here
+    /// What `ask` says under each data model that the module can be bound to, this one first.
+    pub(crate) fn everywhere<T>(&mut self, ask: impl Fn(&Layout, &graph::Types) -> T) -> impl Iterator<Item = T> {
+        let graph = &self.graph;
+        std::iter::once(&mut self.layout).chain(&mut self.other_layouts).map(move |layout| {
+            layout.catch_up(graph);
+            ask(layout, graph)
         })
     }
 
-    /// The value of an integer term, on which the caller may act: the module assumes it from now on.
-    pub(crate) fn answer(&mut self, term: TermId, place: Place) -> i128 {
+    fn agree<T: PartialEq>(&mut self, ask: impl Fn(&Layout, &graph::Types) -> T) -> bool {
+        let mut answers = self.everywhere(ask);
+        let here = answers.next();
+        answers.all(|answer| Some(answer) == here)
+    }
+
+    /// Whether a term has the same value on every target that the module can be bound to.
+    pub(crate) fn is_settled(&mut self, term: TermId) -> bool {
+        self.agree(|layout, _| layout.value(term).map(Constant::integer))
+    }
+
+    /// The value of an integer term, on which the caller may act: the module assumes it from now on. `about` names it.
+    pub(crate) fn answer(&mut self, term: TermId, about: &str, place: Place) -> i128 {
         let value = self.peek(term);
-        if !self.is_settled(term) && self.assumed.insert(term) {
-            self.assumptions.push((term, Bits::new(value as u128), place));
+        if !self.is_settled(term) {
+            self.assume(Claim::Equals(term, Bits::new(value as u128)), about, place);
         }
         value
     }
 
-    /// Ties the module to this data model.
+    pub(crate) fn assume(&mut self, claim: Claim, about: &str, place: Place) {
+        if self.assumed.insert(claim.clone()) {
+            self.assumptions.push((claim, about.to_owned(), place));
+        }
+    }
+
+    /// A term that is 1 if a comparison of two integer terms holds, or else 0.
+    pub(crate) fn comparison(&mut self, op: graph::Op, left: TermId, right: TermId) -> TermId {
+        let int = self.plain_term(self.int);
+        self.graph.term(Term::Binary(op, int, left, right))
+    }
+
+    /// Ties the module to this data model, for the use of something that only this machine has.
     pub(crate) fn pin(&mut self, place: Place) {
-        self.pinned = self.pinned.or(Some(place));
+        self.pinned = self.pinned.or(Some(Pin { place, reason: "it uses assembly or an extension of that machine" }));
         self.other_layouts.clear();
     }
 
-    /// Ties the module to this data model, if the type is another on some target.
+    /// Assumes all that makes a type compatible with others: which standard type each integer is, and each length.
     pub(crate) fn assume_identity(&mut self, ty: Type, place: Place) {
         match self.kind(ty) {
+            _ if self.other_layouts.is_empty() => {}
+            Kind::Array(inner, Length::Fixed(length)) => {
+                self.answer(length, "the length of this array", place);
+                self.assume_identity(inner, place);
+            }
             Kind::Pointer(inner) | Kind::Array(inner, _) => self.assume_identity(inner, place),
-            Kind::Int(name) if !self.other_layouts.is_empty() => {
-                let term = self.plain_term(ty);
-                let same = |layout: &Layout| match self.graph[term] {
-                    graph::Type::Int(symbolic) => standard_name(&layout.model, symbolic) == name,
-                    _ => false,
-                };
-                if !self.other_layouts.iter().all(same) {
-                    self.pin(place);
+            Kind::Function(id) => {
+                let Prototype { result, parameters, .. } = self.prototypes[id].clone();
+                parameters.into_iter().chain([result]).for_each(|ty| self.assume_identity(ty, place));
+            }
+            Kind::Int(_) | Kind::Enum(_) => {
+                let (term, name) = (self.plain_term(ty), self.integer(ty).expect("it is an integer"));
+                if !self.agree(|layout, types| layout.standard_name(types, term)) {
+                    self.assume(Claim::Standard(term, name), "", place);
                 }
             }
             _ => {}
@@ -544,12 +540,7 @@ impl Types {
             },
             Kind::Void => "void",
             Kind::Bool => "_Bool",
-            Kind::Int(IntName::Char) => "char",
-            Kind::Int(IntName::SignedChar) => "signed char",
-            Kind::Int(name) => {
-                let sign = if self.model().integer(name).1 { "" } else { "unsigned " };
-                &format!("{sign}{}", ["char", "short", "int", "long", "long long", "__int128"][rank(name)])
-            }
+            Kind::Int(name) => &name.spelling(),
             Kind::Float(FloatName::Float) => "float",
             Kind::Float(FloatName::Double) => "double",
             Kind::Float(FloatName::LongDouble) => "long double",

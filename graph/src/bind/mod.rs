@@ -4,19 +4,21 @@
 //! It is one linear pass. Conversions that do nothing on this target disappear, and so does what is in an arm
 //! that cannot run on it.
 
+mod assumptions;
 mod bit_fields;
 mod data;
 mod dead_arms;
 mod nodes;
 
+pub use assumptions::{Macros, check_assumptions};
 pub use nodes::bind_function;
 
 use crate::{
-    Assembly, AssemblyOperand, Assumption, Binding, Claim, Diagnostic, Effects, Function, GlobalKind, Layout, Location,
-    Module, NodeId, Op, Scalar, Shape, Signature, SignatureId, Ty,
+    Assembly, AssemblyOperand, Binding, Diagnostic, Effects, Flags, Function, GlobalKind, Layout, Location, Module,
+    NodeId, Op, Scalar, Shape, Signature, SignatureId, Ty,
 };
 
-/// Checks the module's assumptions and binds its static objects. Each function is then bound by [`bind_function`].
+/// Binds the static objects of a module whose assumptions hold. Each function is then bound by [`bind_function`].
 pub fn bind_globals(module: &mut Module, layout: &Layout) -> Result<(), Diagnostic> {
     let model = &layout.model.name;
     expose_references(module);
@@ -29,7 +31,9 @@ pub fn bind_globals(module: &mut Module, layout: &Layout) -> Result<(), Diagnost
         return Err(Diagnostic { at: Location::NONE, message });
     }
     module.binding = Some(Binding { model: model.clone(), lowered: false });
-    module.assumptions.iter().try_for_each(|assumption| check(assumption, layout))?;
+    if layout.model.va_list.is_array {
+        module.types.decay_lists();
+    }
     module.globals.iter_mut().try_for_each(|global| data::bind_global(global, &module.types, layout))
 }
 
@@ -46,21 +50,14 @@ fn expose_references(module: &mut Module) {
     types.expose_references();
 }
 
-fn check(assumption: &Assumption, layout: &Layout) -> Result<(), Diagnostic> {
-    let target = &layout.model.name;
-    let message = match &assumption.claim {
-        Claim::Model(name) if name == target => return Ok(()),
-        Claim::Model(name) => format!("this was compiled for {name}, and cannot be bound to {target}"),
-        Claim::Equals(term, answer) => {
-            let answer = answer.get() as i128;
-            match layout.value(*term).map(|constant| constant.integer()) {
-                Some(value) if value == answer => return Ok(()),
-                Some(value) => format!("a constant here was taken to be {answer}, but is {value} on {target}"),
-                None => format!("a constant here was taken to be {answer}, but has no value on {target}"),
-            }
+/// For a target with one space of addresses: what was to lie in program memory lies with all the rest.
+pub fn drop_flash(module: &mut Module, functions: &mut [Function]) {
+    for global in &mut module.globals {
+        if let GlobalKind::Data(data) = &mut global.kind {
+            data.in_flash = false;
         }
-    };
-    Err(Diagnostic { at: assumption.at, message })
+    }
+    functions.iter_mut().flat_map(|function| &mut function.nodes).for_each(|node| node.flags.remove(Flags::FLASH));
 }
 
 /// Checks that a bound function and its calls take and give what their signatures say.

@@ -126,6 +126,9 @@ impl Binder<'_> {
             }
             Op::Shl | Op::Shr => self.resize_operand(builder, id, 1, node.ty)?,
             Op::PtrAdd => self.resize_operand(builder, id, 1, self.layout.offset())?,
+            Op::Fill if builder.function.constant_bits(self.resolve(operand(2)?)) == Some(0) => {
+                return Some(Function::ENTRY);
+            }
             Op::Fill => self.resize_operand(builder, id, 1, Ty::Int(8))?,
             _ => {}
         }

@@ -28,14 +28,24 @@ pub fn parse(text: &[u8]) -> Parsed<Module> {
         Some(lowered) => Some(Binding { model: lexer.string()?, lowered }),
         None => lexer.expect("portable").map(|()| None)?,
     };
-    // The release that wrote version 1 knew one data model, and so recorded nothing of what it assumed.
-    let pinned = (version == 1 && binding.is_none()).then(|| Claim::Model("x86_64".into()));
-    let assumptions = pinned.map(|claim| Assumption { at: Location::NONE, claim }).into_iter().collect();
-    let mut scope = Scope { module: Module { binding, assumptions, ..Module::default() }, ..Scope::default() };
+    let assumptions = if binding.is_none() { implied_assumptions(version) } else { Vec::new() };
+    let module = Module { binding, assumptions, is_foreign: true, ..Module::default() };
+    let mut scope = Scope { module, ..Scope::default() };
     while !lexer.eat("end") {
         scope.item(lexer)?;
     }
     if lexer.at_end() { Ok(scope.module) } else { lexer.expected("nothing after `end`") }
+}
+
+/// A release records no assumption where all the targets that it knows agree, so its files are for those alone.
+fn implied_assumptions(version: u32) -> Vec<Assumption> {
+    let claims = match version {
+        1 => vec![Claim::Model("x86_64".into())],
+        2 => ["aarch64", "riscv64", "riscv32"].map(|name| Claim::NotModel(name.into())).into(),
+        _ => Vec::new(),
+    };
+    let about = format!("a graph of version {version} is older than that target, so emit it again");
+    claims.into_iter().map(|claim| Assumption { at: Location::NONE, claim, about: about.clone() }).collect()
 }
 
 /// Definitions of one kind by their names.
@@ -92,13 +102,8 @@ impl<'a> Scope<'a> {
                 data.contents = contents;
             }
             "assume" => {
-                let claim = match lexer.keyed("model", Lexer::string)? {
-                    Some(name) => Claim::Model(name),
-                    None => {
-                        Claim::Equals(self.terms.get(lexer)?, Bits::new(lexer.expect("=").and_then(|()| lexer.bits())?))
-                    }
-                };
-                self.module.assumptions.push(Assumption { claim, at: lexer.place(self.module.files.len())? });
+                let (claim, about) = (self.claim(lexer)?, lexer.keyed("about", Lexer::string)?.unwrap_or_default());
+                self.module.assumptions.push(Assumption { claim, about, at: lexer.place(self.module.files.len())? });
             }
             "function" => {
                 let global = self.symbol(lexer)?;
@@ -111,6 +116,30 @@ impl<'a> Scope<'a> {
             _ => return lexer.reject(format!("`{kind}` begins no definition")),
         }
         Ok(())
+    }
+
+    fn claim(&mut self, lexer: &mut Lexer) -> Parsed<Claim> {
+        // Before these words had a meaning, each could name a term.
+        let mut after = *lexer;
+        let (word, names_term) = (after.word()?, after.eat("="));
+        if names_term {
+            let term = self.terms.get(lexer)?;
+            return Ok(Claim::Equals(term, Bits::new(lexer.expect("=").and_then(|()| lexer.bits())?)));
+        }
+        *lexer = after;
+        Ok(match word {
+            "model" => Claim::Model(lexer.string()?),
+            "not" => Claim::NotModel(lexer.expect("model").and_then(|()| lexer.string())?),
+            "macro" => match (lexer.string()?, lexer.keyed("=", Lexer::string)?) {
+                (name, None) => lexer.expect("undefined").map(|()| Claim::Macro(name, None))?,
+                (name, body) => Claim::Macro(name, body),
+            },
+            "type" => match (self.ty(lexer)?, lexer.expect("=").map(|()| lexer.one_of(TYPES))?) {
+                (ty, Some(Type::Int(name))) => Claim::Standard(ty, name),
+                _ => return lexer.reject("expected an integer type"),
+            },
+            _ => return lexer.reject("expected a term and `=`, `type`, `macro`, `model` or `not model`"),
+        })
     }
 
     fn definition(&mut self, kind: &str, lexer: &mut Lexer<'a>) -> Parsed<()> {
@@ -175,6 +204,7 @@ impl<'a> Scope<'a> {
             "enum" => {
                 Type::Enum { bits: lexer.number()?, negative: lexer.eat("negative"), packed: lexer.eat("packed") }
             }
+            "sized" => Type::Sized { bits: self.terms.get(lexer)?, signed: !lexer.eat("unsigned") },
             "array" => Type::Array(self.ty(lexer)?, self.terms.get(lexer)?),
             "record" => Type::Record(self.records.get(lexer)?),
             "aligned" => Type::Aligned(self.ty(lexer)?, self.terms.get(lexer)?),

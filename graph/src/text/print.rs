@@ -5,8 +5,8 @@ use std::fmt::Write;
 use super::VERSION;
 use super::words::*;
 use crate::{
-    Alias, AliasKind, Assembly, Binding, Claim, Definition, Flags, Function, Global, GlobalKind, Initializer, Location,
-    Module, NodeId, Op, RecordId, RegionId, Shape, Term, TermId, Ty, Type, TypeId,
+    Alias, AliasKind, Assembly, Assumption, Binding, Claim, Definition, Flags, Function, Global, GlobalKind,
+    Initializer, Location, Module, NodeId, Op, RecordId, RegionId, Shape, Term, TermId, Ty, Type, TypeId,
 };
 
 /// Past this depth lines are not indented further, so that the text stays linear in size.
@@ -50,8 +50,9 @@ fn term(term: TermId) -> String {
 impl Printer<'_> {
     /// The whole text of the module.
     pub fn whole(self) -> String {
-        let Module { files, types, globals, functions, assumptions, binding, file_assembly, reserved_registers } =
-            self.module;
+        let Module {
+            files, types, globals, functions, assumptions, binding, file_assembly, reserved_registers, ..
+        } = self.module;
         let bound = |it: &Binding| format!("{} {}", if it.lowered { "lowered" } else { "bound" }, quoted(&it.model));
         let mut head = vec![format!("weir {VERSION} {}", binding.as_ref().map_or("portable".into(), bound))];
         head.extend(files.iter().map(|file| format!("file {}", quoted(file))));
@@ -79,15 +80,29 @@ impl Printer<'_> {
             let contents = global.data().map(|data| &data.contents).filter(|&it| *it != Initializer::Zero);
             lines.extend(contents.map(|it| format!("initialize @{} = {}", quoted(&global.name), self.initializer(it))));
         }
-        lines.extend(assumptions.iter().map(|assumption| match &assumption.claim {
-            Claim::Equals(id, answer) => {
-                format!("assume {} = {}{}", term(*id), answer.get() as i128, place(assumption.at))
-            }
-            Claim::Model(name) => format!("assume model {}{}", quoted(name), place(assumption.at)),
-        }));
+        lines.extend(assumptions.iter().map(|assumption| self.assumption(assumption)));
         lines.extend(functions.iter().map(|function| format!("\n{}", self.function(function).trim_end())));
         lines.push("end\n".into());
         head.join("\n") + "\n" + &super::prune::prune(&definitions, &lines.join("\n"))
+    }
+
+    fn assumption(self, Assumption { at, claim, about }: &Assumption) -> String {
+        let claim = match claim {
+            Claim::Equals(id, answer) => format!("{} = {}", term(*id), answer.get() as i128),
+            Claim::Standard(ty, name) => {
+                let word = word_for(TYPES, &Type::Int(*name)).expect("each named integer has a word");
+                format!("type {} = {word}", self.type_name(*ty))
+            }
+            Claim::Macro(name, Some(body)) => format!("macro {} = {}", quoted(name), quoted(body)),
+            Claim::Macro(name, None) => format!("macro {} undefined", quoted(name)),
+            Claim::Model(name) => format!("model {}", quoted(name)),
+            Claim::NotModel(name) => format!("not model {}", quoted(name)),
+        };
+        format!(
+            "assume {claim}{}{}",
+            spaced((!about.is_empty()).then(|| format!("about {}", quoted(about)))),
+            place(*at)
+        )
     }
 
     fn type_name(self, ty: TypeId) -> String {
@@ -128,6 +143,7 @@ impl Printer<'_> {
             Type::Enum { bits, negative, packed } => {
                 format!("enum {bits}{}{}", spaced(negative.then_some("negative")), spaced(packed.then_some("packed")))
             }
+            Type::Sized { bits, signed } => format!("sized {}{}", term(bits), spaced((!signed).then_some("unsigned"))),
             Type::Array(element, count) => format!("array {} {}", name(element), term(count)),
             Type::Record(record) => format!("record r{}", record.index()),
             Type::Aligned(ty, align) => format!("aligned {} {}", name(ty), term(align)),

@@ -6,11 +6,12 @@ mod dependencies;
 use std::path::{Path, PathBuf};
 
 use weir_frontend::c::{Header, Listing};
+use weir_graph::text::Printer;
 
 use super::{Failure, check_is_no_input, write};
-use crate::driver::{assemble, compile, compile_object, conclude, temporary_folder, translate};
+use crate::driver::{assemble, compile, compile_object, conclude, restructure_to_store, temporary_folder, translate};
 use crate::options::Options;
-use crate::pipeline::Product;
+use crate::pipeline::{Compiled, Product};
 use crate::report::FunctionReport;
 use crate::source::{Language, Source};
 use crate::toolchain;
@@ -119,7 +120,10 @@ impl Call {
         let files = unit.module.files.clone();
         let compiled = match self.stop {
             Stop::Rules | Stop::Preprocessed | Stop::Checked => return self.write_rule(path, &headers),
-            Stop::Graph => compile(unit, &self.options, Product::Graph, &())?,
+            Stop::Graph => {
+                let text = Printer { module: &restructure_to_store(unit, &source, &self.options)? }.whole();
+                Compiled { bytes: text.into_bytes(), ..Compiled::default() }
+            }
             Stop::Assembly => compile(unit, &self.options, Product::Assembly, &())?,
             Stop::Object | Stop::Linked => compile_object(unit, &self.options)?,
         };

@@ -42,6 +42,7 @@ impl Words<'_> {
             }
             Type::Literal { .. } => "literal".into(),
             Type::Enum { .. } => "enum".into(),
+            Type::Sized { .. } => "sized".into(),
             _ => self.printer().ty(Ty::Portable(id)),
         }
     }

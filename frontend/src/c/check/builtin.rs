@@ -344,6 +344,7 @@ impl Checker<'_> {
         match self.types.kind(ty) {
             Kind::Unsupported(feature) => refuse!(place, "{feature}"),
             Kind::Array(..) => fail!(place, "'va_arg' cannot read an array"),
+            Kind::VaList if self.types.model().va_list.is_array => fail!(place, "'va_arg' cannot read an array"),
             _ if !self.types.is_complete(ty) => {
                 fail!(place, "'va_arg' cannot read the incomplete type '{}'", self.describe(ty))
             }
@@ -410,15 +411,13 @@ impl Checker<'_> {
                 self.apply(Op::Sub, above, below, place)
             }
             FloatClass::Normal => {
-                let Kind::Float(name) = self.types.kind(ty) else { unreachable!("the argument was checked") };
-                let size = self.types.size_term(ty);
-                self.types.answer(size, place);
-                let least = match self.types.model().float(name) {
-                    FloatFormat::Binary32 => "0x1p-126",
-                    FloatFormat::Binary64 => "0x1p-1022",
-                    FloatFormat::Extended80 | FloatFormat::Binary128 => "0x1p-16382",
-                };
-                let least = self.float(ty, least, place);
+                let mut least = self.float_term(ty, "0x1p-16382");
+                for (bytes, text) in [(8, "0x1p-1022"), (4, "0x1p-126")] {
+                    let (size, bytes) = (self.types.size_term(ty), self.types.int_term(self.types.size, bytes));
+                    let (is_so_wide, own) = (self.types.comparison(Op::Eq, size, bytes), self.float_term(ty, text));
+                    least = self.types.graph.term(weir_graph::Term::Choose(is_so_wide, own, least));
+                }
+                let least = self.node(Form::Constant(least), ty, place);
                 let (large, finite) =
                     (self.apply(Op::Le, least, magnitude, place), self.apply(Op::Lt, magnitude, infinity, place));
                 self.apply(Op::And, large, finite, place)

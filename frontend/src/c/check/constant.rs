@@ -47,7 +47,7 @@ impl Checker<'_> {
         };
         let truth = self.truth(term);
         if self.wants_constant {
-            return Some(self.types.answer(truth, self.place_of(value)) != 0);
+            return Some(self.types.answer(truth, "the truth of this condition", self.place_of(value)) != 0);
         }
         self.types.is_settled(truth).then(|| self.types.peek(truth) != 0)
     }
@@ -64,7 +64,7 @@ impl Checker<'_> {
     /// The value of an integer constant expression, which the module assumes from now on.
     pub(crate) fn integer_answer(&mut self, expression: ExpressionId, what: &str) -> Result<i128> {
         let term = self.integer_term(expression, what)?;
-        Ok(self.types.answer(term, self.place_of(expression)))
+        Ok(self.types.answer(term, what, self.place_of(expression)))
     }
 
     /// The constant that a `const` variable holds, which gcc accepts in an initializer.
@@ -107,7 +107,7 @@ impl Checker<'_> {
                     (self.types.size_term(self.type_of(object)), self.types.plain_term(self.types.ptrdiff));
                 let each = self.types.graph.term(Term::Unary(Op::Convert, int, each));
                 let index = self.types.graph.term(Term::Binary(Op::Div, int, self.constant(bytes)?, each));
-                (array, u64::try_from(self.types.answer(index, self.place_of(object))).ok()?)
+                (array, u64::try_from(self.types.answer(index, "this index", self.place_of(object))).ok()?)
             }
             _ => return None,
         };

@@ -6,7 +6,7 @@ use super::Checker;
 use crate::c::diagnostic::{Result, fail, refuse};
 use crate::c::source::Place;
 use crate::c::tree::{ExpressionId, Form, Initializer};
-use crate::c::types::{Kind, Type, rank, with_sign};
+use crate::c::types::{Kind, Type};
 
 impl Checker<'_> {
     pub(super) fn is_lvalue(&self, expression: ExpressionId) -> bool {
@@ -97,15 +97,7 @@ impl Checker<'_> {
 
     pub(super) fn promoted_type(&mut self, ty: Type, width: Option<u8>) -> Type {
         let Some(name) = self.types.integer(ty).filter(|_| ty != self.types.int) else { return ty };
-        let int_bits = self.types.model().int_bits;
-        let (bits, signed) = self.types.model().integer(name);
-        let promoted = match width.unwrap_or(bits) {
-            bits if bits < int_bits => IntName::Int,
-            bits if bits == int_bits && (width.is_some() || rank(name) < rank(IntName::Int)) => {
-                with_sign(IntName::Int, signed)
-            }
-            _ => name,
-        };
+        let promoted = self.types.model().promoted_name(name, width);
         let term = self.types.plain_term(ty);
         let term = match (width, self.types.graph[term]) {
             (Some(width), _) => graph::Type::PromotedField(term, width),
@@ -151,11 +143,7 @@ impl Checker<'_> {
             }
             (Kind::Float(_), _) => return left,
             (_, Kind::Float(_)) => return right,
-            (Kind::Int(a), Kind::Int(b)) => {
-                let (low, high) = if rank(a) < rank(b) { (a, b) } else { (b, a) };
-                let ((low_bits, low_signed), (high_bits, high_signed)) = (model.integer(low), model.integer(high));
-                Kind::Int(with_sign(high, high_signed && (low_signed || high_bits > low_bits)))
-            }
+            (Kind::Int(a), Kind::Int(b)) => Kind::Int(model.common_name(a, b)),
             _ => unreachable!("the operands are promoted arithmetic values"),
         };
         let (a, b) = (self.types.plain_term(left), self.types.plain_term(right));
@@ -167,7 +155,7 @@ impl Checker<'_> {
         let term = match (absorbs(a, b), absorbs(b, a)) {
             (true, _) => self.types.graph[a],
             (_, true) => self.types.graph[b],
-            _ => graph::Type::Common(a.min(b), a.max(b)),
+            _ => graph::Type::Common(a, b),
         };
         self.types.symbolic(kind, term)
     }
@@ -224,7 +212,7 @@ impl Checker<'_> {
 
     fn pointer_doubt(&mut self, from: Type, to: Type) -> Option<&'static str> {
         let types = &self.types;
-        let differ_in_sign = types.integer(from).zip(types.integer(to)).is_some_and(|(a, b)| rank(a) == rank(b));
+        let differ_in_sign = types.integer(from).zip(types.integer(to)).is_some_and(|(a, b)| a.rank() == b.rank());
         if !(types.is_void(from)
             || types.is_void(to)
             || differ_in_sign

@@ -5,10 +5,8 @@ use weir_graph::Op;
 
 use super::statement::Body;
 use super::{Checker, Declarator, Derivation, Entity, Parameters, Specifiers, Storage, Written};
-use crate::c::OWN_HEADERS;
 use crate::c::diagnostic::{Fault, Result, fail, refuse};
 use crate::c::names::Name;
-use crate::c::preprocess::portable_typedef;
 use crate::c::source::Place;
 use crate::c::tree::{
     Definition, ExpressionId, Form, Function, Initializer, LocalId, Marks, Purpose, Statement, SymbolId, SymbolScope,
@@ -126,17 +124,8 @@ impl Checker<'_> {
         Ok(Declared::Symbol(symbol))
     }
 
-    fn typedef(&mut self, mut ty: Type, declarator: &Declarator) -> Result<()> {
+    fn typedef(&mut self, ty: Type, declarator: &Declarator) -> Result<()> {
         let Declarator { name, place, .. } = *declarator;
-        if self.types.pinned.is_none()
-            && self.sources.inclusion(place.offset).path.starts_with(OWN_HEADERS)
-            && let Some(portable) = portable_typedef(&self.names.text(name))
-        {
-            ty = self.types.integer_type(portable);
-            if self.options.unsigned_bit_fields {
-                ty = self.types.variant(ty, |entry| entry.says_signed = true);
-            }
-        }
         let ty = self.decorate(ty, &declarator.attributes);
         match self.scopes.find(name, false) {
             Some((Entity::Typedef(earlier), true)) if self.compatible(earlier, ty) => Ok(()),

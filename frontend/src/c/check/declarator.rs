@@ -9,7 +9,7 @@ use crate::c::names::Name;
 use crate::c::source::Place;
 use crate::c::token::{Keyword, Kind as TokenKind, Token};
 use crate::c::tree::{Attributes, ExpressionId, Form, LocalId};
-use crate::c::types::{Kind, Length, Prototype, Type, with_sign};
+use crate::c::types::{Kind, Length, Prototype, Type};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Storage {
@@ -117,7 +117,7 @@ pub(crate) struct Parameter {
 impl Checker<'_> {
     pub(crate) fn base_type(&mut self, base: &BaseType, place: Place) -> Result<Type> {
         let word = base.word.map(|token| if let TokenKind::Keyword(word) = token.kind { word } else { Keyword::Int });
-        let integer = |name| Kind::Int(with_sign(name, base.signed != Some(false)));
+        let integer = |name: IntName| Kind::Int(name.with_sign(base.signed != Some(false)));
         let exact = |format| Kind::Float(FloatName::Exact(format));
         let kind = match (word, base.shorts, base.longs, base.signed) {
             (None, 0, 0, None) if !base.complex => return Ok(base.named.unwrap_or(self.types.int)),
@@ -229,6 +229,9 @@ impl Checker<'_> {
             if self.types.peek(term) < 0 {
                 fail!(place, "the length of this array is negative");
             }
+            let zero = self.types.int_term(self.type_of(length), 0);
+            let is_negative = self.types.comparison(graph::Op::Lt, term, zero);
+            self.types.answer(is_negative, "whether the length of this array is negative", place);
             return Ok(Length::Fixed(term));
         }
         if self.scopes.depth() == 0 {

@@ -116,7 +116,7 @@ impl Checker<'_> {
         if !self.has_part(ty, units.len() as u64 - 1, place)
             && let Kind::Array(_, Length::Fixed(length)) = self.types.kind(ty)
         {
-            let length = self.types.answer(length, place) as usize;
+            let length = self.types.answer(length, "the length of this array", place) as usize;
             if length + 1 < units.len() {
                 self.warn(place, format!("this string is too long for '{}'", self.describe(ty)));
             }
@@ -136,7 +136,7 @@ impl Checker<'_> {
                 let (index, wide) = (self.types.int_term(wide, index.into()), self.types.plain_term(wide));
                 let length = self.types.graph.term(Term::Unary(Op::Convert, wide, length));
                 let inside = self.types.graph.term(Term::Binary(Op::Lt, int, index, length));
-                self.types.answer(inside, place) != 0
+                self.types.answer(inside, "whether this initializer fits its array", place) != 0
             }
             Kind::Array(..) => true,
             Kind::Record(tag) => index < self.types.tags[tag].members.len() as u64,

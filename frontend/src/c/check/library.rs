@@ -143,7 +143,7 @@ impl Checker<'_> {
             b'q' => return types.integer_type(IntName::LongLong),
             b'z' => return types.size,
             b'r' => return types.make(Kind::Float(float)),
-            b'a' if !types.model().va_list.is_array => return types.make(Kind::VaList),
+            b'a' if !self.has_array_lists => return types.make(Kind::VaList),
             b'a' => types.make(Kind::VaList),
             b'p' => types.void,
             b'k' => types.void.with(Type::CONST),
@@ -197,7 +197,7 @@ impl Checker<'_> {
             (b"alloca", &[size]) if integer(size) && gives_pointer => {
                 let size = self.convert(size, self.types.size);
                 self.body.calls_alloca = true;
-                self.operation(Op::Alloca(self.types.model().max_align as u32), &[size], result, place)
+                self.operation(Op::Alloca(1), &[size], result, place)
             }
             (b"strlen", &[text]) if self.types.is_integer(result) => {
                 let Some(length) = self.literal_text(text).map(<[i64]>::len) else { return Ok(None) };

@@ -23,7 +23,7 @@ mod statement;
 mod wide_field;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use weir_graph::{IntName, TermId, Visibility};
+use weir_graph::{Claim, IntName, TermId, Visibility};
 
 use super::diagnostic::{Fault, Result, fail};
 use super::names::{Name, Names};
@@ -132,6 +132,8 @@ pub(crate) struct Checker<'a> {
     numbers: FxHashMap<Name, (TermId, Type)>,
     /// The results of arithmetic in the width of a wide bit-field, with that width.
     narrowed: FxHashMap<ExpressionId, u8>,
+    /// Whether `va_list` is an array. In a portable module it never is, and `bind` makes it one where the target does.
+    has_array_lists: bool,
     /// Of the function being defined.
     body: statement::Body,
 }
@@ -161,13 +163,10 @@ impl<'a> Checker<'a> {
             strings: FxHashMap::default(),
             numbers: FxHashMap::default(),
             narrowed: FxHashMap::default(),
+            has_array_lists: input.model.va_list.is_array && target_uses.pinned.is_some(),
             body: statement::Body::default(),
         };
-        for &(name, place) in &target_uses.measures {
-            if let Some((term, _)) = checker.measure(name) {
-                checker.types.answer(term, place);
-            }
-        }
+        checker.take_over(target_uses);
         let va_list = checker.va_list_type();
         checker.scopes.bind(checker.names.intern(b"__builtin_va_list"), Entity::Typedef(va_list));
         for (name, signed) in
@@ -177,6 +176,23 @@ impl<'a> Checker<'a> {
             checker.scopes.bind(checker.names.intern(name.as_bytes()), Entity::Typedef(ty));
         }
         checker
+    }
+
+    /// Assumes what the preprocessor has read of the target, and gives the types that it has left as names.
+    fn take_over(&mut self, uses: &TargetUses) {
+        for (name, body, place) in &uses.macros {
+            self.types.assume(Claim::Macro(self.names.text(*name).into_owned(), body.clone()), "", *place);
+        }
+        for &(name, place) in &uses.measures {
+            if let Some((term, _)) = self.measure(name) {
+                self.types.answer(term, &format!("the macro {}", self.names.text(name)), place);
+            }
+        }
+        for &(name, integer) in &uses.types {
+            let (ty, says_signed) = (self.types.integer_type(integer), self.options.unsigned_bit_fields);
+            let ty = self.types.variant(ty, |entry| entry.says_signed = says_signed);
+            self.scopes.bind(name, Entity::Typedef(ty));
+        }
     }
 
     /// Completes what the end of the file completes.
@@ -200,7 +216,7 @@ impl<'a> Checker<'a> {
 
     fn va_list_type(&mut self) -> Type {
         let list = self.types.make(Kind::VaList);
-        if self.types.model().va_list.is_array { self.types.fixed_array(list, 1) } else { list }
+        if self.has_array_lists { self.types.fixed_array(list, 1) } else { list }
     }
 
     pub(crate) fn warn(&mut self, place: Place, message: String) {

@@ -1,15 +1,16 @@
 //! `__builtin_add_overflow` and its relatives, as plain arithmetic and comparisons.
 //!
 //! The operation is done in the narrowest type that holds both operands and the result. It overflows if it does so
-//! there, or if the outcome does not survive the conversion to the result's type.
+//! there, or if the outcome does not survive the conversion to the result's type. Widths are terms, so the check is
+//! the narrowest on each target.
 
-use weir_graph::{IntName, Op};
+use weir_graph::{self as graph, IntName, Op, Term, TermId};
 
 use super::Checker;
 use crate::c::diagnostic::{Result, fail, refuse};
 use crate::c::source::Place;
 use crate::c::tree::{ExpressionId, Form};
-use crate::c::types::{Kind, Type, with_sign};
+use crate::c::types::{Kind, Type};
 
 /// The operation, the type that the name fixes if any, and whether the result is stored.
 pub(super) fn lookup(name: &str) -> Option<(Op, Option<IntName>, bool)> {
@@ -24,48 +25,96 @@ pub(super) fn lookup(name: &str) -> Option<(Op, Option<IntName>, bool)> {
             "ll" => IntName::LongLong,
             _ => return None,
         };
-        (stores && matches!(sign, "s" | "u")).then(|| (op, Some(with_sign(ty, sign == "s")), stores))
+        (stores && matches!(sign, "s" | "u")).then(|| (op, Some(ty.with_sign(sign == "s")), stores))
     })
 }
 
 /// The values of an integer type.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 struct Range {
-    bits: u32,
+    /// A `size_t`, which may differ between targets.
+    bits: TermId,
     signed: bool,
 }
 
-impl Range {
-    /// The bits that these values need in a type that is signed or not.
-    fn bits_as(self, signed: bool) -> u32 {
-        self.bits + u32::from(signed && !self.signed)
-    }
+/// One way to do a checked operation.
+#[derive(Clone, Copy)]
+struct Plan {
+    op: Op,
+    working: Range,
+    /// Whether the operation cannot overflow in the working type.
+    is_exact: bool,
+    result: Type,
 }
 
 impl Checker<'_> {
+    fn bits(&mut self, count: u32) -> TermId {
+        self.types.int_term(self.types.size, count.into())
+    }
+
+    fn combine(&mut self, op: Op, left: TermId, right: TermId) -> TermId {
+        let size = self.types.plain_term(self.types.size);
+        self.types.graph.term(Term::Binary(op, size, left, right))
+    }
+
+    fn width_of(&mut self, ty: Type) -> TermId {
+        let (bytes, eight) = (self.types.size_term(ty), self.bits(8));
+        self.combine(Op::Mul, bytes, eight)
+    }
+
     fn range(&mut self, ty: Type, place: Place) -> Result<Range> {
-        let Some(name) = self.types.integer(ty) else {
-            fail!(place, "expected an integer, not '{}'", self.describe(ty))
-        };
-        let term = self.types.plain_term(ty);
-        let max = self.types.graph.term(weir_graph::Term::Max(term));
-        self.types.answer(max, place);
-        let (bits, signed) = self.types.model().integer(name);
-        Ok(Range { bits: bits.into(), signed })
+        if !self.types.is_integer(ty) {
+            fail!(place, "expected an integer, not '{}'", self.describe(ty));
+        }
+        let (term, zero) = (self.types.plain_term(ty), self.types.int_term(ty, 0));
+        let least = self.types.graph.term(Term::Min(term));
+        let is_signed = self.types.comparison(Op::Lt, least, zero);
+        Ok(Range {
+            bits: self.width_of(ty),
+            signed: self.types.answer(is_signed, "whether this is signed", place) != 0,
+        })
     }
 
     /// The range of an operand. A constant that is not negative fits a signed or an unsigned type alike.
     fn operand_range(&mut self, value: ExpressionId) -> Result<Range> {
-        let place = self.place_of(value);
-        let range = self.range(self.type_of(value), place)?;
-        Ok(match self.constant(value).map(|term| self.types.answer(term, place)) {
-            Some(constant @ 0..) => Range { bits: 128 - constant.leading_zeros(), signed: false },
-            _ => range,
-        })
+        let known = self.constant(value).filter(|&term| self.types.is_settled(term));
+        match known.map(|term| self.types.peek(term)) {
+            Some(constant @ 0..) if self.types.is_integer(self.type_of(value)) => {
+                Ok(Range { bits: self.bits(128 - constant.leading_zeros()), signed: false })
+            }
+            _ => self.range(self.type_of(value), self.place_of(value)),
+        }
     }
 
-    fn exact(&mut self, bits: u32, signed: bool) -> Type {
-        self.types.integer_type(IntName::Exact { bits: bits as u8, signed })
+    /// The bits that some values need in a type that is signed or not.
+    fn bits_as(&mut self, range: Range, signed: bool) -> TermId {
+        let extra = self.bits((signed && !range.signed).into());
+        self.combine(Op::Add, range.bits, extra)
+    }
+
+    /// The narrowest type with so many bits.
+    fn sized(&mut self, bits: TermId, signed: bool) -> Type {
+        let term = graph::Type::Sized { bits, signed };
+        let sized = self.types.graph.intern(term);
+        let size = self.types.graph.term(Term::SizeOf(sized));
+        let here = IntName::Exact { bits: 8 * self.types.peek(size) as u8, signed };
+        match self.types.is_settled(size) {
+            true => self.types.integer_type(here),
+            false => self.types.symbolic(Kind::Int(self.types.model().standard_name(here)), term),
+        }
+    }
+
+    /// Whether the target has an integer type with so many bits.
+    fn is_available(&mut self, bits: TermId) -> TermId {
+        let (model, mut widest) = (self.types.model().clone(), self.bits(64));
+        if model.has_int128 == (model.pointer_bits == 64) {
+            let pointer = self.width_of(self.types.void_pointer);
+            let twice = self.combine(Op::Add, pointer, pointer);
+            widest = self.types.larger(widest, twice);
+        } else if model.has_int128 {
+            widest = self.bits(128);
+        }
+        self.types.comparison(Op::Le, bits, widest)
     }
 
     pub(super) fn overflow(
@@ -84,20 +133,63 @@ impl Checker<'_> {
             }
         }
         let target = if stores { self.dereference(result, place)? } else { result };
-        let ty = self.type_of(target).unqualified();
-        let (a, b, wanted) =
-            (self.operand_range(operands[0])?, self.operand_range(operands[1])?, self.range(ty, place)?);
-        let signed = a.signed || b.signed || wanted.signed;
-        let widest = if self.types.model().has_int128 { 128 } else { 64 };
-        let mut bits = [a, b, wanted].iter().fold(8, |bits, range| bits.max(range.bits_as(signed))).next_power_of_two();
-        if bits > widest {
+        let result = self.type_of(target).unqualified();
+        let ranges = [self.operand_range(operands[0])?, self.operand_range(operands[1])?, self.range(result, place)?];
+        let signed = ranges.iter().any(|range| range.signed);
+        let [a, b, wanted] = ranges.map(|range| self.bits_as(range, signed));
+        let bits = [a, b].into_iter().fold(wanted, |most, bits| self.types.larger(most, bits));
+        let fits = self.is_available(bits);
+        if self.types.answer(fits, "whether an integer type holds all these values", place) == 0 {
+            let widest = if self.types.model().has_int128 { 128 } else { 64 };
             refuse!(place, "an overflow check that mixes signed values with unsigned ones of {widest} bits");
         }
-        let product = (a.bits_as(signed) + b.bits_as(signed)).next_power_of_two();
-        let holds_product = op == Op::Mul && product <= widest;
-        bits = if holds_product { bits.max(product) } else { bits };
+        let plan = Plan { op, working: Range { bits, signed }, is_exact: false, result };
+        let [narrowed, overflows] = match op {
+            Op::Mul => self.product(plan, [a, b], operands, place)?,
+            _ => self.checked(plan, operands, place)?,
+        };
+        let bool = self.types.make(Kind::Bool);
+        let overflows = self.convert(overflows, bool);
+        if !stores {
+            return Ok(overflows);
+        }
+        let store = self.assign(target, narrowed, place)?;
+        Ok(self.node(Form::Comma(store, overflows), bool, place))
+    }
 
-        let (working, wrapping) = (self.exact(bits, signed), self.exact(bits, false));
+    /// Multiplies in a type that holds the whole product, on the targets that have one.
+    fn product(
+        &mut self,
+        plan: Plan,
+        [a, b]: [TermId; 2],
+        operands: [ExpressionId; 2],
+        place: Place,
+    ) -> Result<[ExpressionId; 2]> {
+        let product = self.combine(Op::Add, a, b);
+        let (fits, bits) = (self.is_available(product), self.types.larger(product, plan.working.bits));
+        let exact = Plan { working: Range { bits, ..plan.working }, is_exact: true, ..plan };
+        if self.types.is_settled(fits) {
+            let plan = if self.types.peek(fits) != 0 { exact } else { plan };
+            return self.checked(plan, operands, place);
+        }
+        let operands = operands.map(|operand| self.share(operand));
+        let (mut results, others) = (self.checked(exact, operands, place)?, self.checked(plan, operands, place)?);
+        for (result, other) in results.iter_mut().zip(others) {
+            let fits = self.node(Form::Constant(fits), self.types.int, place);
+            *result = self.conditional(fits, Some(*result), other, place)?;
+            for operand in operands {
+                if self.constant(operand).is_none() {
+                    *result = self.comma(operand, *result, place)?;
+                }
+            }
+        }
+        Ok(results)
+    }
+
+    /// The outcome in the result's type, and whether that is not the true one.
+    fn checked(&mut self, plan: Plan, operands: [ExpressionId; 2], place: Place) -> Result<[ExpressionId; 2]> {
+        let Plan { op, working: Range { bits, signed }, is_exact, result } = plan;
+        let (working, wrapping) = (self.sized(bits, signed), self.sized(bits, false));
         let [left, right] = operands.map(|operand| {
             let converted = self.convert(operand, working);
             self.share(converted)
@@ -107,20 +199,17 @@ impl Checker<'_> {
         let outcome = self.convert(outcome, working);
         let outcome = self.share(outcome);
         let mut overflows =
-            if holds_product { None } else { Some(self.wraps(op, signed, [left, right, outcome], place)?) };
-        let narrowed = self.convert(outcome, ty);
-        if wanted != (Range { bits, signed }) || overflows.is_none() {
+            if is_exact { None } else { Some(self.wraps(op, signed, [left, right, outcome], place)?) };
+        let narrowed = self.convert(outcome, result);
+        let terms = [working, result].map(|ty| self.types.plain_term(ty));
+        let is_same =
+            self.types.everywhere(|layout, _| layout.scalar(terms[0]) == layout.scalar(terms[1])).all(|it| it);
+        if !is_same || overflows.is_none() {
             let restored = self.convert(narrowed, working);
             let changed = self.apply(Op::Ne, restored, outcome, place);
             overflows = Some(overflows.map_or(changed, |wrapped| self.apply(Op::Or, wrapped, changed, place)));
         }
-        let bool = self.types.make(Kind::Bool);
-        let overflows = self.convert(overflows.expect("one of the two tests was made"), bool);
-        if !stores {
-            return Ok(overflows);
-        }
-        let store = self.assign(target, narrowed, place)?;
-        Ok(self.node(Form::Comma(store, overflows), bool, place))
+        Ok([narrowed, overflows.expect("one of the two tests was made")])
     }
 
     /// Whether `outcome`, the wrapped result of an operation on two values of its type, is not the true one.

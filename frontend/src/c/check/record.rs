@@ -9,7 +9,7 @@ use crate::c::names::Name;
 use crate::c::source::Place;
 use crate::c::token::Token;
 use crate::c::tree::{Attributes, ExpressionId, Marks};
-use crate::c::types::{Kind, Length, Member, Tag, TagId, Type, standard_name, with_sign};
+use crate::c::types::{Kind, Length, Member, Tag, TagId, Type};
 
 /// A member as declared.
 pub(crate) struct Field {
@@ -87,7 +87,7 @@ impl Checker<'_> {
             && !attributes.marks.contains(Marks::SAYS_SIGNED)
         {
             let unsigned = graph::Type::Unsigned(self.types.plain_term(ty));
-            ty = self.types.symbolic(Kind::Int(with_sign(name, false)), unsigned).with(ty.qualifiers);
+            ty = self.types.symbolic(Kind::Int(name.with_sign(false)), unsigned).with(ty.qualifiers);
         }
         if let Some(refusal) = &attributes.refused {
             return Err(refusal.clone());
@@ -128,7 +128,7 @@ impl Checker<'_> {
                         self.types.int_term(self.types.size, width.div_ceil(8).into()),
                     );
                     let fits = self.types.graph.term(graph::Term::Binary(graph::Op::Le, int, bytes, size));
-                    self.types.answer(fits, place);
+                    self.types.answer(fits, "whether this bit-field fits its type", place);
                 }
                 Ok(width)
             }
@@ -222,7 +222,7 @@ impl Checker<'_> {
         }
         if i16::try_from(value).is_err() {
             let int_size = self.types.size_term(self.types.int);
-            self.types.answer(int_size, name.place);
+            self.types.answer(int_size, "the size of 'int', which decides the type of this enumerator,", name.place);
         }
         let ty = match self.fits_int(value) {
             true => self.types.int,
@@ -259,7 +259,7 @@ impl Checker<'_> {
         }
         let term = self.types.graph.intern(graph::Type::Enum { bits, negative, packed });
         let exact = IntName::Exact { bits: 8 * self.types.layout().size(term) as u8, signed: negative };
-        self.types.tags[tag].underlying = standard_name(self.types.model(), exact);
+        self.types.tags[tag].underlying = self.types.model().standard_name(exact);
         self.types.tags[tag].term = Some(term);
         let ty = self.tagged_type(tag);
         for (name, value) in list.values {

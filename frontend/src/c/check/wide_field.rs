@@ -42,7 +42,8 @@ impl Checker<'_> {
         let other_type = self.promoted_type(self.type_of(other), self.bit_width(other));
         self.types.integer(other_type)?;
         let size = self.types.size_term(other_type);
-        (8 * self.types.answer(size, self.place_of(other)) < field.width.into()).then_some(field)
+        (8 * self.types.answer(size, "the size of this operand", self.place_of(other)) < field.width.into())
+            .then_some(field)
     }
 
     /// Converts a value to the type of a wide bit-field, if one is given. A signed one cannot overflow.

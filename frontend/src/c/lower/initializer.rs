@@ -1,6 +1,6 @@
 //! Initializers: the contents of static objects, and the stores that fill automatic ones.
 
-use weir_graph::{self as graph, Flags, IntName, Op};
+use weir_graph::{self as graph, Flags, IntName, Op, Term, TermId};
 
 use super::Lowering;
 use super::object::Object;
@@ -57,11 +57,7 @@ impl Lowering<'_> {
                 self.types.peek(length) as usize
             }
             (_, Kind::Record(tag)) if self.types.tags[tag].is_union() => return false,
-            (_, Kind::Record(tag))
-                if self.has_padding(ty) || self.types.tags[tag].members.iter().any(|it| it.width.is_some()) =>
-            {
-                return false;
-            }
+            (_, Kind::Record(tag)) if self.types.tags[tag].members.iter().any(|it| it.width.is_some()) => return false,
             (_, Kind::Record(tag)) => self.types.tags[tag].members.len(),
             _ => return false,
         };
@@ -73,11 +69,41 @@ impl Lowering<'_> {
         }
     }
 
-    /// C leaves padding unspecified, but programs compare and hash records whole, so it is cleared.
-    fn has_padding(&mut self, ty: Type) -> bool {
-        let Kind::Record(tag) = self.types.kind(ty) else { return false };
-        let members = self.types.tags[tag].members.clone();
-        members.iter().map(|member| self.types.size_here(member.ty)).sum::<u64>() != self.types.size_here(ty)
+    /// The bytes of an object that are not padding.
+    fn data_size(&mut self, ty: Type) -> TermId {
+        let size = self.types.plain_term(self.types.size);
+        match self.types.kind(ty) {
+            Kind::Array(element, Length::Fixed(length)) => {
+                let (each, length) =
+                    (self.data_size(element), self.types.graph.term(Term::Unary(Op::Convert, size, length)));
+                self.types.graph.term(Term::Binary(Op::Mul, size, each, length))
+            }
+            Kind::Record(tag) if !self.types.tags[tag].is_union() && !self.data_sizes.contains_key(&tag) => {
+                let mut sum = self.types.int_term(self.types.size, 0);
+                for member in self.types.tags[tag].members.clone().into_iter().filter(|it| it.width.is_none()) {
+                    let part = self.data_size(member.ty);
+                    sum = self.types.graph.term(Term::Binary(Op::Add, size, sum, part));
+                }
+                *self.data_sizes.entry(tag).or_insert(sum)
+            }
+            Kind::Record(tag) if !self.types.tags[tag].is_union() => self.data_sizes[&tag],
+            _ => self.types.size_term(ty),
+        }
+    }
+
+    /// How many bytes of an object to clear before its parts are stored, unless that is none on every target. C leaves
+    /// padding unspecified, but programs compare and hash records whole, so it is cleared.
+    fn bytes_to_clear(&mut self, initializer: &Initializer, ty: Type) -> Option<TermId> {
+        let size = self.types.size_term(ty);
+        if !self.covers(initializer, ty) {
+            return Some(size);
+        }
+        let (data, none) = (self.data_size(ty), self.types.int_term(self.types.size, 0));
+        let is_padded = self.types.comparison(Op::Ne, data, size);
+        match self.types.is_settled(is_padded) {
+            true => (self.types.peek(is_padded) != 0).then_some(size),
+            false => Some(self.types.graph.term(Term::Choose(is_padded, size, none))),
+        }
     }
 }
 
@@ -98,14 +124,15 @@ impl Body<'_, '_> {
                 self.store_parts(object, ty, initializer)
             };
         }
-        let size = self.unit.types.size_here(ty);
+        let term = self.unit.types.plain_term(ty);
+        let size = self.unit.types.everywhere(|layout, _| layout.size(term)).min().unwrap_or(0);
         if self.unit.constants_in(initializer).is_some_and(|count| count >= COPIED_FROM && size / count <= 32) {
             return self.copy_constant(object, initializer, ty);
         }
-        if !self.unit.covers(initializer, ty) {
+        if let Some(size) = self.unit.bytes_to_clear(initializer, ty) {
             let byte = self.unit.types.integer_type(IntName::UnsignedChar);
             let zero = self.integer(byte, 0);
-            self.in_bulk(Op::Fill, [object.address(), zero], ty, object.flags());
+            self.in_bulk_of(Op::Fill, [object.address(), zero], (ty, size), object.flags());
         }
         self.store_parts(object, ty, initializer)
     }
@@ -115,7 +142,7 @@ impl Body<'_, '_> {
         let (contents, term) = (self.unit.static_contents(initializer, ty)?, self.unit.types.term(ty));
         let (global, pointer) = (self.unit.add_unnamed(term, true, contents), self.pointer());
         let (source, mut flags) = (self.flow.compute(Op::Global(global), pointer, Flags::empty(), &[]), object.flags());
-        flags.set(Flags::FLASH, self.unit.options.extensions.flash);
+        flags.set(Flags::FLASH, self.unit.may_have_flash());
         self.copy(object.address(), source, ty, flags);
         Ok(())
     }

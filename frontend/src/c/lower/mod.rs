@@ -21,7 +21,7 @@ use super::diagnostic::{Result, fail, refuse};
 use super::names::{Name, Names};
 use super::source::{Place, Sources};
 use super::tree::{Definition, Marks, Program, Symbol, SymbolId, SymbolScope};
-use super::types::{Arity, Type, Types};
+use super::types::{Arity, TagId, Type, Types};
 use super::{Options, Unit};
 use crate::flow::Flow;
 
@@ -39,6 +39,8 @@ struct Lowering<'a> {
     /// Symbols whose definitions are still to be lowered, each with the global that is to have it.
     needed: Vec<(SymbolId, GlobalId)>,
     flows: Vec<(u32, Flow)>,
+    /// See [`Lowering::data_size`].
+    data_sizes: FxHashMap<TagId, TermId>,
     /// By the address of the file's path.
     files: FxHashMap<*const u8, u16>,
 }
@@ -62,6 +64,7 @@ pub(crate) fn lower(
         copies: FxHashMap::default(),
         needed: Vec::new(),
         flows: Vec::new(),
+        data_sizes: FxHashMap::default(),
         files: FxHashMap::default(),
     };
     lowering.location(Place::default());
@@ -107,13 +110,11 @@ fn vector_sections(vectors: u64, options: &Options) -> impl Iterator<Item = Stri
 
 impl Lowering<'_> {
     fn finish(mut self) -> Unit {
-        let model = self.types.pinned.map(|place| (Claim::Model(self.types.model().name.clone()), place));
-        let answers = std::mem::take(&mut self.types.assumptions)
-            .into_iter()
-            .map(|(term, value, place)| (Claim::Equals(term, value), place));
-        for (claim, place) in answers.chain(model) {
+        let name = self.types.model().name.clone();
+        let model = self.types.pinned.map(|pin| (Claim::Model(name), pin.reason.to_owned(), pin.place));
+        for (claim, about, place) in model.into_iter().chain(std::mem::take(&mut self.types.assumptions)) {
             let at = self.location(place);
-            self.module.assumptions.push(Assumption { at, claim });
+            self.module.assumptions.push(Assumption { at, claim, about });
         }
         self.flows.sort_by_key(|&(order, _)| order);
         let module = Module { types: self.types.graph, ..self.module };
@@ -298,7 +299,7 @@ impl Lowering<'_> {
             effects,
             duties: symbol.attributes.duties,
             rounding,
-            align: symbol.attributes.align.map(|bytes| self.types.answer(bytes, symbol.place) as u32),
+            align: symbol.attributes.align.map(|bytes| self.types.answer(bytes, "this alignment", symbol.place) as u32),
         })
     }
 
@@ -323,6 +324,11 @@ impl Lowering<'_> {
         Shape::Typed(self.types.graph.intern(graph::Type::Aligned(term, bytes)))
     }
 
+    /// `bind` forgets program memory on a target that has none.
+    fn may_have_flash(&self) -> bool {
+        self.options.extensions.flash || self.types.pinned.is_none()
+    }
+
     /// Adds an object that has no name in the source. A constant one takes no RAM where the target can avoid that.
     fn add_unnamed(&mut self, ty: TypeId, constant: bool, contents: graph::Initializer) -> GlobalId {
         self.module.globals.push(Global {
@@ -336,7 +342,7 @@ impl Lowering<'_> {
             kind: GlobalKind::Data(Data {
                 shape: Shape::Typed(ty),
                 constant,
-                in_flash: constant && self.options.extensions.flash,
+                in_flash: constant && self.may_have_flash(),
                 contents,
             }),
         })

@@ -1,6 +1,6 @@
 //! Objects: where each local lives, what an lvalue designates, and loads and stores with their alias classes.
 
-use weir_graph::{Alias, Flags, Op, RecordId, Slot, SlotId, Term};
+use weir_graph::{Alias, Flags, Layout, Op, RecordId, Slot, SlotId, Term, TermId};
 
 use super::statement::Body;
 use crate::c::diagnostic::Result;
@@ -171,11 +171,10 @@ impl Body<'_, '_> {
         let natural = types.graph.term(Term::AlignOf(term));
         let align = local.align.map_or(natural, |asked| types.larger(natural, asked));
         // The stack's own alignment suits every scalar, on any target.
-        let align = if types.peek(align) as u64 > types.model().max_align || local.align.is_some() {
-            types.answer(align, local.place)
-        } else {
-            1
-        };
+        let is_unusual =
+            |layout: &Layout, _: &_| layout.value(align).is_some_and(|it| it.bits > layout.model.max_align.into());
+        let is_unusual = types.everywhere(is_unusual).any(|it| it);
+        let align = if is_unusual { types.answer(align, "this alignment", local.place) } else { 1 };
         let address = self.flow.compute(Op::Alloca(align as u32), pointer, Flags::empty(), &[size]);
         if let Home::Indirect(home) = self.home(id) {
             self.flow.assign(home, address);
@@ -338,11 +337,6 @@ impl Body<'_, '_> {
         value
     }
 
-    fn size_of(&mut self, ty: Type) -> Variable {
-        let size = self.unit.types.size_term(ty);
-        self.constant(size, self.unit.types.size)
-    }
-
     /// The value of an expression that is about to be stored, and the flags of a copy from it. Unlike any other value
     /// of an aggregate, this one may be unaligned or lie in program memory.
     pub(super) fn source(&mut self, value: ExpressionId) -> Result<(Variable, Flags)> {
@@ -366,7 +360,19 @@ impl Body<'_, '_> {
 
     /// A `Copy` or a `Fill` of a whole object.
     pub(super) fn in_bulk(&mut self, op: Op, [first, second]: [Variable; 2], ty: Type, flags: Flags) {
-        let mut operands = vec![first, second, self.size_of(ty)];
+        let size = self.unit.types.size_term(ty);
+        self.in_bulk_of(op, [first, second], (ty, size), flags);
+    }
+
+    /// The same for the first `size` bytes.
+    pub(super) fn in_bulk_of(
+        &mut self,
+        op: Op,
+        [first, second]: [Variable; 2],
+        (ty, size): (Type, TermId),
+        flags: Flags,
+    ) {
+        let mut operands = vec![first, second, self.constant(size, self.unit.types.size)];
         if !flags.contains(Flags::UNALIGNED) {
             let term = self.unit.types.term(ty);
             let align = self.unit.types.graph.term(Term::AlignOf(term));

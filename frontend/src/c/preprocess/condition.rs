@@ -33,8 +33,12 @@ impl Preprocessor<'_> {
             if token.kind == Kind::Identifier && token.name == Name::DEFINED {
                 let digit = if self.defined_operand()? { b"1" } else { b"0" };
                 (token.kind, token.name) = (Kind::Number, self.names.intern(digit));
+            } else if token.kind == Kind::Identifier {
+                self.is_defined(token);
+            } else if token.kind == Kind::Character && self.is_past_ascii(token) {
+                self.note_char_sign(token.place);
             } else {
-                self.note_target_use(token);
+                self.note_read(token);
             }
             tokens.push(token);
         }
@@ -47,6 +51,13 @@ impl Preprocessor<'_> {
         tokens.clear();
         self.spare.push(tokens);
         Ok(value.bits != 0)
+    }
+
+    fn is_past_ascii(&self, character: Token) -> bool {
+        let ((encoding, inside), mut units) = (literal::split_quoted(self.names.bytes(character.name)), Vec::new());
+        encoding == Encoding::Plain
+            && literal::decode(inside, 8, &mut units).is_ok()
+            && matches!(units[..], [128..=255])
     }
 
     fn defined_operand(&mut self) -> Result<bool> {

@@ -86,13 +86,13 @@ impl Preprocessor<'_> {
     /// Pushes the replacement of the macro `name`, unless it needs arguments and has none.
     fn expand(&mut self, name: Token) -> Result<bool> {
         let definition = self.macros.get(name.name).expect("the caller looked the macro up");
-        let body = definition.body.clone();
+        let (body, is_of_target) = (definition.body.clone(), self.target_text.contains(&definition.place.offset));
         let shape = match &definition.form {
             Form::Object => None,
             Form::Function { parameters, variadic } => Some((parameters.len(), *variadic)),
             &Form::Computed(computed) => return self.expand_computed(computed, name),
         };
-        if shape.is_some() && !self.eat_left_paren()? {
+        if (shape.is_some() && !self.eat_left_paren()?) || (is_of_target && !self.use_target_macro(name)) {
             return Ok(false);
         }
         let expansion = self.sources.add_expansion(name.name, name.place);
@@ -271,6 +271,7 @@ impl Preprocessor<'_> {
     fn stringize(&mut self, tokens: &[Token]) -> Name {
         let mut text = vec![b'"'];
         for token in tokens.iter().filter(|token| token.kind != Kind::Placemarker) {
+            self.note_read(*token);
             if text.len() > 1 && token.has(Token::SPACING) {
                 text.push(b' ');
             }

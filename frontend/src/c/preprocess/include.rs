@@ -8,6 +8,8 @@ use std::rc::Rc;
 use super::Preprocessor;
 use super::directive::Conditional;
 use super::lexer::Lexer;
+use super::target_uses::is_foreign;
+use crate::c::OWN_HEADERS;
 use crate::c::diagnostic::{Fault, Result, fail};
 use crate::c::names::Name;
 use crate::c::source::{Place, Sources, Text};
@@ -131,6 +133,10 @@ impl Preprocessor<'_> {
             return Ok(());
         }
         let place = included_at.unwrap_or_default();
+        if self.is_portable() && is_foreign(&found.path, found.system) {
+            self.target_uses.is_given_up = true;
+            fail!(place, "a portable module cannot have a system header");
+        }
         if self.includers.len() >= MAX_INCLUDE_DEPTH {
             fail!(place, "includes are nested more than {MAX_INCLUDE_DEPTH} deep");
         }
@@ -182,6 +188,10 @@ impl Preprocessor<'_> {
     pub(super) fn find_header(&mut self, header: &HeaderName, next: bool) -> Result<Option<Found>> {
         let Found { path: current, resume, system, .. } = self.file.found.clone();
         let options = self.options;
+        if next && self.is_portable() && current.starts_with(OWN_HEADERS) {
+            self.target_uses.left_out.extend((!options.freestanding).then(|| header.path.clone()));
+            return Ok(None);
+        }
         let resume = resume.filter(|_| next);
         if header.path.is_absolute() || (!header.angled && resume.is_none()) {
             let path = current.parent().unwrap_or(Path::new("")).join(&header.path);

@@ -11,35 +11,29 @@ mod lexer;
 mod macros;
 mod predefined;
 mod print;
+mod target_uses;
 
 use std::ffi::OsString;
 use std::ops::Range;
 use std::path::Path;
 use std::rc::Rc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use weir_graph::DataModel;
 
 use super::diagnostic::{Fault, Result, fail};
 use super::names::{Name, Names};
 use super::source::{Place, Sources, Text};
 use super::token::{Keyword, Kind, Token};
-use super::{Files, Header, Input, OWN_HEADERS, Options};
+use super::{Files, Header, Input, Options};
 use include::{Found, OpenFile};
 use macros::{Computed, Form, Macro, Macros};
-pub(crate) use predefined::{Measure, measured_by, portable_typedef};
+pub use predefined::target_macros;
+pub(crate) use predefined::{Measure, measured_by};
+pub(crate) use target_uses::{Pin, TargetUses};
 
 /// The most tokens that a translation unit may have after preprocessing.
 const MAX_TOKENS: usize = 1 << 27;
-
-/// What the preprocessor has learned of the target on the source's behalf.
-#[derive(Default)]
-pub(crate) struct TargetUses {
-    /// Where the source first became specific to this machine.
-    pub(crate) pinned: Option<Place>,
-    /// The macros, such as `__INT_MAX__`, whose values an `#if` has read.
-    pub(crate) measures: Vec<(Name, Place)>,
-}
 
 /// A preprocessed translation unit.
 pub(crate) struct Stream {
@@ -82,12 +76,11 @@ pub(crate) struct Preprocessor<'a> {
 
     /// The offsets of the definitions that differ between targets.
     target_text: Range<u32>,
-    /// The macros that only some targets define.
-    machine_names: FxHashSet<Name>,
 }
 
 impl<'a> Preprocessor<'a> {
-    pub(crate) fn new(input: Input<'a>) -> Result<Preprocessor<'a>> {
+    /// With a pin it reads natively, and without one portably: see [`target_uses`].
+    pub(crate) fn new(input: Input<'a>, pin: Option<Pin>) -> Result<Preprocessor<'a>> {
         let Input { options, model, files, .. } = input;
         let unusable = |problem: &str| Fault::nowhere(format!("'{}' {problem}", input.path.display()));
         let text = Rc::new(Text::new(input.text, options.trigraphs).map_err(unusable)?);
@@ -95,12 +88,14 @@ impl<'a> Preprocessor<'a> {
         let start =
             sources.add(path.clone(), text.clone(), None, false).ok_or_else(|| unusable("is larger than 1 GiB"))?;
         let main = Found { path: path.clone(), text, resume: None, system: false };
+        let mut target_uses = TargetUses::default();
+        target_uses.pinned = pin;
         Ok(Preprocessor {
             names: Names::new(),
             sources,
             warnings: Vec::new(),
             headers: Vec::new(),
-            target_uses: TargetUses::default(),
+            target_uses,
             options,
             model,
             files,
@@ -119,23 +114,19 @@ impl<'a> Preprocessor<'a> {
             produced: 0,
             counter: 0,
             target_text: 0..0,
-            machine_names: FxHashSet::default(),
         })
     }
 
     /// Arranges for the predefined macros and the command line to be read before the main file.
     pub(crate) fn start(&mut self) -> Result<()> {
         if self.options.preprocessed {
-            self.target_uses.pinned = Some(Place::default());
             return Ok(());
         }
         for (name, computed) in Computed::ALL {
             let definition = Macro { form: Form::Computed(computed), body: 0..0, place: Place::default() };
             self.macros.set(self.names.intern(name.as_bytes()), Some(definition));
         }
-        let own = self.options.target_macros.iter().map(|text| text.split(['=', '(']).next().unwrap_or_default());
-        let foreign = self.options.foreign_macros.iter().map(String::as_str).chain(predefined::SOMETIMES_DEFINED);
-        self.machine_names = own.chain(foreign).map(|name| self.names.intern(name.as_bytes())).collect();
+        self.learn_machine_names();
         self.enter_text("<command line>", &predefined::command_line(self.options))?;
         self.enter_text("<built-in>", predefined::language(self.options).as_bytes())?;
         let target = predefined::target(self.options, self.model);
@@ -162,7 +153,6 @@ impl<'a> Preprocessor<'a> {
                         token.kind = Kind::Keyword(keyword);
                     }
                 }
-                Kind::Number if self.target_text.contains(&token.place.offset) => _ = self.measure(token),
                 Kind::Pragma => {
                     let text = self.names.bytes(token.name).to_vec();
                     let mut words = self.pragma_tokens(&text, token.place);
@@ -187,10 +177,7 @@ impl<'a> Preprocessor<'a> {
             }
             stream.tokens.push(token);
         }
-        let mut inclusions = self.sources.inclusions.iter();
-        if let Some(header) = inclusions.find(|header| header.system && !header.path.starts_with(OWN_HEADERS)) {
-            self.target_uses.pinned = header.included_at;
-        }
+        self.blame_header();
         Ok(stream)
     }
 
@@ -212,36 +199,5 @@ impl<'a> Preprocessor<'a> {
             keywords[name.index()] = reserved.then_some(keyword);
         }
         keywords
-    }
-
-    fn pin(&mut self, place: Place) {
-        self.target_uses.pinned.get_or_insert(place);
-    }
-
-    fn is_defined(&mut self, name: Token) -> bool {
-        if self.machine_names.contains(&name.name) {
-            self.pin(name.place);
-        }
-        self.macros.get(name.name).is_some()
-    }
-
-    /// For a token from a target's macro: that macro, if a term can stand for it. If none can, the module is pinned.
-    fn measure(&mut self, token: Token) -> Option<Name> {
-        let name = self.sources.expansion(token.place)?.name;
-        let known = measured_by(&self.names.text(name)).is_some();
-        if !known {
-            self.pin(token.place);
-        }
-        known.then_some(name)
-    }
-
-    /// Notes what a token of an `#if` reveals of the target.
-    fn note_target_use(&mut self, token: Token) {
-        if token.kind == Kind::Identifier {
-            self.is_defined(token);
-        } else if self.target_uses.pinned.is_none() && self.target_text.contains(&token.place.offset) {
-            let measure = self.measure(token);
-            self.target_uses.measures.extend(measure.map(|name| (name, token.place)));
-        }
     }
 }

@@ -1,11 +1,13 @@
 //! The predefined macros, as source text: those of the language, of the data model and of the command line.
 
+use rustc_hash::FxHashMap;
 use weir_graph::{DataModel, Extensions, FloatFormat, IntName};
 
-use crate::c::{MacroChange, Options};
+use crate::c::{MacroChange, Options, Standard};
 
 /// Macros that the data model decides whether to define.
-pub(super) const SOMETIMES_DEFINED: [&str; 4] = ["__CHAR_UNSIGNED__", "__LP64__", "_LP64", "__SIZEOF_INT128__"];
+pub(super) const SOMETIMES_DEFINED: [&str; 5] =
+    ["__CHAR_UNSIGNED__", "__LP64__", "_LP64", "__SIZEOF_INT128__", "__FLASH"];
 
 const fn exact(bits: u8, signed: bool) -> IntName {
     IntName::Exact { bits, signed }
@@ -75,9 +77,19 @@ pub(crate) fn measured_by(name: &str) -> Option<(Measure, IntName)> {
     Some((measure, if stem == "CHAR" { IntName::Char } else { integer_named(stem)? }))
 }
 
-/// The type that a typedef of weir's own headers, such as `size_t`, names on every target.
-pub(crate) fn portable_typedef(name: &str) -> Option<IntName> {
-    integer_named(&name.strip_suffix("_t")?.to_uppercase())
+/// The type that a macro such as `__SIZE_TYPE__` names on every target.
+pub(super) fn type_named(name: &str) -> Option<IntName> {
+    integer_named(name.strip_prefix("__")?.strip_suffix("_TYPE__")?)
+}
+
+/// The bodies of the macros that differ between targets, by name, in any dialect.
+pub fn target_macros(options: &Options, model: &DataModel) -> FxHashMap<String, String> {
+    let text = target(&Options { standard: Standard::default(), ..options.clone() }, model);
+    let definitions = text.lines().filter_map(|line| {
+        let (name, body) = line.strip_prefix("#define ")?.split_once(' ')?;
+        Some((name.split('(').next()?.to_owned(), body.trim_end_matches(" /**/").to_owned()))
+    });
+    definitions.collect()
 }
 
 fn define(text: &mut String, name: &str, body: impl std::fmt::Display) {
@@ -182,7 +194,7 @@ fn float(text: &mut String, stem: &str, format: FloatFormat, suffix: &str) {
 /// Defines the macros of one integer type.
 fn integer(text: &mut String, model: &DataModel, stem: &str, name: IntName) {
     let (bits, signed) = model.integer(name);
-    let (spelling, suffix) = match crate::c::types::standard_name(model, name) {
+    let (spelling, suffix) = match model.standard_name(name) {
         IntName::SignedChar => ("signed char", ""),
         IntName::UnsignedChar => ("unsigned char", ""),
         IntName::Short => ("short int", ""),
@@ -239,12 +251,15 @@ pub(super) fn target(options: &Options, model: &DataModel) -> String {
     define(&mut text, "__CHAR32_TYPE__", "__UINT32_TYPE__");
     define(&mut text, "__BIGGEST_ALIGNMENT__", model.max_align);
     let lp64 = (model.int_bits, model.long_bits, model.pointer_bits) == (32, 64, 64);
-    let values = [u8::from(!model.char_is_signed), u8::from(lp64), u8::from(lp64), 16 * u8::from(model.has_int128)];
+    let values = [
+        u8::from(!model.char_is_signed),
+        u8::from(lp64),
+        u8::from(lp64),
+        16 * u8::from(model.has_int128),
+        u8::from(options.extensions.flash),
+    ];
     for (name, value) in SOMETIMES_DEFINED.into_iter().zip(values).filter(|&(_, value)| value != 0) {
         define(&mut text, name, value);
-    }
-    if options.extensions.flash {
-        define(&mut text, "__FLASH", 1);
     }
     // As in gcc, each `__builtin_TARGET_NAME` has a macro that says so.
     for builtin in options.extensions.builtins.iter().filter(|it| it.names[0].starts_with("__builtin_")) {

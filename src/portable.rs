@@ -1,0 +1,128 @@
+//! Makes sure that a graph which is to be stored means on each target what its source means there.
+//!
+//! The front end records what it knows that it has assumed. This checks its work: it translates the source again for
+//! each other target, and compares. A target that the assumptions let through, but whose graph differs, is ruled out.
+//! If no graph differs, the assumptions did not matter, and go.
+
+use std::collections::HashSet;
+
+use weir_backends::Target;
+use weir_graph::text::Printer;
+use weir_graph::{Assumption, Claim, Layout, Location, Module, bind};
+
+use crate::options::Options;
+use crate::pipeline;
+use crate::source::Source;
+
+/// The options for each target but the one in hand.
+pub(crate) fn other_targets(options: &Options) -> impl Iterator<Item = Options> {
+    let others = Target::all().filter(|target| target.name() != options.machine());
+    others.filter_map(|target| options.for_one_of_several(target.name()).ok())
+}
+
+pub(crate) fn binds(module: &Module, options: &Options) -> bool {
+    bind::check_assumptions(module, &Layout::new(options.data_model(), &module.types), &options.target_macros()).is_ok()
+}
+
+/// `module` is what `source` came to under `options`.
+pub(crate) fn settle_assumptions(module: &mut Module, source: &Source, options: &Options) {
+    if !options.has_back_end() || module.assumptions.iter().any(|it| matches!(it.claim, Claim::Model(_))) {
+        return;
+    }
+    let assumptions = std::mem::take(&mut module.assumptions);
+    let (own, mut exclusions, mut any_differs) = (body(module), Vec::new(), false);
+    module.assumptions = assumptions;
+    for other in other_targets(options) {
+        let is_refused = !binds(module, &other);
+        if is_refused && any_differs {
+            continue;
+        }
+        if let Some((at, about)) = difference(module, &own, source, options.machine(), &other) {
+            any_differs = true;
+            exclusions.extend((!is_refused).then(|| Assumption {
+                at,
+                about,
+                claim: Claim::NotModel(other.machine().into()),
+            }));
+        }
+    }
+    module.assumptions.extend(exclusions);
+    // Another part of the same target may define a macro that no target's usual part does.
+    let is_everywhere = |it: &Assumption| match &it.claim {
+        Claim::Macro(name, body) => {
+            body.is_some() && other_targets(options).all(|it| it.target_macros()(name) == *body)
+        }
+        _ => true,
+    };
+    if !any_differs && module.assumptions.iter().all(is_everywhere) {
+        module.assumptions.clear();
+        let nodes = module.functions.iter().flat_map(|function| &function.nodes).map(|node| node.at);
+        let last = module.globals.iter().map(|global| global.at).chain(nodes).map(|at| at.file).max();
+        module.files.truncate(usize::from(last.unwrap_or(0)) + 1);
+    }
+}
+
+/// The lines of a module without assumptions, from the first after its list of files.
+fn body(module: &Module) -> Vec<String> {
+    let text = Printer { module }.whole();
+    text.lines().skip(1 + module.files.len()).map(|line| line.trim_start().to_owned()).collect()
+}
+
+/// Where and how the source means something else for another target, if it does.
+fn difference(
+    module: &mut Module,
+    own: &[String],
+    source: &Source,
+    machine: &str,
+    other: &Options,
+) -> Option<(Location, String)> {
+    let unit = match source.translate(other).result {
+        Ok(unit) => unit,
+        Err(error) => {
+            let at = error.place.map_or(Location::NONE, |(file, line, column)| locate(module, file, line, column));
+            return Some((at, format!("it compiles for {machine}, but there it is an error: {}", error.message)));
+        }
+    };
+    let theirs = match pipeline::restructured(unit.module, unit.flows, other) {
+        Ok(theirs) => body(&Module { assumptions: Vec::new(), ..theirs }),
+        Err(error) => return Some((Location::NONE, error.message)),
+    };
+    let first = own.iter().zip(&theirs).position(|(own, theirs)| own != theirs)?;
+    let [here, there] = [&own[first], &theirs[first]].map(|line| line.chars().take(100).collect::<String>());
+    Some((place_of(own, first), format!("it became `{here}` for {machine}, but becomes `{there}` there")))
+}
+
+fn locate(module: &mut Module, file: String, line: u32, column: u32) -> Location {
+    let index = module.files.iter().position(|it| *it == file).unwrap_or_else(|| {
+        module.files.push(file);
+        module.files.len() - 1
+    });
+    Location { file: index.try_into().unwrap_or(0), line, column: column.try_into().unwrap_or(u16::MAX) }
+}
+
+/// The place in the source that a line of the text comes from. That of a definition is its first use.
+fn place_of(lines: &[String], mut index: usize) -> Location {
+    fn defined(line: &str) -> Option<&str> {
+        let (kind, rest) = line.split_once(' ')?;
+        ["type", "term", "record", "signature"].contains(&kind).then(|| rest.split(' ').next())?
+    }
+    let mut names: HashSet<&str> = defined(&lines[index]).into_iter().collect();
+    while !names.is_empty() && index + 1 < lines.len() {
+        index += 1;
+        if lines[index].split(|it: char| !it.is_ascii_alphanumeric()).any(|word| names.contains(word)) {
+            let Some(name) = defined(&lines[index]) else { break };
+            names.insert(name);
+        }
+    }
+    let stated = |line: &String| {
+        let mut numbers = line.trim_end_matches(" {").rsplit_once(" at ")?.1.split(':');
+        let (file, line, column) = (numbers.next()?, numbers.next()?, numbers.next()?);
+        Some(Location { file: file.parse().ok()?, line: line.parse().ok()?, column: column.parse().ok()? })
+    };
+    let of_symbol = |line: &String| {
+        let symbol = line.strip_prefix("initialize ").or(line.strip_prefix("function "))?.split(' ').next()?;
+        let start = format!("global {symbol} ");
+        lines.iter().find(|it| it.starts_with(&start)).and_then(stated)
+    };
+    lines[..=index].iter().rev().find_map(|line| stated(line).or_else(|| of_symbol(line))).unwrap_or(Location::NONE)
+}

@@ -1,0 +1,106 @@
+//! The portable graph as a file: it is made once, and on each target is what its source is there, or is refused.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use weir_backends::Target;
+
+use crate::harness::{WEIR, attempt, check, failure, files, folder_with, repository};
+
+const CASES: [&str; 5] =
+    ["guarded_operations", "sorted_lookup", "checked_counters", "mask_stays_mask", "one_test_many_values"];
+
+/// Emits a source for each target, which must give one file without assumptions. On each target that file must come to
+/// the same object as the source. Leaves it as `stored.weir`.
+fn cross(folder: &Path, source: &Path, level: &str) {
+    let mut first = None;
+    for target in Target::all().map(Target::name) {
+        let words = format!("cc --target={target} {level}");
+        let text = check(folder, WEIR, &format!("{words} --emit=graph -o -"), &[source]);
+        assert!(!text.contains("\nassume "), "{source:?} on {target}:\n{text}");
+        assert_eq!(*first.get_or_insert_with(|| text.clone()), text, "{source:?} on {target}");
+        fs::write(folder.join("stored.weir"), text).unwrap();
+        check(folder, WEIR, &format!("{words} -c -o bound.o stored.weir"), &[]);
+        check(folder, WEIR, &format!("{words} -c -o straight.o"), &[source]);
+        let [bound, straight] = ["bound.o", "straight.o"].map(|name| fs::read(folder.join(name)).unwrap());
+        assert!(bound == straight, "{source:?} at {level} on {target}");
+    }
+}
+
+fn cross_and_run(sources: Vec<PathBuf>, levels: &[&str]) {
+    let folder = tempfile::tempdir().unwrap();
+    for (source, level) in sources.iter().zip(levels.iter().cycle()) {
+        cross(folder.path(), source, level);
+        for target in Target::all().map(Target::name) {
+            check(folder.path(), WEIR, &format!("run --target={target} {level} stored.weir"), &[]);
+        }
+    }
+}
+
+#[test]
+fn small_programs_cross_to_every_target() {
+    cross_and_run(files("benches/small/programs", ".c"), &["-O2", "-Os"]);
+    cross(tempfile::tempdir().unwrap().path(), &repository().join("benches/small/idioms.c"), "-O2");
+}
+
+#[test]
+fn cases_cross_to_every_target() {
+    cross_and_run(CASES.map(|name| repository().join(format!("tests/run/{name}.c"))).into(), &["-O2"]);
+}
+
+#[test]
+fn the_freestanding_language_crosses_to_every_target() {
+    for level in ["-O0", "-O2"] {
+        cross_and_run(files("tests/portable", ".c"), &[level]);
+    }
+}
+
+#[test]
+fn a_refusal_has_the_line_and_both_answers() {
+    let cases = fs::read_to_string(repository().join("tests/portable/refused.txt")).unwrap();
+    for case in cases.split("\n\n").skip(1) {
+        let (source, expected) = case.trim_end().split_once("=> ").unwrap();
+        let (machines, message) = expected.split_once(": ").unwrap();
+        let flag = |name: &str| if name.starts_with('-') { name.to_owned() } else { format!("--target={name}") };
+        let (from, to) = machines.split_once(' ').map(|(from, to)| (flag(from), flag(to))).unwrap();
+        let folder = folder_with("case.c", source);
+        check(folder.path(), WEIR, &format!("cc {from} --emit=graph case.c"), &[]);
+        check(folder.path(), WEIR, &format!("cc {from} -c case.weir"), &[]);
+        let (status, said) = failure(&folder, &format!("cc {to} -c case.weir"));
+        assert!(status == Some(1) && said.contains(message), "{case}\n{said}");
+    }
+}
+
+#[test]
+fn an_assumption_lets_through_the_targets_that_agree() {
+    let folder =
+        folder_with("main.c", "#ifdef __AVR__\n#define N 1\n#else\n#define N 0\n#endif\nint main(void) { return N; }");
+    check(folder.path(), WEIR, "cc --emit=graph main.c", &[]);
+    for target in Target::all().map(Target::name).filter(|&name| name != "avr") {
+        check(folder.path(), WEIR, &format!("run --target={target} main.weir"), &[]);
+    }
+}
+
+#[test]
+fn the_hosted_headers_still_have_what_their_library_adds() {
+    let sources = [
+        "#include <limits.h>\nint main(void) { return PATH_MAX != 4096; }",
+        "#include <limits.h>\nint main(void) { return MB_LEN_MAX != 16; }",
+        "#include <stdint.h>\n#if __WORDSIZE == 64\nint main(void) { return 0; }\n#endif",
+        "#include <stdint.h>\nint main(void) { __uint32_t zero = 0; return zero; }",
+        "#define S(x) #x\n#define T(x) S(x)\nint main(void) { return sizeof T(__SIZE_TYPE__) != 18; }",
+        "int main(void) { unsigned __INTPTR_TYPE__ zero = 0; return zero; }",
+    ];
+    for source in sources {
+        check(folder_with("main.c", source).path(), WEIR, "run main.c", &[]);
+    }
+}
+
+#[test]
+fn an_older_file_is_not_bound_to_a_younger_target() {
+    let folder = folder_with("old.weir", "weir 2 portable\nend\n");
+    for target in Target::all().map(Target::name) {
+        let output = attempt(folder.path(), WEIR, &format!("cc --target={target} -c old.weir"), &[]);
+        assert_eq!(output.status.success(), ["x86_64", "avr", "msp430"].contains(&target), "{output:?}");
+    }
+}
