@@ -1,6 +1,6 @@
 //! Takes one source through the front end, the pipeline and, where needed, the assembler, and prints what they have to say.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use weir_frontend::c::{Header, Listing, Outcome, Unit};
 use weir_graph::text::ParseError;
@@ -26,6 +26,10 @@ impl Input {
         let unknown =
             || Failure::Usage(format!("weir cannot compile '{}': it takes .c, .i and .weir files", path.display()));
         Source::read(path, self.language.or_else(|| Language::of(path)).ok_or_else(unknown)?).map_err(Failure::Fault)
+    }
+
+    pub(crate) fn read_all(&self, paths: &[PathBuf]) -> Result<Vec<Source>, Failure> {
+        paths.iter().map(|path| self.read(path)).collect()
     }
 
     pub(crate) fn load(&self, path: &Path, options: &Options) -> Result<Unit, Failure> {
@@ -148,7 +152,7 @@ pub(crate) fn conclude<T>(outcome: Outcome<T>, options: &Options) -> Result<T, F
 }
 
 /// A fault that a stage after the front end found. `files` are the module's.
-fn late_fault(diagnostic: Diagnostic, files: &[String]) -> Failure {
+pub(crate) fn late_fault(diagnostic: Diagnostic, files: &[String]) -> Failure {
     Failure::Fault(placed(&diagnostic, files))
 }
 

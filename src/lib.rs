@@ -12,6 +12,7 @@ mod decisions;
 mod driver;
 mod failure;
 mod graphviz;
+mod joining;
 mod measure;
 #[doc(hidden)]
 pub mod options;

@@ -9,6 +9,7 @@ use tempfile::TempDir;
 
 use crate::driver::{Input, compile_object, object_of, temporary_folder, translate};
 use crate::failure::Failure;
+use crate::joining;
 use crate::options::Options;
 use crate::report::FunctionReport;
 use crate::source::{self, Source};
@@ -74,6 +75,26 @@ impl Program {
         self.pieces.iter().filter_map(|piece| if let Piece::Source(source) = piece { Some(source) } else { None })
     }
 
+    /// Links it as `cc` would, with its graphs joined. Gives the folder that the program lasts as long as, and its path.
+    pub(crate) fn link(&self, options: &Options) -> Result<(TempDir, PathBuf), Failure> {
+        let (folder, mut pieces) = (temporary_folder()?, Vec::new());
+        for (index, piece) in self.pieces.iter().enumerate() {
+            pieces.push(match piece {
+                Piece::Compiled(path) => joining::Piece::Word(path.into()),
+                Piece::Source(source) if source.language.is_assembly() => {
+                    let path = folder.path().join(format!("{index}.o"));
+                    crate::output::write(&path, &object_of(source, options)?).map_err(Failure::Fault)?;
+                    joining::Piece::Word(path.into())
+                }
+                Piece::Source(source) => joining::Piece::Source(Box::new(translate(source, options)?.0)),
+            });
+        }
+        pieces.extend(self.link_flags.iter().cloned().map(joining::Piece::Word));
+        let path = folder.path().join("program");
+        joining::link(pieces, options, &|words| toolchain::link_to_run(options, words, &path)).map(|()| (folder, path))
+    }
+
+    /// Links it with each source compiled alone, so that a conditional keeps its file and function.
     pub(crate) fn build(&self, options: &Options) -> Result<Built, Failure> {
         let (folder, mut hasher) = (temporary_folder()?, DefaultHasher::new());
         let (mut words, mut code_bytes, mut reports) = (Vec::<OsString>::new(), 0, Vec::new());

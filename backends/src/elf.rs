@@ -143,7 +143,9 @@ impl Writer<'_> {
     fn define_object(&mut self, object: &Object) {
         let global = &self.backend.globals[object.global];
         if global.linkage == Linkage::Common {
-            let common = self.file.add_common_symbol(symbol(global, None, 0), object.size, object.align);
+            // The value of a common symbol is its alignment.
+            let symbol = write::Symbol { value: object.align, ..symbol(global, None, 0) };
+            let common = self.file.add_common_symbol(symbol, object.size, object.align);
             self.symbols[object.global] = Some(common);
             return;
         }

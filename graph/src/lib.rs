@@ -30,6 +30,7 @@ pub mod evaluate;
 mod extensions;
 mod function;
 pub mod interpret;
+pub mod join;
 mod layout;
 mod model;
 mod module;

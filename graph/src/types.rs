@@ -185,7 +185,7 @@ pub enum Term {
 }
 
 /// A structure or union.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Record {
     /// For people; may be empty.
     pub name: String,
@@ -199,7 +199,7 @@ pub struct Record {
     pub traits: Traits,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Member {
     /// Empty for an anonymous member or an unnamed bit-field.
     pub name: String,

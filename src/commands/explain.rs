@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use weir_scheduling::{Decision, Form};
 
 use super::{Failure, write};
-use crate::driver::{Input, compile, translate};
+use crate::driver::{Input, compile};
+use crate::joining::translate_all;
 use crate::options::Options;
 use crate::pipeline::Product;
 use crate::report::FunctionReport;
@@ -18,8 +19,9 @@ const VERSION: u32 = 1;
 
 #[derive(clap::Args)]
 pub(super) struct Call {
-    /// A .c, .i or .weir file, or - for the standard input
-    file: PathBuf,
+    /// .c, .i or .weir files, which are joined into one graph, or - for the standard input
+    #[arg(required = true)]
+    files: Vec<PathBuf>,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -40,9 +42,9 @@ struct Explained<'a> {
 impl Call {
     /// `each` has the options for each target.
     pub(super) fn run(self, each: &[Options]) -> Result<(), Failure> {
-        let (source, mut all) = (self.input.read(&self.file)?, Vec::new());
+        let (sources, mut all) = (self.input.read_all(&self.files)?, Vec::new());
         for options in each {
-            let compiled = translate(&source, options).and_then(|(unit, _)| {
+            let compiled = translate_all(&sources, options).and_then(|unit| {
                 Ok((unit.module.files.clone(), compile(unit, options, Product::Reports, &())?.reports))
             });
             let (files, mut reports) = match compiled {

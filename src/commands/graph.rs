@@ -10,17 +10,17 @@ use weir_viz::{Changes, Focus, Picture, Subject};
 
 use super::{Failure, write};
 use crate::chronicle::{Chronicle, Detail};
-use crate::driver::Input;
-use crate::graphviz;
+use crate::driver::{Input, translate};
 use crate::options::Options;
 use crate::recorder::Recorder;
 use crate::stage::Stage;
+use crate::{graphviz, joining};
 
 #[derive(clap::Args)]
 pub(super) struct Call {
-    /// A .c, .i or .weir file, or - for the standard input
+    /// .c, .i or .weir files, which are joined into one graph, or - for the standard input
     #[arg(required_unless_present = "list_stages")]
-    file: Option<PathBuf>,
+    files: Vec<PathBuf>,
     /// The stage to show, or `all` for a numbered file of each in the folder that -o names
     #[arg(long, default_value = "optimized")]
     stage: String,
@@ -111,14 +111,14 @@ impl Selection {
 
 impl Call {
     pub(super) fn run(self, options: &Options) -> Result<(), Failure> {
-        let Some(file) = self.file.as_deref().filter(|_| !self.list_stages) else {
+        if self.list_stages {
             return write(Path::new("-"), Stage::ALL.map(|(_, name, ..)| format!("{name}\n")).concat().as_bytes());
-        };
+        }
         let (output, options) = (self.output.as_deref().unwrap_or(Path::new("-")), &options.keeping_names());
-        super::check_is_no_input(self.output.as_deref(), [file])?;
+        super::check_is_no_input(self.output.as_deref(), self.files.iter().map(PathBuf::as_path))?;
         if self.stats {
             let table =
-                crate::statistics::table(self.input.load(file, options)?, options, self.selection.function.as_deref())?;
+                crate::statistics::table(self.load(options, false)?, options, self.selection.function.as_deref())?;
             return write(output, table.as_bytes());
         }
         if self.stage != "all" {
@@ -131,12 +131,13 @@ impl Call {
             if stage > Stage::Ordered {
                 options.require_back_end().map_err(Failure::Fault)?;
             }
-            return write(output, &self.render(self.input.load(file, options)?, options, &[stage], format)?[0]);
+            let is_stored = stage == Stage::Restructured && self.is_whole(format);
+            return write(output, &self.render(self.load(options, is_stored)?, options, &[stage], format)?[0]);
         }
         let folder = self.output.as_deref().ok_or(Failure::Usage("'--stage=all' needs '-o FOLDER'".into()))?;
         let (mut stages, format) = (Stage::ALL.map(|stage| stage.0).to_vec(), self.format.unwrap_or(Format::Text));
         stages.retain(|&stage| stage <= Stage::Ordered || options.has_back_end());
-        let rendered = self.render(self.input.load(file, options)?, options, &stages, format)?;
+        let rendered = self.render(self.load(options, self.is_whole(format))?, options, &stages, format)?;
         std::fs::create_dir_all(folder)
             .map_err(|error| Failure::Fault(format!("cannot make the folder '{}': {error}", folder.display())))?;
         let extension = ["txt", "dot", "svg"][format as usize];
@@ -145,13 +146,30 @@ impl Call {
         })
     }
 
+    /// The text of a whole graph is a `.weir` file, which can be read back.
+    fn is_whole(&self, format: Format) -> bool {
+        format == Format::Text && !self.diff && self.selection.lines.is_none() && self.selection.depth.is_none()
+    }
+
+    /// A graph that `is_stored` while it is portable gets the assumptions that `--emit=graph` would give it.
+    fn load(&self, options: &Options, is_stored: bool) -> Result<Unit, Failure> {
+        let sources = self.input.read_all(&self.files)?;
+        if !is_stored {
+            return joining::translate_all(&sources, options);
+        }
+        let units = sources.iter().map(|source| Ok((translate(source, options)?.0, source)));
+        let units: Vec<_> = units.collect::<Result<_, Failure>>()?;
+        let flows = if let [(unit, _)] = &units[..] { unit.flows.clone() } else { Vec::new() };
+        let mut module = joining::join_to_store(units, options)?;
+        // The flows are there to be shown, and become the functions again.
+        module.functions.retain(|_| flows.is_empty());
+        Ok(Unit { module, flows })
+    }
+
     /// Gives the bytes for each of some neighbouring stages.
     fn render(&self, unit: Unit, options: &Options, stages: &[Stage], format: Format) -> Result<Vec<Vec<u8>>, Failure> {
         let function = self.selection.function.as_deref();
-        // The text of a whole graph is a `.weir` file, which can be read back.
-        let is_whole =
-            format == Format::Text && !self.diff && self.selection.lines.is_none() && self.selection.depth.is_none();
-        let is_exact = |stage: &Stage| is_whole && stage.is_graph();
+        let is_exact = |stage: &Stage| self.is_whole(format) && stage.is_graph();
         let (mut modules, mut subjects) = (Vec::new(), Vec::new());
         if stages.iter().any(is_exact) {
             let copy = Unit { module: unit.module.clone(), flows: unit.flows.clone() };

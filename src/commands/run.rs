@@ -50,19 +50,21 @@ impl Call {
     }
 
     fn simulate(&self, options: &Options) -> Result<u8, Failure> {
+        let read = |path: &PathBuf| {
+            source::read(path).map_err(|error| Failure::Fault(format!("cannot read '{}': {error}", path.display())))
+        };
         let elf = match self.linked_program() {
-            Some(path) => source::read(path)
-                .map_err(|error| Failure::Fault(format!("cannot read '{}': {error}", path.display())))?,
-            None => self.inputs.read()?.build(options)?.elf()?,
+            Some(path) => read(path)?,
+            None => self.inputs.read()?.link(options).and_then(|(_folder, path)| read(&path))?,
         };
         self.simulation.run(&elf, options)
     }
 
     fn execute(&self, options: &Options) -> Result<u8, Failure> {
-        let built = self.inputs.read()?.build(options)?;
-        let started = Command::new(built.path()).args(&self.arguments).spawn();
+        let (folder, path) = self.inputs.read()?.link(options)?;
+        let started = Command::new(path).args(&self.arguments).spawn();
         // The program goes on without its file, so nothing is left behind if both are interrupted.
-        drop(built);
+        drop(folder);
         let status = started.and_then(|mut child| child.wait());
         status.map(as_a_shell_would).map_err(|error| Failure::Fault(format!("cannot run the program: {error}")))
     }

@@ -1,5 +1,6 @@
 //! The options that every command takes, spelled as gcc spells them: the preprocessor's, the target's, `-O` and `-f`.
 
+mod joining;
 mod machine;
 mod spelling;
 
@@ -50,6 +51,10 @@ pub struct Options {
     pub data_sections: bool,
     /// Whether the target is one of `all`, and is left out if it cannot take the source.
     pub(crate) may_be_refused: bool,
+    /// `-flto` or `-fno-lto`, if either was given.
+    pub(crate) lto: Option<bool>,
+    /// The options that shape the code, as they were spelled, for an object to keep with its graph.
+    pub(crate) code_words: Vec<String>,
     /// `-w`
     pub no_warnings: bool,
     /// `-Werror`
@@ -96,6 +101,8 @@ impl Default for Options {
             function_sections: false,
             data_sections: false,
             may_be_refused: false,
+            lto: None,
+            code_words: Vec::new(),
             no_warnings: false,
             warnings_are_errors: false,
             verbose: false,
@@ -121,6 +128,7 @@ impl Options {
             let value = rest.next().ok_or_else(|| format!("'{word}' needs a value"))?;
             return self.accept(&format!("--{}={value}", word.trim_start_matches('-')), rest);
         }
+        self.note_code_word(word);
         Ok(apply(TABLE, self, word, rest)? || is_without_effect(word))
     }
 

@@ -95,7 +95,6 @@ pub(crate) fn restructured(mut module: Module, flows: Vec<Flow>, options: &Optio
 }
 
 /// Binds a module whose flows have become functions.
-#[expect(dead_code)]
 pub(crate) fn bound(mut module: Module, options: &Options) -> Result<Module, Diagnostic> {
     let functions = std::mem::take(&mut module.functions);
     let functions = Pipeline::new(&module, options, Product::Reports, &())?.bind(&mut module, functions)?;

@@ -18,7 +18,7 @@ use crate::profile::Profiling;
 use library::Library;
 pub(crate) use library::{FOLDER as LIBRARY_FOLDER, file as library_file};
 pub(crate) use part::{Part, check_machine_flag};
-pub(crate) use tools::Tool;
+pub(crate) use tools::{Tool, holding_output};
 
 /// A way to assemble and link.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

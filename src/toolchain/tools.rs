@@ -1,5 +1,6 @@
 //! Finds and runs outside programs, and says which package holds one that is missing.
 
+use std::cell::RefCell;
 use std::ffi::OsString;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -32,6 +33,35 @@ enum Kind {
 pub(super) struct Failed {
     pub(super) failure: Failure,
     pub(super) messages: String,
+}
+
+/// What tools have written to the standard output and to the standard error.
+#[derive(Default)]
+pub(crate) struct Held([Vec<u8>; 2]);
+
+thread_local! {
+    static HELD: RefCell<Option<Held>> = const { RefCell::new(None) };
+}
+
+/// Keeps back what the tools say that `work` runs on this thread.
+pub(crate) fn holding_output<T>(work: impl FnOnce() -> T) -> (T, Held) {
+    HELD.set(Some(Held::default()));
+    (work(), HELD.take().unwrap_or_default())
+}
+
+impl Held {
+    pub(crate) fn lines(&self) -> impl Iterator<Item = std::borrow::Cow<'_, str>> {
+        self.0.iter().flat_map(|bytes| bytes.split(|&byte| byte == b'\n')).map(String::from_utf8_lossy)
+    }
+
+    /// Passes on the lines that are wanted.
+    pub(crate) fn release(&self, is_wanted: impl Fn(&str) -> bool) {
+        let streams: [&mut dyn Write; 2] = [&mut std::io::stdout(), &mut std::io::stderr()];
+        for (bytes, stream) in self.0.iter().zip(streams) {
+            let lines = bytes.split_inclusive(|&byte| byte == b'\n');
+            lines.filter(|line| is_wanted(&String::from_utf8_lossy(line))).for_each(|line| _ = stream.write_all(line));
+        }
+    }
 }
 
 impl Tool {
@@ -83,11 +113,17 @@ impl Tool {
         }
         let mut command = Command::new(self.require().map_err(not_run)?);
         command.args(words).env(GUARD, "1").stdin(Stdio::inherit()).stdout(Stdio::inherit());
+        if HELD.with_borrow(Option::is_some) {
+            command.stdout(Stdio::piped());
+        }
         if verbose {
             eprintln!("{command:?}");
         }
         let output = command.output().map_err(|error| not_run(format!("cannot run '{name}': {error}")))?;
-        _ = std::io::stderr().write_all(&output.stderr);
+        HELD.with_borrow_mut(|held| match held {
+            Some(Held([data, messages])) => _ = (data.extend(&output.stdout), messages.extend(&output.stderr)),
+            None => _ = std::io::stderr().write_all(&output.stderr),
+        });
         if output.status.success() {
             return Ok(());
         }

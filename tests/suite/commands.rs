@@ -106,7 +106,7 @@ fn wrong_calls_and_faults_have_their_statuses() {
     for (call, complaint) in [
         ("run absent.c", "absent.c"),
         ("graph --function=g main.c", "'g'"),
-        ("cc -c new.weir", "new.weir:1:6: this graph has version 3"),
+        ("cc -c new.weir", "new.weir:1:6: this graph has version 4"),
     ] {
         let (status, message) = failure(&folder, call);
         assert!(status == Some(1) && message.contains(complaint), "{call}: {message}");

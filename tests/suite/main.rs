@@ -12,6 +12,7 @@ mod firmware;
 mod graphs;
 mod harness;
 mod interpreter;
+mod joining;
 mod jump_graphs;
 mod machines;
 mod orders;

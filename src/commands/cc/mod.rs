@@ -1,4 +1,4 @@
-//! `weir cc`: gcc's command line. Each source is compiled here; only assembly and linking are left to the platform's tools.
+//! `weir cc`: gcc's command line. Sources are compiled here; only assembly and linking are left to the platform's tools.
 
 mod arguments;
 mod dependencies;
@@ -9,9 +9,10 @@ use weir_frontend::c::{Header, Listing};
 use weir_graph::text::Printer;
 
 use super::{Failure, check_is_no_input, write};
-use crate::driver::{assemble, compile, compile_object, conclude, restructure_to_store, temporary_folder, translate};
+use crate::driver::{assemble, compile, conclude, temporary_folder, translate};
+use crate::joining::{self, Piece};
 use crate::options::Options;
-use crate::pipeline::{Compiled, Product};
+use crate::pipeline::Product;
 use crate::report::FunctionReport;
 use crate::source::{Language, Source};
 use crate::toolchain;
@@ -60,7 +61,7 @@ impl Call {
 
     fn check_output(&self) -> Result<(), Failure> {
         let Some(output) = &self.output else { return Ok(()) };
-        if self.stop != Stop::Linked && self.stop != Stop::Checked && self.sources().count() > 1 {
+        if !matches!(self.stop, Stop::Linked | Stop::Checked | Stop::Graph) && self.sources().count() > 1 {
             return Err(Failure::Usage("'-o' with '-c', '-S' or '-E' takes only one source file".to_owned()));
         }
         let inputs = self.items.iter().filter_map(|item| match item {
@@ -89,6 +90,10 @@ impl Call {
                 Item::Source(..) | Item::LinkerOption(_) => {}
             }
         }
+        if let (Stop::Graph, Some(output), 2..) = (self.stop, &self.output, self.sources().count()) {
+            let sources = self.sources().map(|(path, language)| Source::read(path, language).map_err(Failure::Fault));
+            return self.emit_graph(&sources.collect::<Result<Vec<_>, _>>()?, output);
+        }
         self.for_each_source(|path, language| {
             let output = self.output.clone().unwrap_or_else(|| match self.stop {
                 Stop::Graph => named_after(path, "weir"),
@@ -116,19 +121,18 @@ impl Call {
         if language.is_assembly() {
             return self.assemble(path, &source, output);
         }
+        if self.stop == Stop::Graph {
+            return self.emit_graph(&[source], output);
+        }
         let (unit, headers) = translate(&source, &self.options)?;
         let files = unit.module.files.clone();
         let compiled = match self.stop {
-            Stop::Rules | Stop::Preprocessed | Stop::Checked => return self.write_rule(path, &headers),
-            Stop::Graph => {
-                let text = Printer { module: &restructure_to_store(unit, &source, &self.options)? }.whole();
-                Compiled { bytes: text.into_bytes(), ..Compiled::default() }
-            }
+            Stop::Rules | Stop::Preprocessed | Stop::Checked | Stop::Graph => return self.write_rule(path, &headers),
             Stop::Assembly => compile(unit, &self.options, Product::Assembly, &())?,
-            Stop::Object | Stop::Linked => compile_object(unit, &self.options)?,
+            Stop::Object | Stop::Linked => joining::object_with_graph(unit, &self.options)?,
         };
         self.write_rule(path, &headers)?;
-        if self.stack_usage && self.stop != Stop::Graph {
+        if self.stack_usage {
             self.write_stack_usage(path, &files, &compiled.reports)?;
         }
         write(output, &compiled.bytes)
@@ -170,19 +174,37 @@ impl Call {
         write(&file, self.dependencies.rule(&object, source, headers).as_bytes())
     }
 
+    /// `--emit=graph`, which joins its sources if they have one output.
+    fn emit_graph(&self, sources: &[Source], output: &Path) -> Result<(), Failure> {
+        let mut units = Vec::new();
+        for source in sources {
+            let (unit, headers) = translate(source, &self.options)?;
+            self.write_rule(&source.path, &headers)?;
+            units.push((unit, source));
+        }
+        write(output, Printer { module: &joining::join_to_store(units, &self.options)? }.whole().as_bytes())
+    }
+
     fn compile_and_link(&self) -> Result<(), Failure> {
         let folder = temporary_folder()?;
-        let mut objects = Vec::new();
+        let mut sources = Vec::new();
         self.for_each_source(|path, language| {
-            objects.push(folder.path().join(format!("{}-{}", objects.len(), named_after(path, "o").display())));
-            self.compile(path, language, &objects[objects.len() - 1])
+            if language.is_assembly() || self.stack_usage {
+                let object = folder.path().join(format!("{}-{}", sources.len(), named_after(path, "o").display()));
+                sources.push(Piece::Word(object.clone().into()));
+                return self.compile(path, language, &object);
+            }
+            let (unit, headers) = translate(&Source::read(path, language).map_err(Failure::Fault)?, &self.options)?;
+            sources.push(Piece::Source(Box::new(unit)));
+            self.write_rule(path, &headers)
         })?;
-        let mut objects = objects.into_iter();
-        let words = self.items.iter().map(|item| match item {
-            Item::Source(..) => objects.next().expect("each source has its object").into(),
-            Item::Linked(path) => path.into(),
-            Item::LinkerOption(word) => word.into(),
+        let mut sources = sources.into_iter();
+        let pieces = self.items.iter().map(|item| match item {
+            Item::Source(..) => sources.next().expect("each source has its piece"),
+            Item::Linked(path) => Piece::Word(path.into()),
+            Item::LinkerOption(word) => Piece::Word(word.into()),
         });
-        toolchain::link(&self.options, words.collect(), self.output.as_deref().unwrap_or(Path::new("a.out")))
+        let output = self.output.as_deref().unwrap_or(Path::new("a.out"));
+        joining::link(pieces.collect(), &self.options, &|words| toolchain::link(&self.options, words, output))
     }
 }
