@@ -164,10 +164,8 @@ impl Link<'_> {
             words.extend((!hidden.is_empty()).then(|| format!("-Wl,@{}", list.display()).into()));
             let (result, said) = toolchain::holding_output(|| (self.linker)(words));
             let hidden: HashSet<&str> = hidden.iter().map(String::as_str).collect();
-            let met: Vec<String> = said
-                .lines()
-                .filter_map(|line| traced_symbol(&line, &hidden).filter(|_| !line.contains(" lazy ")))
-                .collect();
+            let met: Vec<String> =
+                said.lines().filter_map(|line| traced_symbol(&line, &hidden).filter(|_| is_of_file(&line))).collect();
             if result.is_ok() && met.is_empty() {
                 said.release(|line| traced_symbol(line, &hidden).is_none());
                 return Ok(());
@@ -209,4 +207,9 @@ fn traced_symbol(line: &str, hidden: &HashSet<&str>) -> Option<String> {
     let (start, name) = line.trim_end().rsplit_once(' ')?;
     let is_trace = start.ends_with(" definition of") || start.ends_with(" reference to");
     (is_trace && hidden.contains(name)).then(|| name.to_owned())
+}
+
+/// `ld.lld` also traces the members that it leaves in their archives, and the request itself.
+fn is_of_file(trace: &str) -> bool {
+    !trace.contains(": lazy ") && !trace.starts_with("<internal>")
 }
