@@ -121,7 +121,7 @@ impl Source {
         Ok(Source { path: path.to_owned(), text, language })
     }
 
-    fn with_input<T>(&self, options: &Options, work: impl FnOnce(c::Input<'_>) -> T) -> T {
+    pub(crate) fn with_input<T>(&self, options: &Options, work: impl FnOnce(c::Input<'_>) -> T) -> T {
         let (model, mut options) = (options.data_model(), options.c());
         (options.preprocessed, options.assembly) =
             (self.language == Language::Preprocessed, self.language.is_assembly());

@@ -113,6 +113,11 @@ impl Layout {
         self.count(term).clamp(1, 1 << 30).next_power_of_two()
     }
 
+    /// Whether a value of this type is all padding, or has no bytes.
+    pub fn is_blank(&self, types: &Types, ty: TypeId) -> bool {
+        self.size(ty) == 0 || types.record_within(ty).is_some_and(|record| self.records[record].is_blank)
+    }
+
     fn holds_empty(&self, types: &Types, ty: TypeId) -> bool {
         types.record_within(ty).is_some_and(|record| self.records[record].holds_empty)
     }

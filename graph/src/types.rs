@@ -210,7 +210,9 @@ pub struct Member {
     pub align: Option<TermId>,
     /// Set on each member of a packed record.
     pub packed: bool,
-    /// It is a base class, and so has the type of a structure and none of the three above.
+    /// It is a flexible array member, which one ABI tells from an array of no elements.
+    pub flexible: bool,
+    /// It is a base class, and so has the type of a structure and none of the four above.
     pub base: bool,
 }
 
@@ -319,7 +321,7 @@ impl Types {
     }
 
     /// Makes a pointer of each parameter that is a `va_list`, for a target on which that is an array.
-    pub(crate) fn decay_lists(&mut self) {
+    pub fn decay_lists(&mut self) {
         for id in self.signatures.indices() {
             for index in 0..self[id].parameters.len() {
                 if self.unaligned(self[id].parameters[index]) == Type::VaList {

@@ -4,6 +4,7 @@ pub mod cc;
 mod explain;
 mod graph;
 mod interpret;
+mod layout;
 mod run;
 mod simulate;
 mod sweep;

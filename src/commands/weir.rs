@@ -5,7 +5,7 @@ use std::path::Path;
 use clap::Parser;
 use weir_backends::Target;
 
-use super::{Failure, cc, explain, graph, run, sweep, targets, tune, view, write};
+use super::{Failure, cc, explain, graph, layout, run, sweep, targets, tune, view, write};
 use crate::options::{Options, Policies};
 use weir_scheduling::Goal;
 
@@ -30,6 +30,9 @@ enum Command {
     /// Show how each conditional was priced and decided; --target may name several, or all
     #[command(after_help = SHARED)]
     Explain(explain::Call),
+    /// Show the offsets and holes of each record, and where arguments travel; --target may name several, or all
+    #[command(after_help = format!("{}\n\n{SHARED}", layout::LEGEND))]
+    Layout(layout::Call),
     /// Build and measure a program under each policy, reconstruction and varied cost; --target may name several
     #[command(after_help = SHARED)]
     Sweep(sweep::Call),
@@ -67,6 +70,7 @@ pub(crate) fn dispatch_with(mut arguments: Vec<String>, policies: Policies) -> R
         (Command::Targets(call), _) => call.run(),
         (Command::View(call), _) => call.run(&each),
         (Command::Explain(call), _) => call.run(&each),
+        (Command::Layout(call), _) => call.run(&each),
         (Command::Sweep(call), _) => call.run(&each, &arguments),
         (Command::Tune(call), _) => call.run(&each),
         (Command::Run(call), [options]) => call.run(options),

@@ -14,6 +14,7 @@ mod harness;
 mod interpreter;
 mod joining;
 mod jump_graphs;
+mod layout;
 mod machines;
 mod orders;
 mod pictures;

@@ -1,4 +1,4 @@
-//! Each C file in `tests/rewrite`, `tests/decide`, `tests/select` and `tests/pictures` begins with `// weir COMMAND…`
+//! Each C file in `tests/rewrite`, `tests/decide`, `tests/select`, `tests/layout` and `tests/pictures` begins with `// weir COMMAND…`
 //! lines. What those commands print for it must be what its snapshot shows.
 
 use std::path::Path;
@@ -43,6 +43,11 @@ fn decisions() {
 #[test]
 fn selected_instructions() {
     compare("tests/select");
+}
+
+#[test]
+fn layouts() {
+    compare("tests/layout");
 }
 
 #[test]

@@ -254,6 +254,10 @@ fn lower_va_arg(backend: &Backend, builder: &mut Builder, node: NodeId, ty: Type
 fn next_on_stack(backend: &Backend, builder: &mut Builder, list: NodeId, ty: TypeId) -> NodeId {
     let member = builder.offset(list, va_list::STACK_AREA);
     let mut address = builder.load(POINTER, Flags::empty(), member);
+    if backend.layout.is_blank(backend.types, ty) {
+        // It takes no room there, and any bytes will do for it.
+        return new_slot(builder.function, backend.layout.size(ty), 1);
+    }
     let align = stack_alignment(backend, ty);
     if align > 8 {
         let bits = builder.reinterpret(address, WORD);

@@ -52,12 +52,14 @@ struct Classifier<'a> {
     backend: &'a Backend<'a>,
     classes: [Class; 2],
     /// Nested unions may name one type many times over.
-    seen: FxHashSet<(TypeId, u64)>,
+    seen: FxHashSet<(TypeId, u64, u64)>,
+    /// From this offset on, nothing is marked.
+    end: u64,
 }
 
 impl Classifier<'_> {
     fn mark(&mut self, offset: u64, class: Class) {
-        if let Some(known) = self.classes.get_mut(offset as usize / 8) {
+        if let Some(known) = self.classes.get_mut(offset as usize / 8).filter(|_| offset < self.end) {
             *known = merge(*known, class);
         }
     }
@@ -78,7 +80,17 @@ impl Classifier<'_> {
             return self.mark(offset + 8, high);
         }
         match types.unaligned(ty) {
-            _ if layout.size(ty) == 0 || !self.seen.insert((ty, offset)) => {}
+            _ if layout.size(ty) == 0 && offset.is_multiple_of(8) || !self.seen.insert((ty, offset, self.end)) => {}
+            // As in gcc, an array of no elements lends the class of one to the eight bytes that it lies within.
+            Type::Array(element, _) if layout.size(ty) == 0 && offset % 8 + layout.size(element) > 16 => {
+                self.mark(offset, Class::Memory);
+            }
+            Type::Array(element, _) if layout.size(ty) == 0 => {
+                let end = self.end.min(offset.next_multiple_of(8));
+                let outer = std::mem::replace(&mut self.end, end);
+                self.visit(element, offset);
+                self.end = outer;
+            }
             Type::Array(element, _) => {
                 (0..layout.size(ty))
                     .step_by(layout.size(element) as usize)
@@ -87,6 +99,7 @@ impl Classifier<'_> {
             Type::Record(record) => {
                 for (member, place) in types[record].members.iter().zip(&layout.record(record).members) {
                     match place.bit_field {
+                        None if member.flexible && layout.size(member.ty) == 0 => {}
                         None => self.visit(member.ty, offset + place.offset),
                         Some((_, 0)) => {}
                         Some((first, width)) => {
@@ -110,7 +123,7 @@ pub(super) fn parts(backend: &Backend, ty: TypeId) -> Option<Parts> {
     if size > 16 || backend.types.is_nontrivial(ty) {
         return None;
     }
-    let mut classifier = Classifier { backend, classes: [Class::Padding; 2], seen: FxHashSet::default() };
+    let mut classifier = Classifier { backend, classes: [Class::Padding; 2], seen: FxHashSet::default(), end: 16 };
     classifier.visit(ty, 0);
     let whole = |format| Some(smallvec![Part { offset: 0, bytes: size, ty: Ty::Float(format) }]);
     match classifier.classes {
@@ -197,7 +210,9 @@ pub(super) struct Convention {
 impl Convention {
     pub fn new(backend: &Backend, signature: &Signature) -> Convention {
         let is_void = backend.types.unaligned(signature.result) == Type::Void;
-        let result = if is_void { Some(Parts::new()) } else { parts(backend, signature.result) };
+        let is_blank = |ty| backend.layout.is_blank(backend.types, ty) && !backend.types.is_nontrivial(ty);
+        let result =
+            if is_void || is_blank(signature.result) { Some(Parts::new()) } else { parts(backend, signature.result) };
         let (mut taken, mut stack_bytes) = (Taken::default(), 0u64);
         let mut sources: Vec<_> = result.is_none().then(|| Source::Register(taken.take(POINTER))).into_iter().collect();
         let mut arguments = Vec::with_capacity(signature.parameters.len());
@@ -207,6 +222,10 @@ impl Convention {
             if let Some(parts) = argument_parts(backend, ty).filter(|parts| fits(taken.with(parts))) {
                 sources.extend(parts.iter().map(|part| Source::Register(taken.take(part.ty))));
                 arguments.push(Passing::Registers(parts));
+                continue;
+            }
+            if is_blank(ty) {
+                arguments.push(Passing::Registers(Parts::new()));
                 continue;
             }
             let offset = stack_bytes.next_multiple_of(stack_alignment(backend, ty));

@@ -25,6 +25,7 @@ use weir_graph::{DataModel, Module};
 
 use crate::flow::Flow;
 use check::{Checker, has_attribute, has_builtin};
+pub use check::{Origin, Outline, OutlinedFunction, OutlinedRecord};
 pub use diagnostic::Diagnostic;
 pub use options::{MacroChange, Options, Standard};
 pub use preprocess::target_macros;
@@ -130,6 +131,18 @@ fn check<T>(
     });
     let native = || run(input, Some(NATIVE), |preprocessor| check(preprocessor.tokens()?, preprocessor));
     portable.filter(|_| stands).unwrap_or_else(native)
+}
+
+/// Preprocesses, parses and checks for this target alone, and gives what the source declares.
+pub fn outline(input: Input<'_>) -> Outcome<Outline> {
+    run(input, Some(NATIVE), |preprocessor| {
+        let stream = preprocessor.tokens()?;
+        let Preprocessor { names, sources, warnings, target_uses, .. } = preprocessor;
+        let mut checker = Checker::new(input, names, sources, warnings, target_uses);
+        checker.notes = Some(Default::default());
+        parse::parse(stream, &mut checker)?;
+        Ok(checker.outline())
+    })
 }
 
 fn run<'a, T>(

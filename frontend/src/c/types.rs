@@ -84,11 +84,13 @@ pub(crate) struct Entry {
     pub(crate) in_flash: bool,
     /// It was declared with `signed`, and `-funsigned-bitfields` makes that matter.
     pub(crate) says_signed: bool,
+    /// The name by which the source knows it. Only an outline keeps that.
+    pub(crate) typedef: Name,
 }
 
 impl Entry {
     fn new(kind: Kind, term: Option<TypeId>) -> Entry {
-        Entry { kind, term, align: None, may_alias: false, in_flash: false, says_signed: false }
+        Entry { kind, term, align: None, may_alias: false, in_flash: false, says_signed: false, typedef: Name::EMPTY }
     }
 }
 
@@ -514,6 +516,7 @@ impl Types {
         let grouped = || if inner.starts_with('*') { format!("({})", inner.trim_end()) } else { inner.clone() };
         let base = match self.kind(ty) {
             _ if depth > MAX_DEPTH => "...",
+            _ if self.entry(ty).typedef != Name::EMPTY => &names.text(self.entry(ty).typedef),
             Kind::Pointer(target) => return around(target, format!("*{qualifiers}{inner}")),
             Kind::Array(element, length) => {
                 let count = if let Length::Fixed(count) = length { self.layout.value(count) } else { None };

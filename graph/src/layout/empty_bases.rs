@@ -24,8 +24,8 @@ impl<'a> EmptyBases<'a> {
         EmptyBases { types, layout, taken: BTreeMap::new(), holders: Vec::new() }
     }
 
-    /// Gives a part with data the first offset that is free, from `first` on in steps of `align`.
-    pub(super) fn place_data(&mut self, ty: TypeId, first: u64, align: u64) -> u64 {
+    /// Gives a part with data the first offset that is free, from `first` on in steps.
+    pub(super) fn place_data(&mut self, ty: TypeId, first: u64, step: u64) -> u64 {
         if !self.layout.holds_empty(self.types, ty) {
             return first;
         }
@@ -33,17 +33,17 @@ impl<'a> EmptyBases<'a> {
             let mut covered = self.taken.range(offset..offset.saturating_add(self.layout.size(ty)));
             covered.all(|(&at, classes)| !self.has_at(ty, at - offset, |class| classes.contains(&class)))
         };
-        let offset = steps(first, align).find(is_free).unwrap_or(u64::MAX);
+        let offset = steps(first, step).find(is_free).unwrap_or(u64::MAX);
         self.holders.push((ty, offset));
         offset
     }
 
     /// The same for an empty base, which tries offset 0 before those.
-    pub(super) fn place_empty(&mut self, ty: TypeId, first: u64, align: u64) -> u64 {
+    pub(super) fn place_empty(&mut self, ty: TypeId, first: u64, step: u64) -> u64 {
         let objects = self.with_bases(ty);
         let is_free =
             |&offset: &u64| objects.iter().all(|&(class, within)| !self.is_taken(class, offset.saturating_add(within)));
-        let offset = [0].into_iter().chain(steps(first, align)).find(is_free).unwrap_or(u64::MAX);
+        let offset = [0].into_iter().chain(steps(first, step)).find(is_free).unwrap_or(u64::MAX);
         for (class, within) in objects {
             self.taken.entry(offset.saturating_add(within)).or_default().insert(class);
         }
@@ -92,6 +92,6 @@ impl<'a> EmptyBases<'a> {
     }
 }
 
-fn steps(first: u64, align: u64) -> impl Iterator<Item = u64> {
-    std::iter::successors(Some(first), move |offset| offset.checked_add(align))
+fn steps(first: u64, step: u64) -> impl Iterator<Item = u64> {
+    std::iter::successors(Some(first), move |offset| offset.checked_add(step))
 }

@@ -14,6 +14,8 @@ pub struct RecordLayout {
     pub align: u64,
     /// Whether it is a class that has nothing but empty bases and bit-fields of width 0.
     pub is_empty: bool,
+    /// Whether it has only padding: unnamed bit-fields, arrays of no elements, and records of the same kind.
+    pub is_blank: bool,
     pub members: Vec<MemberLayout>,
     /// Whether it is empty, or something in it is.
     pub(super) holds_empty: bool,
@@ -76,7 +78,9 @@ pub(super) fn lay_out(types: &Types, layout: &Layout, id: RecordId) -> RecordLay
         false => size,
     };
     let holds_empty = is_empty || record.members.iter().any(|member| layout.holds_empty(types, member.ty));
-    RecordLayout { size, data_size, align, is_empty, members, holds_empty }
+    let is_padding = |it: &Member| if it.width.is_some() { it.name.is_empty() } else { layout.is_blank(types, it.ty) };
+    let is_blank = record.members.iter().all(is_padding);
+    RecordLayout { size, data_size, align, is_empty, is_blank, members, holds_empty }
 }
 
 impl Placer<'_> {
@@ -109,18 +113,24 @@ impl Placer<'_> {
         natural.max(self.asked_alignment(member).unwrap_or(1)).min(self.cap)
     }
 
+    /// How far a member moves on from an offset that is taken. Packing does not make that less.
+    fn step(&self, member: &Member) -> u64 {
+        self.alignment(member).max(self.layout.align(member.ty))
+    }
+
     /// A member that is no bit-field, or a base with data. Gives its first bit, and how many it keeps for itself.
     fn whole(&mut self, member: &Member) -> (u128, u128) {
         let align = self.alignment(member);
         self.align = self.align.max(align);
         let first = round(self.next_bit(), align);
-        let offset = self.empty_bases.place_data(member.ty, bytes(first), align);
+        let offset = self.empty_bases.place_data(member.ty, bytes(first), self.step(member));
         let size = if member.base { self.layout.data_size(member.ty) } else { self.layout.size(member.ty) };
         (bits(offset).max(first), bits(size))
     }
 
+    /// Packing has no effect on one of these.
     fn empty_base(&mut self, base: &Member) -> u64 {
-        let align = self.alignment(base);
+        let align = self.layout.align(base.ty);
         self.align = self.align.max(align);
         let offset = self.empty_bases.place_empty(base.ty, bytes(round(self.data_end, align)), align);
         self.empty_end = self.empty_end.max(bits(offset) + bits(self.layout.size(base.ty)));
@@ -130,9 +140,7 @@ impl Placer<'_> {
     /// A bit-field of width 0, on which packing has no effect.
     fn separator(&mut self, member: &Member) -> u128 {
         let align = self.layout.align(member.ty).max(self.asked_alignment(member).unwrap_or(1));
-        if self.layout.model.bit_fields == BitFieldRule::WithinUnitAllAlign {
-            self.align = self.align.max(align);
-        }
+        self.align = self.align.max(self.unnamed_alignment(member, align));
         round(self.next_bit(), align)
     }
 
@@ -146,11 +154,19 @@ impl Placer<'_> {
         if is_in_unit && bit % bits(natural) + u128::from(width) > bits(self.layout.size(member.ty)) {
             bit = round(bit, natural);
         }
-        if !member.name.is_empty() || rule == BitFieldRule::WithinUnitAllAlign {
-            // Under `#pragma pack`, the type of a bit-field counts even if that is `packed`.
-            let of_type = self.record.pack.map_or(1, |_| natural.min(self.cap));
-            self.align = self.align.max(self.alignment(member)).max(of_type);
-        }
+        // Under `#pragma pack`, the type of a bit-field counts even if that is `packed`.
+        let of_type = self.record.pack.map_or(1, |_| natural.min(self.cap));
+        let align = self.alignment(member).max(of_type);
+        self.align = self.align.max(if member.name.is_empty() { self.unnamed_alignment(member, align) } else { align });
         bit
+    }
+
+    /// What an unnamed bit-field with this alignment asks of the record's.
+    fn unnamed_alignment(&self, member: &Member, align: u64) -> u64 {
+        match self.layout.model.bit_fields {
+            BitFieldRule::WithinUnit => 1,
+            BitFieldRule::WithinUnitAllAlign => align,
+            BitFieldRule::Contiguous => self.asked_alignment(member).unwrap_or(1).min(align),
+        }
     }
 }

@@ -30,7 +30,7 @@ pub fn parse(text: &[u8]) -> Parsed<Module> {
     };
     let assumptions = if binding.is_none() { implied_assumptions(version) } else { Vec::new() };
     let module = Module { binding, assumptions, is_foreign: true, ..Module::default() };
-    let mut scope = Scope { module, ..Scope::default() };
+    let mut scope = Scope { version, module, ..Scope::default() };
     while !lexer.eat("end") {
         scope.item(lexer)?;
     }
@@ -70,6 +70,7 @@ impl<'a, T: Copy> Names<'a, T> {
 
 #[derive(Default)]
 pub(super) struct Scope<'a> {
+    version: u32,
     pub(super) module: Module,
     types: Names<'a, TypeId>,
     pub(super) terms: Names<'a, TermId>,
@@ -256,9 +257,24 @@ impl<'a> Scope<'a> {
             let (name, ty) = (lexer.string()?, self.ty(lexer)?);
             let (width, align) =
                 (lexer.keyed("width", |it| self.terms.get(it))?, lexer.keyed("align", |it| self.terms.get(it))?);
-            Ok(Member { name, ty, width, align, packed: lexer.eat("packed"), base: lexer.eat("base") })
+            Ok(Member {
+                name,
+                ty,
+                width,
+                align,
+                packed: lexer.eat("packed"),
+                flexible: lexer.eat("flexible") || self.was_flexible(ty, lexer),
+                base: lexer.eat("base"),
+            })
         })?;
         Ok(Record { name, union, members, pack, align, traits })
+    }
+
+    /// Before version 3 nothing marked a flexible array member, and any empty array at the end was passed as one.
+    fn was_flexible(&self, ty: TypeId, lexer: &Lexer) -> bool {
+        let (types, is_last) = (&self.module.types, lexer.peek() == ")");
+        let is_zero = |count: TermId| matches!(types[count], Term::Int(_, bits) if bits.get() == 0);
+        self.version < 3 && is_last && matches!(types[ty], Type::Array(_, count) if is_zero(count))
     }
 
     fn assembly(&mut self, lexer: &mut Lexer) -> Parsed<Assembly> {

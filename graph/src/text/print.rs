@@ -173,7 +173,9 @@ impl Printer<'_> {
         let record = &self.module.types[id];
         let key = |key: &str, value: Option<TermId>| spaced(value.map(|value| format!("{key} {}", term(value))));
         let members = listed(record.members.iter().map(|it| {
-            let marks = spaced(it.packed.then_some("packed")) + &spaced(it.base.then_some("base"));
+            let marks = [(it.packed, "packed"), (it.flexible, "flexible"), (it.base, "base")]
+                .map(|(is, word)| spaced(is.then_some(word)))
+                .concat();
             format!(
                 "{} {}{}{}{marks}",
                 quoted(&it.name),

@@ -87,8 +87,8 @@ impl Types {
         for base in record.members.iter().filter(|member| member.base) {
             let fault = match self[base.ty] {
                 _ if record.union => "a union has no bases",
-                _ if base.width.is_some() || base.align.is_some() || base.packed => {
-                    "a base has no `width`, `align` or `packed` of its own"
+                _ if base.width.is_some() || base.align.is_some() || base.packed || base.flexible => {
+                    "a base has no `width`, `align`, `packed` or `flexible` of its own"
                 }
                 Type::Record(inner) if self[inner].members.is_empty() && self.traits(inner).is_empty() => {
                     "a base without members must be marked `class`"

@@ -121,12 +121,14 @@ impl Checker<'_> {
             fail!(place, "'{}' is a global register variable, so it cannot be defined", self.names.text(name));
         }
         self.check_firmware_symbol(symbol, declarator)?;
+        self.note_symbol(symbol, declarator);
         Ok(Declared::Symbol(symbol))
     }
 
     fn typedef(&mut self, ty: Type, declarator: &Declarator) -> Result<()> {
         let Declarator { name, place, .. } = *declarator;
         let ty = self.decorate(ty, &declarator.attributes);
+        let ty = self.note_typedef(ty, name);
         match self.scopes.find(name, false) {
             Some((Entity::Typedef(earlier), true)) if self.compatible(earlier, ty) => Ok(()),
             Some((Entity::Typedef(earlier), true)) => Err(self.conflict(name, earlier, ty, place)),

@@ -17,6 +17,7 @@ mod initializer;
 mod library;
 mod literal;
 mod operator;
+mod outline;
 mod overflow;
 mod record;
 mod statement;
@@ -40,6 +41,7 @@ pub(crate) use builtin::has_builtin;
 pub(crate) use declaration::Declared;
 pub(crate) use declarator::{BaseType, Declarator, Derivation, Parameters, Specifiers, Storage};
 pub(crate) use initializer::{Designator, Item, Written};
+pub use outline::{Origin, Outline, OutlinedFunction, OutlinedRecord};
 pub(crate) use record::{Enumeration, Field};
 
 /// What a name stands for.
@@ -120,6 +122,8 @@ pub(crate) struct Checker<'a> {
     pub(crate) visibilities: Vec<Visibility>,
     /// From `#pragma weak`.
     pub(crate) weak_names: Vec<Name>,
+    /// Present if an outline is wanted.
+    pub(crate) notes: Option<outline::Notes>,
     sources: &'a Sources,
     warnings: &'a mut Vec<Fault>,
     program: Program,
@@ -155,6 +159,7 @@ impl<'a> Checker<'a> {
             wants_constant: false,
             visibilities: Vec::new(),
             weak_names: Vec::new(),
+            notes: None,
             sources,
             warnings,
             program: Program::default(),

@@ -106,6 +106,7 @@ impl Checker<'_> {
             width: width.map(|width| self.types.int_term(self.types.int, width.into())),
             align: attributes.align,
             packed: attributes.marks.contains(Marks::PACKED),
+            flexible: matches!(self.types.kind(ty), Kind::Array(_, Length::Unknown)),
             base: false,
         };
         Ok(Field { member: Member { name, ty, width }, layout, place })
@@ -177,6 +178,7 @@ impl Checker<'_> {
         definition.by_name = by_name;
         definition.transparent = union && attributes.marks.contains(Marks::TRANSPARENT_UNION);
         definition.may_alias = attributes.marks.contains(Marks::MAY_ALIAS);
+        self.note_record(tag, place);
         let ty = self.tagged_type(tag);
         self.check_size(ty, place)
     }
