@@ -127,6 +127,8 @@ pub(crate) struct Tag {
     pub(crate) by_name: FxHashMap<Name, u32>,
     /// Those that any part of a record has.
     pub(crate) member_qualifiers: u8,
+    /// A type within a record that the graph knows only by its size, though an ABI tells it from an integer.
+    pub(crate) disguised: Option<&'static str>,
     pub(crate) transparent: bool,
     pub(crate) may_alias: bool,
 }

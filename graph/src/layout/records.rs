@@ -147,16 +147,24 @@ impl Placer<'_> {
     fn bit_field(&mut self, member: &Member, width: u32) -> u128 {
         let (rule, natural) = (self.layout.model.bit_fields, self.layout.align(member.ty));
         let mut bit = self.next_bit();
+        // One that is as wide as an integer, and lies where that may, is placed as that integer: even if a `typedef` has
+        // changed the alignment of its own type.
+        let as_integer = (width >= 8 && width.is_power_of_two() && !member.packed)
+            .then(|| u64::from(width / 8).min(self.layout.model.max_align))
+            .filter(|&align| bit.is_multiple_of(bits(align)));
         if let Some(asked) = self.asked_alignment(member) {
             bit = round(bit, asked.min(self.cap));
         }
         let is_in_unit = rule != BitFieldRule::Contiguous && !member.packed && self.record.pack.is_none();
-        if is_in_unit && bit % bits(natural) + u128::from(width) > bits(self.layout.size(member.ty)) {
+        if is_in_unit
+            && as_integer.is_none()
+            && bit % bits(natural) + u128::from(width) > bits(self.layout.size(member.ty))
+        {
             bit = round(bit, natural);
         }
         // Under `#pragma pack`, the type of a bit-field counts even if that is `packed`.
         let of_type = self.record.pack.map_or(1, |_| natural.min(self.cap));
-        let align = self.alignment(member).max(of_type);
+        let align = self.alignment(member).max(of_type).max(as_integer.unwrap_or(1).min(self.cap));
         self.align = self.align.max(if member.name.is_empty() { self.unnamed_alignment(member, align) } else { align });
         bit
     }

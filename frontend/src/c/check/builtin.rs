@@ -341,6 +341,7 @@ impl Checker<'_> {
 
     pub(crate) fn va_arg(&mut self, list: ExpressionId, ty: Type, place: Place) -> Result<ExpressionId> {
         let (list, ty) = (self.list_address(list)?, ty.unqualified());
+        self.check_passing(ty, place)?;
         match self.types.kind(ty) {
             Kind::Unsupported(feature) => refuse!(place, "{feature}"),
             Kind::Array(..) => fail!(place, "'va_arg' cannot read an array"),

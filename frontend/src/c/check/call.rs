@@ -95,8 +95,10 @@ impl Checker<'_> {
             _ if self.types.is_complete(result) => {}
             _ => fail!(place, "the function returns the incomplete type '{}'", self.describe(result)),
         }
+        self.check_passing(result, place)?;
         for (index, argument) in arguments.iter_mut().enumerate() {
             *argument = self.argument(*argument, self.types.prototypes[id].parameters.get(index).copied())?;
+            self.check_passing(self.type_of(*argument), self.place_of(*argument))?;
         }
         if let Some(inline) = self.inline_library_call(callee, &arguments, result, place)? {
             return Ok(inline);

@@ -409,9 +409,9 @@ impl Checker<'_> {
         if prototype.declares_parameters && prototype.parameters.len() != list.len() {
             fail!(place, "the number of parameters does not match the prototype");
         }
-        for (ty, place) in
-            list.iter().map(|&(local, ty)| (ty, self.program.locals[local].place)).chain([(prototype.result, place)])
-        {
+        let placed: Vec<_> = list.iter().map(|&(local, ty)| (ty, self.program.locals[local].place)).collect();
+        for (ty, place) in placed.into_iter().chain([(prototype.result, place)]) {
+            self.check_passing(ty, place)?;
             match self.types.kind(ty) {
                 Kind::Unsupported(feature) => refuse!(place, "{feature}"),
                 Kind::Record(_) | Kind::Enum(_) | Kind::Array(_, Length::Unknown) if !self.types.is_complete(ty) => {

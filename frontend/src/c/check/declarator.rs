@@ -161,12 +161,27 @@ impl Checker<'_> {
     }
 
     fn complex(&mut self, part: Type) -> Type {
+        let feature = if let Kind::Unsupported(feature) = self.types.kind(part) { feature } else { "_Complex" };
         let (part, two) = (self.types.term(part), self.types.int_term(self.types.int, 2));
-        self.types.symbolic(Kind::Unsupported("_Complex"), graph::Type::Array(part, two))
+        self.types.symbolic(Kind::Unsupported(feature), graph::Type::Array(part, two))
     }
 
+    /// An aggregate of the size of an integer gets that integer's alignment.
     pub(crate) fn atomic(&mut self, ty: Type) -> Type {
-        let term = self.types.term(ty);
+        let mut term = self.types.term(ty);
+        if self.types.is_aggregate(ty) {
+            let (size, int) = (self.types.size_term(ty), self.types.plain_term(self.types.int));
+            let own = self.types.graph.term(graph::Term::AlignOf(term));
+            let align = [16, 32, 64, 128].into_iter().fold(own, |otherwise, bits| {
+                let graph = &mut self.types.graph;
+                let integer = graph.intern(graph::Type::Int(IntName::Exact { bits, signed: false }));
+                let [bytes, align] = [graph::Term::SizeOf, graph::Term::AlignOf].map(|of| graph.term(of(integer)));
+                let is_alike = graph.term(graph::Term::Binary(graph::Op::Eq, int, size, bytes));
+                graph.term(graph::Term::Choose(is_alike, align, otherwise))
+            });
+            let align = self.types.larger(own, align);
+            term = self.types.graph.intern(graph::Type::Aligned(term, align));
+        }
         self.types.symbolic(Kind::Unsupported("_Atomic"), self.types.graph[term])
     }
 

@@ -131,16 +131,23 @@ impl Checker<'_> {
             None => Ok(self.types.signature(prototype.result, &passed, arity)),
         };
         let parameter = |(index, &ty)| {
-            (self.names.text(names.get(index).copied().unwrap_or(Name::EMPTY)).into_owned(), self.describe(ty))
+            let name = self.names.text(names.get(index).copied().unwrap_or(Name::EMPTY)).into_owned();
+            // Where a `va_list` is an array, it has decayed.
+            let is_list = self.types.kind(self.types.pointee(ty).unwrap_or(ty)) == Kind::VaList;
+            let is_decayed = self.types.pointee(ty).is_some() == self.types.model().va_list.is_array;
+            (name, if is_list && is_decayed { "va_list".to_owned() } else { self.describe(ty) })
         };
         let parameters = types.iter().enumerate().map(parameter).collect();
         let result = self.describe(prototype.result);
         OutlinedFunction { name, origin: Some(self.origin(place)), signature, parameters, result }
     }
 
-    fn obstacle_to_passing(&self, ty: Type) -> Option<String> {
+    fn obstacle_to_passing(&mut self, ty: Type) -> Option<String> {
         match self.types.kind(ty) {
             Kind::Unsupported(feature) => Some(format!("weir cannot pass {feature}")),
+            _ if self.check_passing(ty, Place::default()).is_err() => {
+                Some(format!("weir cannot pass what '{}' holds", self.describe(ty)))
+            }
             _ => (!self.types.is_complete(ty)).then(|| format!("'{}' is incomplete", self.describe(ty))),
         }
     }

@@ -50,6 +50,7 @@ impl Checker<'_> {
             members: Vec::new(),
             by_name: FxHashMap::default(),
             member_qualifiers: 0,
+            disguised: None,
             transparent: false,
             may_alias: false,
         });
@@ -168,6 +169,7 @@ impl Checker<'_> {
             }
             let qualifiers = self.types.qualifiers_within(member.ty);
             self.types.tags[tag].member_qualifiers |= qualifiers;
+            self.types.tags[tag].disguised = self.types.tags[tag].disguised.or(self.disguised_within(member.ty));
             self.types.tags[tag].members.push(member);
             layout.packed |= attributes.marks.contains(Marks::PACKED) || self.options.pack_records;
             record.members.push(layout);
@@ -181,6 +183,27 @@ impl Checker<'_> {
         self.note_record(tag, place);
         let ty = self.tagged_type(tag);
         self.check_size(ty, place)
+    }
+
+    fn disguised_within(&self, ty: Type) -> Option<&'static str> {
+        match self.types.kind(ty) {
+            Kind::Array(element, _) => self.disguised_within(element),
+            Kind::Record(tag) => self.types.tags[tag].disguised,
+            Kind::Unsupported(feature) if feature != "_Atomic" && feature != "_Complex" => Some(feature),
+            _ => None,
+        }
+    }
+
+    /// Refuses a record that may travel in registers, if weir would pick the wrong ones.
+    pub(super) fn check_passing(&mut self, ty: Type, place: Place) -> Result<()> {
+        const LARGEST_IN_REGISTERS: u64 = 64;
+        if let Kind::Record(tag) = self.types.kind(ty)
+            && let Some(feature) = self.types.tags[tag].disguised
+            && self.types.size_here(ty) <= LARGEST_IN_REGISTERS
+        {
+            refuse!(place, "passing or returning a record that holds {feature}");
+        }
+        Ok(())
     }
 
     /// The member of `ty` that has the name, or the anonymous one that holds it.
