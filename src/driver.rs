@@ -49,10 +49,7 @@ pub(crate) fn translate(source: &Source, options: &Options) -> Result<(Unit, Vec
         let located = |it: ParseError| {
             Failure::Fault(format!("{}:{}:{}: {}", source.path.display(), it.line, it.column, it.message))
         };
-        return Ok((
-            Unit { module: weir_graph::text::parse(&source.text).map_err(located)?, flows: Vec::new() },
-            Vec::new(),
-        ));
+        return Ok((Unit { module: source.parse_graph(options).map_err(located)?, flows: Vec::new() }, Vec::new()));
     }
     let started = std::time::Instant::now();
     let mut outcome = source.translate(options);

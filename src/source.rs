@@ -5,6 +5,8 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use weir_frontend::c::{self, Files, Listing, Outcome, Unit};
+use weir_graph::Module;
+use weir_graph::text::{self, ParseError};
 use weir_scheduling::{TomlError, TomlFile};
 
 use crate::options::Options;
@@ -132,6 +134,11 @@ impl Source {
     /// Needs a stack of [`STACK_SIZE`](crate::pipeline::STACK_SIZE).
     pub fn translate(&self, options: &Options) -> Outcome<Unit> {
         self.with_input(options, c::translate)
+    }
+
+    /// Reads a graph, and checks it for the target.
+    pub fn parse_graph(&self, options: &Options) -> Result<Module, ParseError> {
+        text::parse_for(&self.text, options.data_model(), &options.target_macros())
     }
 
     pub fn preprocess(&self, options: &Options, listing: Listing) -> Outcome<Vec<u8>> {

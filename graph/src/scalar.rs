@@ -129,6 +129,15 @@ pub fn convert(value: Constant, to: Scalar) -> Option<Constant> {
 /// Applies a portable operation other than `Convert` to one or two constants.
 pub fn apply(op: Op, result: Scalar, operands: &[Constant]) -> Option<Constant> {
     let first = operands[0].scalar;
+    let is_fit = match (op, operands) {
+        (Op::Shl | Op::Shr | Op::PtrAdd, [_, count]) => !first.ty().is_float() && !count.scalar.ty().is_float(),
+        (_, [_, second]) => first.ty() == second.scalar.ty(),
+        _ => true,
+    };
+    let keeps_type = first.ty() == result.ty() || op.is_comparison() || op == Op::SignBit;
+    if !is_fit || !keeps_type {
+        return None;
+    }
     if op == Op::SignBit {
         return Some(Constant::new(result, operands[0].bits >> (first.ty().bits() - 1)));
     }

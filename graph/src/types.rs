@@ -316,7 +316,7 @@ impl Types {
         &self.definitions
     }
 
-    pub fn signatures(&self) -> impl Iterator<Item = (SignatureId, &Signature)> {
+    pub fn signatures(&self) -> impl ExactSizeIterator<Item = (SignatureId, &Signature)> {
         self.signatures.iter_enumerated()
     }
 

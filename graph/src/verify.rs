@@ -15,6 +15,7 @@
 
 use fixedbitset::FixedBitSet;
 
+use crate::text::Printer;
 use crate::{Function, GammaId, Module, Node, NodeId, Op, RegionId, StateUse, ThetaId, Ty};
 
 /// A broken invariant.
@@ -115,8 +116,10 @@ impl Verifier<'_> {
             node.inputs().try_for_each(|input| self.value(id, input))?;
             require(!(self.bound && node.op.is_portable()), id, "a portable operation is left after bind")?;
             if !self.well_typed(node) {
-                let types: Vec<Ty> = node.operands.iter().map(|&operand| function[operand].ty).collect();
-                return Err(Violation { node: id, message: format!("{:?} of {types:?} is no {:?}", node.op, node.ty) });
+                let printer = Printer { module: self.module };
+                let types: Vec<String> = node.operands.iter().map(|&it| printer.ty(function[it].ty)).collect();
+                let (op, ty) = (printer.op(node.op), printer.ty(node.ty));
+                return Err(Violation { node: id, message: format!("`{op}` of ({}) gives no {ty}", types.join(", ")) });
             }
             match node.state_use() {
                 StateUse::None => require(node.state.is_none(), id, "it has a state that it does not use")?,

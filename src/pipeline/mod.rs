@@ -215,9 +215,6 @@ impl Pipeline<'_> {
                     bind::bind_function(&mut function, &module.types, &self.layout)
                 })?;
             }
-            if module.is_foreign {
-                bind::check_signatures(module, &self.layout, &function)?;
-            }
             self.tracker.check(Stage::Bound, module, &function).map(|()| function)
         })
     }

@@ -4,7 +4,6 @@ use std::path::Path;
 
 use fastrand::Rng;
 use weir::options::Options;
-use weir::pipeline::{self, Product};
 use weir_graph::text::{self, Printer};
 use weir_graph::{Function, Layout, NodeId, Op, RegionId, interpret, verify};
 
@@ -106,28 +105,6 @@ fn only_edges_carry_meaning() {
         let ending = interpret::run(&[interpret::Unit { module: &module, layout: &layout, abi: None }], setting);
         assert_eq!(ending.map(|it| it.status), Ok(0), "{name} {at}");
     }
-}
-
-#[test]
-fn a_damaged_graph_is_refused_or_compiled() {
-    let (random, mut refused) = (&mut Rng::with_seed(11), 0);
-    let mut options = Options::default();
-    options.accept("-O2", &mut std::iter::empty()).unwrap();
-    let whole = std::fs::read_to_string(repository().join("tests/formats/version1.weir")).unwrap();
-    let words: Vec<&str> = whole.split_inclusive([' ', '\n', '(', ')', '[', ']', ',', ':']).collect();
-    for _ in 0..4000 {
-        let (mut damaged, place) = (words.clone(), random.usize(..words.len()));
-        // A word is swapped for one that stands in a like place, which gets past the parser most often.
-        let alike: Vec<usize> =
-            (1..words.len()).filter(|&it| words[it].chars().last() == words[place].chars().last()).collect();
-        damaged[place] = words[alike[random.usize(..alike.len())]];
-        damaged.truncate(if random.u8(..20) == 0 { place } else { words.len() });
-        match text::parse(damaged.concat().as_bytes()) {
-            Ok(module) => _ = pipeline::compile(module, Vec::new(), &options, Product::Object, &()),
-            Err(error) => refused += usize::from(error.line > 0),
-        }
-    }
-    assert!(refused > 2000);
 }
 
 #[test]

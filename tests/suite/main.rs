@@ -21,6 +21,7 @@ mod pictures;
 mod portable;
 mod profiles;
 mod programs;
+mod reader;
 mod snapshots;
 mod sweep;
 mod tune;

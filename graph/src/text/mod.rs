@@ -1,5 +1,6 @@
 //! The graph as text, which prints and parses back to the same graph. `docs/graph-format.md` describes it.
 
+mod check;
 mod lexer;
 mod parse_function;
 mod parse_module;
@@ -7,7 +8,7 @@ mod print;
 mod prune;
 mod words;
 
-pub use parse_module::parse;
+pub use parse_module::{parse, parse_for};
 pub use print::Printer;
 pub(crate) use words::operation_named;
 

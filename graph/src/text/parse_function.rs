@@ -47,6 +47,7 @@ pub(super) fn parse<'a>(scope: &mut Scope<'a>, lexer: &mut Lexer<'a>, global: Gl
         lexer.error_at(it.offsets.get(&violation.node).copied().unwrap_or(start), violation.message)
     };
     verify(&it.scope.module, &it.function).map_err(located)?;
+    it.scope.offsets.functions.push((start, it.offsets));
     Ok(it.function)
 }
 

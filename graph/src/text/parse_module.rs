@@ -2,11 +2,12 @@
 
 use rustc_hash::FxHashMap;
 
+use super::check::{Offsets, check};
 use super::lexer::{Lexer, Parsed};
 use super::words::*;
 use super::{VERSION, parse_function};
 use crate::{
-    Assembly, AssemblyId, AssemblyOperand, Assumption, Binding, Bits, Callable, Claim, Data, Global, GlobalId,
+    Assembly, AssemblyId, AssemblyOperand, Assumption, Binding, Bits, Callable, Claim, Data, DataModel, Layout, bind, Global, GlobalId,
     GlobalKind, Image, ImageAddress, Initializer, Location, Member, Module, Record, RecordId, ReservedRegister, Shape,
     Signature, SignatureId, Term, TermId, Type, TypeId,
 };
@@ -14,8 +15,23 @@ use crate::{
 /// How deep an initializer may nest.
 const INITIALIZER_DEPTH: u32 = 1000;
 
-/// Reads and verifies a module.
+/// Reads a module, and verifies it as far as that can be done without a target.
 pub fn parse(text: &[u8]) -> Parsed<Module> {
+    read(text).map(|scope| scope.module)
+}
+
+/// Reads a module, and checks all of it for a target. One that cannot be bound to that is left for `bind` to refuse.
+pub fn parse_for(text: &[u8], model: DataModel, macros: bind::Macros) -> Parsed<Module> {
+    let Scope { module, offsets, .. } = read(text)?;
+    let layout = Layout::new(model, &module.types);
+    let is_for_model = module.binding.as_ref().is_none_or(|it| !it.lowered && it.model == layout.model.name);
+    if is_for_model && bind::check_assumptions(&module, &layout, macros).is_ok() {
+        check(&module, &layout, &offsets).map_err(|(offset, message)| Lexer::new(text).error_at(offset, message))?;
+    }
+    Ok(module)
+}
+
+fn read(text: &[u8]) -> Parsed<Scope<'_>> {
     let lexer = &mut Lexer::new(text);
     if !lexer.eat("weir") {
         return lexer.expected("`weir`, with which a graph begins");
@@ -32,9 +48,14 @@ pub fn parse(text: &[u8]) -> Parsed<Module> {
     let module = Module { binding, assumptions, is_foreign: true, ..Module::default() };
     let mut scope = Scope { version, module, ..Scope::default() };
     while !lexer.eat("end") {
+        let start = lexer.offset;
         scope.item(lexer)?;
+        let Scope { module, offsets, .. } = &mut scope;
+        offsets.definitions.resize(module.types.definitions().len(), start);
+        offsets.signatures.resize(module.types.signatures().len(), start);
+        offsets.globals.resize(module.globals.len(), start);
     }
-    if lexer.at_end() { Ok(scope.module) } else { lexer.expected("nothing after `end`") }
+    if lexer.at_end() { Ok(scope) } else { lexer.expected("nothing after `end`") }
 }
 
 /// A release records no assumption where all the targets that it knows agree, so its files are for those alone.
@@ -78,6 +99,7 @@ pub(super) struct Scope<'a> {
     pub(super) signatures: Names<'a, SignatureId>,
     pub(super) assemblies: Names<'a, AssemblyId>,
     globals: FxHashMap<String, GlobalId>,
+    pub(super) offsets: Offsets,
     with_body: rustc_hash::FxHashSet<GlobalId>,
 }
 
@@ -94,7 +116,10 @@ impl<'a> Scope<'a> {
             }
             "global" => self.global(lexer)?,
             "initialize" => {
-                let global = self.symbol(lexer)?;
+                let (start, global) = (lexer.last, self.symbol(lexer)?);
+                if self.offsets.initializers.insert(global, start).is_some() {
+                    return lexer.reject("this is initialized twice");
+                }
                 lexer.expect("=")?;
                 let contents = self.initializer(lexer, INITIALIZER_DEPTH)?;
                 let GlobalKind::Data(data) = &mut self.module[global].kind else {
