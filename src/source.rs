@@ -138,7 +138,7 @@ impl Source {
 
     /// Reads a graph, and checks it for the target.
     pub fn parse_graph(&self, options: &Options) -> Result<Module, ParseError> {
-        text::parse_for(&self.text, options.data_model(), &options.target_macros())
+        text::parse_for(&self.path.to_string_lossy(), &self.text, options.data_model(), &options.target_macros())
     }
 
     pub fn preprocess(&self, options: &Options, listing: Listing) -> Outcome<Vec<u8>> {

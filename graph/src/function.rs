@@ -263,6 +263,8 @@ impl Function {
     pub const ENTRY: NodeId = NodeId::from_raw_unchecked(0);
     /// How deep regions may nest, as they do once for each early return. Whatever makes a graph refuses more.
     pub const DEPTH_LIMIT: u32 = 250_000;
+    /// How deep thetas may nest, likewise.
+    pub const LOOP_DEPTH_LIMIT: u32 = 1000;
 
     /// A function that does nothing.
     pub fn new(global: GlobalId) -> Function {

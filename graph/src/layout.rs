@@ -14,6 +14,7 @@ use crate::{DataModel, Definition, Flags, IntName, Op, RecordId, Term, TermId, T
 pub struct Layout {
     pub model: DataModel,
     types: IndexVec<TypeId, TypeLayout>,
+    standard_names: IndexVec<TypeId, Option<IntName>>,
     terms: IndexVec<TermId, Option<Constant>>,
     records: IndexVec<RecordId, RecordLayout>,
 }
@@ -28,7 +29,13 @@ struct TypeLayout {
 
 impl Layout {
     pub fn new(model: DataModel, types: &Types) -> Layout {
-        let mut layout = Layout { model, types: IndexVec::new(), terms: IndexVec::new(), records: IndexVec::new() };
+        let mut layout = Layout {
+            model,
+            types: IndexVec::new(),
+            standard_names: IndexVec::new(),
+            terms: IndexVec::new(),
+            records: IndexVec::new(),
+        };
         layout.catch_up(types);
         layout
     }
@@ -38,7 +45,10 @@ impl Layout {
         let known = self.types.len() + self.terms.len() + self.records.len();
         for &definition in &types.definitions()[known..] {
             match definition {
-                Definition::Type(id) => _ = self.types.push(self.lay_out_type(types[id])),
+                Definition::Type(id) => {
+                    self.types.push(self.lay_out_type(types[id]));
+                    self.standard_names.push(self.name_type(types[id], id));
+                }
                 Definition::Term(id) => _ = self.terms.push(self.evaluate(&types[id])),
                 Definition::Record(id) => _ = self.records.push(records::lay_out(types, self, id)),
             }
@@ -73,9 +83,14 @@ impl Layout {
     }
 
     /// The standard type that an integer type is. An enumeration is taken for the type that it is compatible with.
-    pub fn standard_name(&self, types: &Types, ty: TypeId) -> Option<IntName> {
-        let (model, inner) = (&self.model, |inner| self.standard_name(types, inner));
-        Some(match (types.unaligned(ty), self.scalar(ty)?) {
+    pub fn standard_name(&self, ty: TypeId) -> Option<IntName> {
+        self.standard_names[ty]
+    }
+
+    fn name_type(&self, ty: Type, id: TypeId) -> Option<IntName> {
+        let (model, inner) = (&self.model, |inner| self.standard_name(inner));
+        Some(match (ty, self.scalar(id)?) {
+            (Type::Aligned(ty, _), _) => inner(ty)?,
             (_, Scalar::Bool) => IntName::UnsignedChar,
             (_, Scalar::Float(_) | Scalar::Pointer(_)) => return None,
             (Type::Int(name), _) => model.standard_name(name),

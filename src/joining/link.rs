@@ -132,7 +132,8 @@ impl Link<'_> {
             let (model, modules) = (group.options.data_model(), super::alike(group.modules, &group.options)?);
             let conflicts = join::conflicts(&modules, &model);
             let is_of_sources = |it: &Conflict| it.parties.iter().all(|party| group.origins[party.module].is_source);
-            super::report(&conflicts, &modules, options, is_of_sources)?;
+            super::report(&conflicts, &modules, options, is_of_sources)
+                .inspect_err(|_| eprintln!("weir: note: with -fno-lto, each file is compiled alone"))?;
             if conflicts.iter().any(|conflict| conflict.is_error) {
                 for (origin, module) in group.origins.iter().zip(modules) {
                     self.scan.mentioned.extend(origin.symbols.names().cloned());

@@ -104,3 +104,32 @@ fn an_older_file_is_not_bound_to_a_younger_target() {
         assert_eq!(output.status.success(), ["x86_64", "avr", "msp430"].contains(&target), "{output:?}");
     }
 }
+
+/// The C half is joined with the graph, and then compiled alone, so that the records really travel.
+#[test]
+fn another_language_calls_c_with_records_on_every_target() {
+    let (folder, examples) = (tempfile::tempdir().unwrap(), repository().join("examples/sprig"));
+    let graph = check(&examples, "python3", "sprig.py bounce.sprig", &[]);
+    fs::write(folder.path().join("bounce.weir"), graph).unwrap();
+    for target in Target::all().map(Target::name) {
+        for flags in ["-O2", "-O2 -fno-lto", "-O0 -fno-lto", "--interpret"] {
+            check(
+                folder.path(),
+                WEIR,
+                &format!("run --target={target} {flags} bounce.weir"),
+                &[&examples.join("physics.c")],
+            );
+        }
+    }
+    check(folder.path(), "gcc", "-O2 -c", &[&examples.join("physics.c")]);
+    check(folder.path(), WEIR, "run bounce.weir physics.o", &[]);
+}
+
+#[test]
+fn the_example_of_the_format_is_a_graph() {
+    let page = fs::read_to_string(repository().join("docs/graph-format.md")).unwrap();
+    let folder = folder_with("max.weir", page.split("```").nth(1).unwrap());
+    fs::write(folder.path().join("main.c"), "int max(int, int); int main(void) { return max(3, 7) + max(2, 1) - 9; }")
+        .unwrap();
+    check(folder.path(), WEIR, "run max.weir main.c", &[]);
+}

@@ -154,6 +154,8 @@ pub(crate) struct Types {
     pub(crate) pinned: Option<Pin>,
     pub(crate) assumptions: Vec<(Claim, String, Place)>,
     assumed: FxHashSet<Claim>,
+    /// Those whose identity is assumed.
+    identified: FxHashSet<Type>,
     entries: IndexVec<EntryId, Entry>,
     entry_ids: FxHashMap<Entry, EntryId>,
     pub(crate) prototypes: IndexVec<PrototypeId, Prototype>,
@@ -181,6 +183,7 @@ impl Types {
             pinned,
             assumptions: Vec::new(),
             assumed: FxHashSet::default(),
+            identified: FxHashSet::default(),
             entries: IndexVec::new(),
             entry_ids: FxHashMap::default(),
             prototypes: IndexVec::new(),
@@ -344,15 +347,15 @@ impl Types {
     }
 
     /// What `ask` says under each data model that the module can be bound to, this one first.
-    pub(crate) fn everywhere<T>(&mut self, ask: impl Fn(&Layout, &graph::Types) -> T) -> impl Iterator<Item = T> {
+    pub(crate) fn everywhere<T>(&mut self, ask: impl Fn(&Layout) -> T) -> impl Iterator<Item = T> {
         let graph = &self.graph;
         std::iter::once(&mut self.layout).chain(&mut self.other_layouts).map(move |layout| {
             layout.catch_up(graph);
-            ask(layout, graph)
+            ask(layout)
         })
     }
 
-    fn agree<T: PartialEq>(&mut self, ask: impl Fn(&Layout, &graph::Types) -> T) -> bool {
+    fn agree<T: PartialEq>(&mut self, ask: impl Fn(&Layout) -> T) -> bool {
         let mut answers = self.everywhere(ask);
         let here = answers.next();
         answers.all(|answer| Some(answer) == here)
@@ -360,7 +363,7 @@ impl Types {
 
     /// Whether a term has the same value on every target that the module can be bound to.
     pub(crate) fn is_settled(&mut self, term: TermId) -> bool {
-        self.agree(|layout, _| layout.value(term).map(Constant::integer))
+        self.agree(|layout| layout.value(term).map(Constant::integer))
     }
 
     /// The value of an integer term, on which the caller may act: the module assumes it from now on. `about` names it.
@@ -393,7 +396,7 @@ impl Types {
     /// Assumes all that makes a type compatible with others: which standard type each integer is, and each length.
     pub(crate) fn assume_identity(&mut self, ty: Type, place: Place) {
         match self.kind(ty) {
-            _ if self.other_layouts.is_empty() => {}
+            _ if self.other_layouts.is_empty() || !self.identified.insert(ty) => {}
             Kind::Array(inner, Length::Fixed(length)) => {
                 self.answer(length, "the length of this array", place);
                 self.assume_identity(inner, place);
@@ -405,7 +408,7 @@ impl Types {
             }
             Kind::Int(_) | Kind::Enum(_) => {
                 let (term, name) = (self.plain_term(ty), self.integer(ty).expect("it is an integer"));
-                if !self.agree(|layout, types| layout.standard_name(types, term)) {
+                if !self.agree(|layout| layout.standard_name(term)) {
                     self.assume(Claim::Standard(term, name), "", place);
                 }
             }

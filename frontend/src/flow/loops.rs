@@ -9,7 +9,7 @@ use super::restructure::predicate_type;
 use super::{BlockId, Exit, Flow, Variable};
 
 /// How deep loops may nest.
-const DEPTH_LIMIT: u32 = 1000;
+const DEPTH_LIMIT: u32 = weir_graph::Function::LOOP_DEPTH_LIMIT;
 
 /// The most blocks that a leaving arm takes into its loop.
 const LEAVING_ARM_LIMIT: usize = 24;

@@ -1,17 +1,17 @@
 //! Checks what a module assumes against a target. A refusal has the place in the source, and both answers.
 
-use crate::{Assumption, Claim, Diagnostic, IntName, Layout, Module, Types};
+use crate::{Assumption, Claim, Diagnostic, IntName, Layout, Module};
 
 /// Gives the body of a macro that the target predefines.
 pub type Macros<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 /// Refuses a target that answers one of the module's assumptions otherwise.
 pub fn check_assumptions(module: &Module, layout: &Layout, macros: Macros) -> Result<(), Diagnostic> {
-    let refusal = |it: &Assumption| Some(Diagnostic { at: it.at, message: breach(it, &module.types, layout, macros)? });
+    let refusal = |it: &Assumption| Some(Diagnostic { at: it.at, message: breach(it, layout, macros)? });
     module.assumptions.iter().find_map(refusal).map_or(Ok(()), Err)
 }
 
-fn breach(assumption: &Assumption, types: &Types, layout: &Layout, macros: Macros) -> Option<String> {
+fn breach(assumption: &Assumption, layout: &Layout, macros: Macros) -> Option<String> {
     let (target, about) = (&layout.model.name, assumption.about.as_str());
     let because = if about.is_empty() { String::new() } else { format!(": {about}") };
     let (asked, taken, found) = match &assumption.claim {
@@ -26,11 +26,7 @@ fn breach(assumption: &Assumption, types: &Types, layout: &Layout, macros: Macro
         }
         Claim::Standard(ty, name) => {
             let spell = |name: IntName| format!("'{}'", layout.model.standard_name(name).spelling());
-            (
-                "a type here".to_owned(),
-                spell(*name),
-                layout.standard_name(types, *ty).map_or("no integer".into(), spell),
-            )
+            ("a type here".to_owned(), spell(*name), layout.standard_name(*ty).map_or("no integer".into(), spell))
         }
         Claim::Macro(name, body) => {
             let spell = |body: Option<&str>| body.map_or("undefined".to_owned(), |body| format!("'{body}'"));

@@ -134,8 +134,10 @@ impl<'a> Judge<'a> {
             }
             _ => Fit::Wrong,
         };
-        // A linker takes the larger of two common objects, and drops a weak definition unread.
-        if matches!(strength(a), Strength::Common | Strength::Weak) && a.data().is_some() == b.data().is_some() {
+        // A linker takes the larger of two common objects, and drops a weak definition unread. Two mere declarations
+        // share nothing but an address.
+        let is_harmless = matches!(strength(a), Strength::Common | Strength::Weak) || strength(b) == Strength::Declared;
+        if is_harmless && a.data().is_some() == b.data().is_some() {
             fit = fit.min(Fit::Doubtful);
         }
         (fit != Fit::Same)
@@ -254,9 +256,7 @@ impl Side<'_> {
         const SHOWN_MEMBERS: usize = 8;
         match (self.types.unaligned(ty), self.layout.scalar(ty)) {
             (_, Some(Scalar::Bool)) => "_Bool".into(),
-            (_, Some(Scalar::Int { .. })) => {
-                self.layout.standard_name(self.types, ty).map_or("int".into(), |it| it.spelling())
-            }
+            (_, Some(Scalar::Int { .. })) => self.layout.standard_name(ty).map_or("int".into(), |it| it.spelling()),
             (_, Some(Scalar::Float(FloatFormat::Binary32))) => "float".into(),
             (_, Some(Scalar::Float(FloatFormat::Binary64))) => "double".into(),
             (_, Some(Scalar::Float(_))) => "long double".into(),

@@ -61,7 +61,9 @@ pub(super) fn check(module: &Module, layout: &Layout, offsets: &Offsets) -> Chec
     }
     bind::bind_globals(&mut bound, layout).map_err(|fault| (fault.at.line as usize, fault.message))?;
     let calls = CallGraph::new(&bound, module.functions.iter());
-    let is_lacking = |&id: &GlobalId| bound[id].linkage == Linkage::Internal && bound[id].data().is_none() && !with_body.contains(&id);
+    let is_lacking = |&id: &GlobalId| {
+        bound[id].linkage == Linkage::Internal && bound[id].data().is_none() && !with_body.contains(&id)
+    };
     if let Some(id) = calls.needed(&bound).ones().map(GlobalId::new).find(is_lacking) {
         return Err((offsets.globals[id.index()], "this function has no body".to_owned()));
     }
@@ -117,8 +119,12 @@ impl Definitions<'_> {
             Type::Promoted(ty) | Type::PromotedField(ty, _) | Type::Unsigned(ty) => {
                 require(self.is_integer(ty), "this needs an integer type").map(|()| vec![ty])?
             }
-            Type::Common(a, b) => require(is_number(a) && is_number(b), "this needs two numeric types").map(|()| vec![a, b])?,
-            Type::Sized { bits, .. } => require(self.count(bits).is_some(), "this needs a number of bits").map(|()| vec![])?,
+            Type::Common(a, b) => {
+                require(is_number(a) && is_number(b), "this needs two numeric types").map(|()| vec![a, b])?
+            }
+            Type::Sized { bits, .. } => {
+                require(self.count(bits).is_some(), "this needs a number of bits").map(|()| vec![])?
+            }
             Type::Array(element, count) => {
                 require(!self.is_void(element), "an array cannot have elements of the type `void`")?;
                 require(self.count(count).is_some(), "the length of an array must be an integer, and not negative")?;
@@ -165,7 +171,8 @@ impl Definitions<'_> {
         require(record.pack.is_none_or(u32::is_power_of_two), "`pack` takes a power of two")?;
         self.alignment(record.align)?;
         record.members.iter().try_for_each(|member| {
-            let fits = |width| self.count(width).is_some_and(|bits| bits <= 8 * i128::from(self.layout.size(member.ty)));
+            let fits =
+                |width| self.count(width).is_some_and(|bits| bits <= 8 * i128::from(self.layout.size(member.ty)));
             require(!self.is_void(member.ty), "a member cannot have the type `void`")?;
             require(
                 member.width.is_none_or(|width| self.is_integer(member.ty) && fits(width)),
@@ -177,9 +184,15 @@ impl Definitions<'_> {
 
     fn signature(&self, signature: &Signature) -> Result<(), String> {
         require(signature.parameters.iter().all(|&ty| !self.is_void(ty)), "a parameter cannot have the type `void`")?;
-        require(signature.variadic.is_some() || !signature.unprototyped, "only a variadic signature is `unprototyped`")?;
+        require(
+            signature.variadic.is_some() || !signature.unprototyped,
+            "only a variadic signature is `unprototyped`",
+        )?;
         signature.parameters.iter().chain([&signature.result]).try_for_each(|&ty| {
-            require(!matches!(self.types.unaligned(ty), Type::Array(..)), "an array is passed by pointer, or in a record")?;
+            require(
+                !matches!(self.types.unaligned(ty), Type::Array(..)),
+                "an array is passed by pointer, or in a record",
+            )?;
             require(self.layout.size(ty) <= self.layout.model.max_object_size(), "this passes too large an object")?;
             require(self.weights[&ty].1 <= PASSED_MEMBERS, &format!("this passes more than {PASSED_MEMBERS} members"))
         })
@@ -190,7 +203,10 @@ impl Definitions<'_> {
         let is_name = |name: &String| !name.is_empty() && !name.contains('\0');
         require(global.section.as_ref().is_none_or(is_name), "this is no name for a section")?;
         let is_like = |target: GlobalId| module[target].data().is_some() == global.data().is_some();
-        require(global.alias_of.is_none_or(is_like), "an alias and what it names must both be functions, or both data")?;
+        require(
+            global.alias_of.is_none_or(is_like),
+            "an alias and what it names must both be functions, or both data",
+        )?;
         let GlobalKind::Data(data) = &global.kind else {
             require(global.linkage != Linkage::Common, "a function cannot be `common`")?;
             require(!has_body || global.alias_of.is_none(), "an alias cannot have a body")?;
@@ -199,18 +215,23 @@ impl Definitions<'_> {
             return require(has_body || may_lack || !global.linkage.is_defined_here(), "this function has no body");
         };
         let may_have_contents = global.linkage.is_defined_here() && global.linkage != Linkage::Common;
-        require(may_have_contents || data.contents == Initializer::Zero, "an imported or common object has no initializer")?;
+        require(
+            may_have_contents || data.contents == Initializer::Zero,
+            "an imported or common object has no initializer",
+        )?;
         match (data.shape, &data.contents) {
             (Shape::Typed(ty), contents) => self.initializer(ty, contents, false),
-            (Shape::Bytes { .. }, _) if module.binding.is_none() => self.shape(data.shape).and(require(
-                data.contents == Initializer::Zero,
-                "an object needs a type to have an initializer",
-            )),
+            (Shape::Bytes { .. }, _) if module.binding.is_none() => self
+                .shape(data.shape)
+                .and(require(data.contents == Initializer::Zero, "an object needs a type to have an initializer")),
             (Shape::Bytes { .. }, Initializer::Zero) => self.shape(data.shape),
             (Shape::Bytes { size, .. }, Initializer::Image(image)) => {
                 let starts = image.addresses.iter().map(|it| it.offset).chain([image.bytes.len() as u64]);
                 let is_apart = starts.is_sorted_by(|a, b| a.saturating_add(pointer) <= *b);
-                require(is_apart && image.bytes.len() as u64 <= size, "an image and its addresses must lie in order within the object")?;
+                require(
+                    is_apart && image.bytes.len() as u64 <= size,
+                    "an image and its addresses must lie in order within the object",
+                )?;
                 self.shape(data.shape)
             }
             _ => Err("a bound object is initialized by an `image`".to_owned()),
@@ -219,7 +240,10 @@ impl Definitions<'_> {
 
     fn shape(&self, shape: Shape) -> Result<(), String> {
         let (size, align) = shape.bytes();
-        require(size <= self.layout.model.max_object_size() && align <= 1 << 28, "this object is too large for the target")
+        require(
+            size <= self.layout.model.max_object_size() && align <= 1 << 28,
+            "this object is too large for the target",
+        )
     }
 
     /// What `bind` does not see for itself. An array of no length that `is_last` in its record takes any number of elements.
@@ -227,16 +251,23 @@ impl Definitions<'_> {
         let scalar = self.layout.scalar(ty).map(Scalar::ty);
         let holds = |count: TermId, last: Option<u64>| {
             let count = self.count(count).unwrap_or(0);
-            require(last.is_none_or(|it| i128::from(it) < count) || (count == 0 && is_last), "this element is outside its array")
+            require(
+                last.is_none_or(|it| i128::from(it) < count) || (count == 0 && is_last),
+                "this element is outside its array",
+            )
         };
         match (contents, self.types.unaligned(ty)) {
-            (&Initializer::Scalar(term), _) => {
-                require(self.layout.value(term).map(|it| it.scalar.ty()) == scalar, "this term has no value of the object's type")
-            }
+            (&Initializer::Scalar(term), _) => require(
+                self.layout.value(term).map(|it| it.scalar.ty()) == scalar,
+                "this term has no value of the object's type",
+            ),
             (&Initializer::Address(_, addend), _) => {
                 let is_whole = |term| self.layout.value(term).is_some_and(|it| !it.scalar.ty().is_float());
                 let fits = scalar.is_some_and(|it| !it.is_float() && it.bits() == self.layout.pointer().bits());
-                require(fits && addend.is_none_or(is_whole), "an address needs a pointer to hold it, and an integer to add")
+                require(
+                    fits && addend.is_none_or(is_whole),
+                    "an address needs a pointer to hold it, and an integer to add",
+                )
             }
             (Initializer::Integers(values), Type::Array(element, count)) => {
                 require(self.is_integer(element), "`integers` needs an array of integers")?;
@@ -262,7 +293,12 @@ impl Definitions<'_> {
 }
 
 /// Binds a function, unless it is bound, and checks it before and after.
-fn check_function(module: &Module, layout: &Layout, function: &mut Function, is_portable: bool) -> Result<(), Diagnostic> {
+fn check_function(
+    module: &Module,
+    layout: &Layout,
+    function: &mut Function,
+    is_portable: bool,
+) -> Result<(), Diagnostic> {
     let each_node = |function: &Function, check: &dyn Fn(NodeId) -> Result<(), String>| {
         let mut nodes = function.nodes_in(Function::BODY).into_iter().chain(function.results.iter().copied());
         nodes.try_for_each(|id| check(id).map_err(|message| Diagnostic { at: function[id].at, message }))
@@ -277,7 +313,11 @@ fn check_function(module: &Module, layout: &Layout, function: &mut Function, is_
     }
     let start = module[function.global].at;
     let shapes = Definitions { types: &module.types, layout, weights: FxHashMap::default() };
-    function.slots.iter().try_for_each(|slot| shapes.shape(slot.shape)).map_err(|message| Diagnostic { at: start, message })?;
+    function
+        .slots
+        .iter()
+        .try_for_each(|slot| shapes.shape(slot.shape))
+        .map_err(|message| Diagnostic { at: start, message })?;
     verify(module, function).map_err(|it| Diagnostic { at: function[it.node].at, message: it.message })?;
     bind::check_signatures(module, layout, function)?;
     each_node(function, &|id| after_binding(layout, function, id))
@@ -294,7 +334,10 @@ fn bound_type(layout: &Layout, ty: Ty) -> Option<Ty> {
 
 fn leaf(layout: &Layout, function: &Function, value: NodeId) -> Result<(), String> {
     let ty = bound_type(layout, function[value].ty);
-    require(!matches!(ty, Some(Ty::Ptr(bits)) if bits != layout.model.pointer_bits), "a pointer here has another target's width")?;
+    require(
+        !matches!(ty, Some(Ty::Ptr(bits)) if bits != layout.model.pointer_bits),
+        "a pointer here has another target's width",
+    )?;
     match function[value].op {
         Op::Term(term) => {
             let own = layout.value(term).ok_or("a constant here has no value on this target")?;
@@ -312,18 +355,30 @@ fn before_binding(module: &Module, layout: &Layout, function: &Function, id: Nod
     let operand_type = |index| operand(index).and_then(|it| bound_type(layout, it.ty));
     let (pointer, is_integer) = (Some(layout.pointer()), |ty| matches!(ty, Some(Ty::Int(_))));
     let field = |record: RecordId, index: u32| layout.scalar(types[record].members[index as usize].ty).map(Scalar::ty);
-    require(!matches!(node.ty, Ty::Portable(_)) || ty.is_some(), "a value cannot have this type; a record is handled by its address")?;
-    let is_access = matches!(node.op, Op::Load(_) | Op::Store(_) | Op::LoadField(..) | Op::StoreField(..) | Op::Copy | Op::Fill);
+    require(
+        !matches!(node.ty, Ty::Portable(_)) || ty.is_some(),
+        "a value cannot have this type; a record is handled by its address",
+    )?;
+    let is_access =
+        matches!(node.op, Op::Load(_) | Op::Store(_) | Op::LoadField(..) | Op::StoreField(..) | Op::Copy | Op::Fill);
     require(!node.flags.contains(Flags::AHEAD), "only `decide` sets the flag `ahead`")?;
-    require(!node.flags.contains(Flags::VOLATILE) || is_access || matches!(node.op, Op::Assembly(_) | Op::Result(_)), "this cannot be `volatile`")?;
+    require(
+        !node.flags.contains(Flags::VOLATILE) || is_access || matches!(node.op, Op::Assembly(_) | Op::Result(_)),
+        "this cannot be `volatile`",
+    )?;
     let fits = match node.op {
         Op::Select | Op::Materialize | Op::Routine { .. } | Op::MachineCall(_) => {
             return Err("only the later stages make this operation".to_owned());
         }
         Op::Shl | Op::Shr | Op::PtrAdd | Op::Fill => is_integer(operand_type(1)),
         Op::SignBit => operand_type(0).is_some_and(Ty::is_float),
-        Op::Convert => !matches!((operand_type(0), ty), (Some(Ty::Ptr(_)), Some(Ty::Float(_))) | (Some(Ty::Float(_)), Some(Ty::Ptr(_)))),
-        Op::LoadField(record, index) => operand_type(0) == pointer && (node.ty == Ty::State || ty == field(record, index)),
+        Op::Convert => !matches!(
+            (operand_type(0), ty),
+            (Some(Ty::Ptr(_)), Some(Ty::Float(_))) | (Some(Ty::Float(_)), Some(Ty::Ptr(_)))
+        ),
+        Op::LoadField(record, index) => {
+            operand_type(0) == pointer && (node.ty == Ty::State || ty == field(record, index))
+        }
         Op::StoreField(record, index) => operand_type(0) == pointer && operand_type(1) == field(record, index),
         Op::Gamma(gamma) => function[gamma].cases.is_none() || is_integer(operand_type(0)),
         Op::Alloca(align) => align.is_power_of_two() && align <= 1 << 28,
@@ -334,7 +389,9 @@ fn before_binding(module: &Module, layout: &Layout, function: &Function, id: Nod
         }
         Op::VaArg(read) => match (types.unaligned(read), layout.scalar(read)) {
             (_, Some(_)) => node.operands.len() == 1,
-            (Type::Record(_) | Type::VaList, _) => node.operands.len() == 2 && layout.size(read) <= layout.model.max_object_size(),
+            (Type::Record(_) | Type::VaList, _) => {
+                node.operands.len() == 2 && layout.size(read) <= layout.model.max_object_size()
+            }
             _ => false,
         },
         Op::Result(number) => {

@@ -24,6 +24,7 @@ pub(super) fn parse<'a>(scope: &mut Scope<'a>, lexer: &mut Lexer<'a>, global: Gl
         offsets: FxHashMap::default(),
         numbered,
         depth: 0,
+        loop_depth: 0,
     };
     for (index, ty) in (0..).zip(lexer.list(|lexer| it.ty(lexer))?) {
         let parameter = it.function.leaf(Op::Parameter(index), ty);
@@ -60,6 +61,7 @@ struct Body<'s, 'a> {
     offsets: FxHashMap<NodeId, usize>,
     numbered: usize,
     depth: u32,
+    loop_depth: u32,
 }
 
 fn flags(lexer: &mut Lexer) -> Parsed<Flags> {
@@ -139,6 +141,7 @@ impl<'a> Body<'_, 'a> {
         if let Some(number) =
             name.parse().ok().filter(|&number| (1..self.numbered).contains(&number) && !name.starts_with('0'))
         {
+            self.offsets.remove(&id);
             id = NodeId::new(number);
             self.function[id] = self.function.nodes.pop().expect("the node was just added");
             self.offsets.insert(id, named_at.last);
@@ -274,6 +277,9 @@ impl<'a> Body<'_, 'a> {
     fn theta(&mut self, lexer: &mut Lexer<'a>) -> Parsed<NodeId> {
         let offset = lexer.offset;
         lexer.expect("theta")?;
+        if self.loop_depth == Function::LOOP_DEPTH_LIMIT {
+            return lexer.reject(format!("loops nest more than {} deep", Function::LOOP_DEPTH_LIMIT));
+        }
         let (may_loop_forever, at, body) =
             (lexer.eat("may_loop_forever"), self.place(lexer)?, self.function.add_region());
         lexer.expect("{")?;
@@ -281,7 +287,9 @@ impl<'a> Body<'_, 'a> {
         while lexer.eat("variable") {
             started.push(self.port(lexer, at, |this, lexer| this.value(lexer))?);
         }
+        self.loop_depth += 1;
         self.region(lexer, body)?;
+        self.loop_depth -= 1;
         lexer.expect("repeat")?;
         let (repeat, next) = (self.value(lexer)?, lexer.list(|lexer| self.value(lexer))?);
         if next.len() != started.len() {

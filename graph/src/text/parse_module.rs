@@ -7,9 +7,9 @@ use super::lexer::{Lexer, Parsed};
 use super::words::*;
 use super::{VERSION, parse_function};
 use crate::{
-    Assembly, AssemblyId, AssemblyOperand, Assumption, Binding, Bits, Callable, Claim, Data, DataModel, Layout, bind, Global, GlobalId,
-    GlobalKind, Image, ImageAddress, Initializer, Location, Member, Module, Record, RecordId, ReservedRegister, Shape,
-    Signature, SignatureId, Term, TermId, Type, TypeId,
+    Assembly, AssemblyId, AssemblyOperand, Assumption, Binding, Bits, Callable, Claim, Data, DataModel, Global,
+    GlobalId, GlobalKind, Image, ImageAddress, Initializer, Layout, Location, Member, Module, Record, RecordId,
+    ReservedRegister, Shape, Signature, SignatureId, Term, TermId, Type, TypeId, bind,
 };
 
 /// How deep an initializer may nest.
@@ -21,14 +21,33 @@ pub fn parse(text: &[u8]) -> Parsed<Module> {
 }
 
 /// Reads a module, and checks all of it for a target. One that cannot be bound to that is left for `bind` to refuse.
-pub fn parse_for(text: &[u8], model: DataModel, macros: bind::Macros) -> Parsed<Module> {
-    let Scope { module, offsets, .. } = read(text)?;
+///
+/// A text that lists no source files is its own source, under `name`, so that later messages have its lines too.
+pub fn parse_for(name: &str, text: &[u8], model: DataModel, macros: bind::Macros) -> Parsed<Module> {
+    let Scope { mut module, offsets, .. } = read(text)?;
     let layout = Layout::new(model, &module.types);
     let is_for_model = module.binding.as_ref().is_none_or(|it| !it.lowered && it.model == layout.model.name);
     if is_for_model && bind::check_assumptions(&module, &layout, macros).is_ok() {
         check(&module, &layout, &offsets).map_err(|(offset, message)| Lexer::new(text).error_at(offset, message))?;
     }
+    if module.files.is_empty() {
+        module.files.push(name.to_owned());
+        place_in_text(&mut module, text, &offsets);
+    }
     Ok(module)
+}
+
+fn place_in_text(module: &mut Module, text: &[u8], offsets: &Offsets) {
+    let ends = text.iter().enumerate().filter(|(_, byte)| **byte == b'\n').map(|(offset, _)| offset + 1);
+    let starts: Vec<usize> = [0].into_iter().chain(ends).collect();
+    let place = |offset: usize| {
+        let line = starts.partition_point(|&start| start <= offset);
+        Location { file: 0, line: line as u32, column: (offset - starts[line - 1] + 1).try_into().unwrap_or(u16::MAX) }
+    };
+    module.globals.iter_mut().zip(&offsets.globals).for_each(|(global, &offset)| global.at = place(offset));
+    for (function, (_, nodes)) in module.functions.iter_mut().zip(&offsets.functions) {
+        nodes.iter().for_each(|(&id, &offset)| function[id].at = place(offset));
+    }
 }
 
 fn read(text: &[u8]) -> Parsed<Scope<'_>> {

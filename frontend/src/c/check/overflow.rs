@@ -202,8 +202,7 @@ impl Checker<'_> {
             if is_exact { None } else { Some(self.wraps(op, signed, [left, right, outcome], place)?) };
         let narrowed = self.convert(outcome, result);
         let terms = [working, result].map(|ty| self.types.plain_term(ty));
-        let is_same =
-            self.types.everywhere(|layout, _| layout.scalar(terms[0]) == layout.scalar(terms[1])).all(|it| it);
+        let is_same = self.types.everywhere(|layout| layout.scalar(terms[0]) == layout.scalar(terms[1])).all(|it| it);
         if !is_same || overflows.is_none() {
             let restored = self.convert(narrowed, working);
             let changed = self.apply(Op::Ne, restored, outcome, place);

@@ -125,7 +125,7 @@ impl Body<'_, '_> {
             };
         }
         let term = self.unit.types.plain_term(ty);
-        let size = self.unit.types.everywhere(|layout, _| layout.size(term)).min().unwrap_or(0);
+        let size = self.unit.types.everywhere(|layout| layout.size(term)).min().unwrap_or(0);
         if self.unit.constants_in(initializer).is_some_and(|count| count >= COPIED_FROM && size / count <= 32) {
             return self.copy_constant(object, initializer, ty);
         }

@@ -172,7 +172,7 @@ impl Body<'_, '_> {
         let align = local.align.map_or(natural, |asked| types.larger(natural, asked));
         // The stack's own alignment suits every scalar, on any target.
         let is_unusual =
-            |layout: &Layout, _: &_| layout.value(align).is_some_and(|it| it.bits > layout.model.max_align.into());
+            |layout: &Layout| layout.value(align).is_some_and(|it| it.bits > layout.model.max_align.into());
         let is_unusual = types.everywhere(is_unusual).any(|it| it);
         let align = if is_unusual { types.answer(align, "this alignment", local.place) } else { 1 };
         let address = self.flow.compute(Op::Alloca(align as u32), pointer, Flags::empty(), &[size]);
