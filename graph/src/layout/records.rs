@@ -107,9 +107,16 @@ impl Placer<'_> {
         member.align.map(|term| self.layout.alignment(term))
     }
 
+    /// Where bit-fields lie in no units, a `typedef` does not raise the alignment of one.
+    fn natural_alignment(&self, member: &Member) -> u64 {
+        let (model, align) = (&self.layout.model, self.layout.align(member.ty));
+        let is_loose = member.width.is_some() && model.bit_fields == BitFieldRule::Contiguous;
+        if is_loose { align.min(model.max_align) } else { align }
+    }
+
     /// `packed` lowers what the type wants but not what the member asks for; `#pragma pack` lowers both.
     fn alignment(&self, member: &Member) -> u64 {
-        let natural = if member.packed { 1 } else { self.layout.align(member.ty) };
+        let natural = if member.packed { 1 } else { self.natural_alignment(member) };
         natural.max(self.asked_alignment(member).unwrap_or(1)).min(self.cap)
     }
 
@@ -139,13 +146,13 @@ impl Placer<'_> {
 
     /// A bit-field of width 0, on which packing has no effect.
     fn separator(&mut self, member: &Member) -> u128 {
-        let align = self.layout.align(member.ty).max(self.asked_alignment(member).unwrap_or(1));
+        let align = self.natural_alignment(member).max(self.asked_alignment(member).unwrap_or(1));
         self.align = self.align.max(self.unnamed_alignment(member, align));
         round(self.next_bit(), align)
     }
 
     fn bit_field(&mut self, member: &Member, width: u32) -> u128 {
-        let (rule, natural) = (self.layout.model.bit_fields, self.layout.align(member.ty));
+        let (rule, natural) = (self.layout.model.bit_fields, self.natural_alignment(member));
         let mut bit = self.next_bit();
         // One that is as wide as an integer, and lies where that may, is placed as that integer: even if a `typedef` has
         // changed the alignment of its own type.
