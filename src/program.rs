@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use object::{Object, ObjectSection, SectionKind};
 use tempfile::TempDir;
+use weir_backends::Target;
 
 use crate::driver::{Input, compile_object, object_of, temporary_folder, translate};
 use crate::failure::Failure;
@@ -48,7 +49,8 @@ pub(crate) struct Built {
     folder: TempDir,
     /// Equal for variants of a program that came out as the same code.
     pub(crate) fingerprint: u64,
-    /// `None` for the host.
+    pub(crate) target: Target,
+    /// `None` unless it is simulated.
     pub(crate) part: Option<Part>,
     /// Of the functions in the program's own sources.
     pub(crate) code_bytes: u64,
@@ -118,7 +120,14 @@ impl Program {
             words.push(path.into());
         }
         words.extend_from_slice(&self.link_flags);
-        let built = Built { folder, fingerprint: hasher.finish(), part: options.part(), code_bytes, reports };
+        let built = Built {
+            folder,
+            fingerprint: hasher.finish(),
+            target: options.target,
+            part: options.part(),
+            code_bytes,
+            reports,
+        };
         toolchain::link_to_run(options, words, &built.path()).map(|()| built)
     }
 }

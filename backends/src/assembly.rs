@@ -39,6 +39,7 @@ impl<'a> Names<'a> {
             Symbol::Routine(routine) => self.backend.target.routine_name(routine),
             Symbol::Constant(number) => format!(".Lpool{}_{number}", self.function),
             Symbol::Own => word(&self.backend.globals[self.function].name),
+            Symbol::Before(bytes) => format!(".-{bytes}"),
             Symbol::Table(number) => format!(".Ltable{}_{number}", self.function),
         }
     }
@@ -89,6 +90,7 @@ pub(crate) fn write(backend: &Backend, file_name: &str, functions: &[Code]) -> R
     let pointer_bytes = backend.layout.pointer().bytes();
     let mut writer = Writer { backend, text: String::new(), section: None, pointer_bytes };
     writer.directive(format_args!(".file {}", quoted(file_name.as_bytes())));
+    writer.text += &backend.target.architecture().preamble(backend.target);
     if let Some(dialect) = backend.target.architecture().dialect().filter(|_| backend.has_inline_assembly()) {
         writer.text += dialect.preamble();
     }

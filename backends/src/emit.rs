@@ -80,6 +80,17 @@ pub(crate) enum Jump<'a> {
     Unless(&'a Instruction),
 }
 
+impl<'a> Jump<'a> {
+    /// The branch, and whether the jump is taken if its condition fails.
+    pub fn condition(self) -> Option<(&'a Instruction, bool)> {
+        match self {
+            Jump::Always => None,
+            Jump::If(branch) => Some((branch, false)),
+            Jump::Unless(branch) => Some((branch, true)),
+        }
+    }
+}
+
 /// A block's share of the code.
 struct Piece<'a> {
     bytes: Range<usize>,

@@ -40,6 +40,8 @@ pub(crate) struct Needs {
     /// The bytes of all slots. They start at an address that is aligned as the stack is.
     pub locals: u32,
     pub outgoing: u32,
+    /// See [`Function::homes`].
+    pub homes: u32,
     pub has_calls: bool,
     pub returns: bool,
     pub duties: Duties,
@@ -63,6 +65,24 @@ pub(crate) struct Frame {
     /// The rules that hold after the prologue, and those that undo them.
     pub inside: Vec<Unwind>,
     pub outside: Vec<Unwind>,
+}
+
+impl Frame {
+    /// Appends code to the prologue, and the rules that hold after it.
+    pub fn begin_with(&mut self, code: impl IntoIterator<Item = Instruction>, rules: impl IntoIterator<Item = Unwind>) {
+        self.prologue.extend(code.into_iter().chain(rules.into_iter().map(|it| rule(&mut self.rules, it))));
+    }
+
+    /// The same for the epilogue.
+    pub fn end_with(&mut self, code: impl IntoIterator<Item = Instruction>, rules: impl IntoIterator<Item = Unwind>) {
+        self.epilogue.extend(code.into_iter().chain(rules.into_iter().map(|it| rule(&mut self.rules, it))));
+    }
+}
+
+/// The instruction that stands for a rule, which is added to a frame's.
+pub(crate) fn rule(rules: &mut Vec<Unwind>, rule: Unwind) -> Instruction {
+    rules.push(rule);
+    Instruction::new(Kind::Unwind).immediate(rules.len() as i64 - 1)
 }
 
 pub(crate) fn build(backend: &Backend, function: &mut Function) -> Result<Frame, String> {
@@ -90,6 +110,7 @@ pub(crate) fn build(backend: &Backend, function: &mut Function) -> Result<Frame,
             saved: set_bits(saved).map(|unit| register_of_unit(registers, unit)).collect(),
             locals: locals as u32,
             outgoing: function.outgoing as u32,
+            homes: function.homes,
             has_calls: instructions().any(|instruction| instruction.kind == Kind::Call),
             returns,
             duties: function.duties,

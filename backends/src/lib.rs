@@ -3,6 +3,7 @@
 //! A [`Target`] describes a machine. A [`Backend`] holds one together with a bound module's symbols and types, and
 //! compiles that module's functions, in any order and on any thread.
 
+mod aarch64;
 mod allocate;
 mod assembly;
 mod avr;
@@ -16,8 +17,12 @@ mod msp430;
 mod near;
 #[cfg(test)]
 mod oracle;
+mod pieces;
+mod risc;
+mod riscv;
 mod routes;
 mod sections;
+mod select;
 mod switch;
 mod target;
 mod words;

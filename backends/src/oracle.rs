@@ -29,13 +29,15 @@ pub(crate) fn disassemble(arguments: &[&str], comment: char, bytes: &[u8]) -> Ve
     lines(&[arguments, &["--disassemble"]].concat(), comment, bytes.iter().map(|byte| format!("{byte:#x} ")).collect())
 }
 
-/// Checks that each text assembles to its bytes, for a machine with 32-bit ELF files.
+/// Checks that each text assembles to its bytes.
 pub(crate) fn check_bytes(arguments: &[&str], samples: &[(String, Vec<u8>)]) {
     let text: Vec<&str> = samples.iter().map(|sample| &*sample.0).collect();
     let object = run(&[arguments, &["-filetype=obj"]].concat(), text.join("\n") + "\n");
     let field = |offset: usize| u32::from_le_bytes(object[offset..offset + 4].try_into().unwrap()) as usize;
+    // Where the section headers begin, their size, and where each has its section's offset.
+    let (table, stride, place) = if object[4] == object::elf::ELFCLASS64 { (40, 64, 24) } else { (32, 40, 16) };
     let is_code = |header: &usize| field(header + 8) & object::elf::SHF_EXECINSTR as usize != 0;
-    let mut code = &object[field((field(32)..).step_by(40).find(is_code).unwrap() + 16)..];
+    let mut code = &object[field((field(table)..).step_by(stride).find(is_code).unwrap() + place)..];
     for (text, bytes) in samples {
         assert_eq!(code.split_off(..bytes.len()).unwrap(), bytes, "for `{text}`");
     }

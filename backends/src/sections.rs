@@ -60,15 +60,14 @@ fn image(data: &Data) -> Option<&Image> {
 impl<'a> Backend<'a> {
     /// Whether code may address a symbol directly, and not through the global offset table.
     pub(crate) fn is_near(&self, global: GlobalId) -> bool {
-        let global = &self.globals[global];
+        let (global, Some(system)) = (&self.globals[global], &self.target.description().system) else { return true };
         match global.linkage {
             Linkage::Internal => true,
             Linkage::ImportedWeak => false,
             _ if global.visibility == Visibility::Hidden => true,
             _ if self.options.pic => false,
-            // An executable gets its own copy of a library's object.
-            Linkage::Imported => global.data().is_some(),
-            Linkage::Exported | Linkage::Weak | Linkage::Common => true,
+            Linkage::Imported | Linkage::Common => system.copies_objects && global.data().is_some(),
+            Linkage::Exported | Linkage::Weak => true,
         }
     }
 
@@ -85,7 +84,7 @@ impl<'a> Backend<'a> {
             work.push(code.global);
             work.extend(code.encoding.relocations.iter().filter_map(|relocation| match relocation.symbol {
                 Symbol::Global(global) => Some(global),
-                Symbol::Routine(_) | Symbol::Constant(_) | Symbol::Table(_) | Symbol::Own => None,
+                Symbol::Routine(_) | Symbol::Constant(_) | Symbol::Table(_) | Symbol::Own | Symbol::Before(_) => None,
             }));
         }
         let mut wanted = index_vec![false; self.globals.len()];

@@ -8,17 +8,47 @@ use crate::assembly::Names;
 use crate::emit::{Encoding, Jump};
 use crate::frame::{Frame, Needs, Unwind};
 use crate::machine::{Function, Instruction, Machine, Units};
+use crate::riscv::RiscV;
 use crate::words::Helper;
 use crate::words::assembly::Dialect;
-use crate::{Backend, Routes, avr, msp430, x86_64};
+use crate::{Backend, Routes, aarch64, avr, msp430, x86_64};
 
-const ARCHITECTURES: &[&dyn Architecture] = &[&x86_64::X86_64, &msp430::Msp430, &avr::Avr];
+const ARCHITECTURES: &[&dyn Architecture] =
+    &[&x86_64::X86_64, &aarch64::Aarch64, &RiscV::RV64, &RiscV::RV32, &msp430::Msp430, &avr::Avr];
 
 /// A machine that weir compiles for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Target {
     architecture: usize,
     pub(crate) variant: Variant,
+    pub(crate) features: Features,
+}
+
+/// What `-march`, `-mtune` and their like have said.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Features {
+    pub tuning: Option<Tuning>,
+    pub takes_unaligned: Option<bool>,
+    pub has_zicond: bool,
+    pub is_uncompressed: bool,
+    /// Whether the linker must leave the code as long as it is.
+    pub is_unrelaxed: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Tuning {
+    InOrder,
+    OutOfOrder,
+}
+
+impl Features {
+    pub const DEFAULT: Features = Features {
+        tuning: None,
+        takes_unaligned: None,
+        has_zicond: false,
+        is_uncompressed: false,
+        is_unrelaxed: false,
+    };
 }
 
 /// Which of an architecture's processors is meant.
@@ -34,7 +64,7 @@ impl Target {
     }
 
     fn numbered(architecture: usize) -> Target {
-        Target { architecture, variant: Variant::Default }
+        Target { architecture, variant: Variant::Default, features: Features::DEFAULT }
     }
 
     /// By its name, or by a triple that means the same.
@@ -45,6 +75,21 @@ impl Target {
     /// The machine that this program runs on, or the first target if that is not one.
     pub fn host() -> Target {
         Target::named(std::env::consts::ARCH).unwrap_or(Target::numbered(0))
+    }
+
+    /// The processor that an option such as `-march=…` makes of it, or `None` if the option says nothing to this back end.
+    pub fn with_flag(mut self, flag: &str) -> Option<Result<Target, String>> {
+        Some(self.architecture().obey(&mut self.features, flag)?.map(|()| self))
+    }
+
+    /// The macros that depend on such options.
+    pub fn feature_macros(self) -> Vec<(&'static str, &'static str)> {
+        self.architecture().feature_macros(self)
+    }
+
+    /// What the platform's assembler and linker must be told of the processor.
+    pub fn tool_flags(self) -> Vec<String> {
+        self.architecture().tool_flags(self)
     }
 
     pub fn name(self) -> &'static str {
@@ -76,12 +121,12 @@ impl Target {
 
     /// The text of the built-in cost file.
     pub fn costs(self) -> &'static str {
-        self.description().costs
+        self.architecture().costs(self.features)
     }
 
     /// Which operations instruction selection takes.
     pub fn legality(self) -> Legality {
-        self.description().legality
+        self.architecture().legality(self)
     }
 
     /// The symbol of a library routine.
@@ -139,6 +184,8 @@ pub(crate) struct System {
     pub return_address: u16,
     /// The unwind rules at the start of every function.
     pub initial_rules: &'static [Unwind],
+    /// Whether an executable gets its own copy of a library's object, and so may address it directly.
+    pub copies_objects: bool,
 }
 
 /// All that differs between targets, in the order in which it is needed.
@@ -146,6 +193,27 @@ pub(crate) trait Architecture: Machine {
     fn description(&self) -> &'static Description;
 
     fn data_model(&self) -> DataModel;
+
+    /// Takes an `-m` option, or gives `None` if it is not one for the back end.
+    fn obey(&self, _features: &mut Features, _flag: &str) -> Option<Result<(), String>> {
+        None
+    }
+
+    fn feature_macros(&self, _target: Target) -> Vec<(&'static str, &'static str)> {
+        Vec::new()
+    }
+
+    fn tool_flags(&self, _target: Target) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn costs(&self, _features: Features) -> &'static str {
+        self.description().costs
+    }
+
+    fn legality(&self, _target: Target) -> Legality {
+        self.description().legality
+    }
 
     /// A library routine that has a name or a convention of its own here.
     fn helper(&self, _target: Target, _routine: Routine) -> Option<&'static Helper> {
@@ -201,6 +269,16 @@ pub(crate) trait Architecture: Machine {
     fn print(&self, instruction: &Instruction, names: &Names) -> String;
 
     fn print_jump(&self, jump: Jump, size: u32, label: &str) -> String;
+
+    /// What the assembly text begins with.
+    fn preamble(&self, _target: Target) -> String {
+        String::new()
+    }
+
+    /// Whether the linker shortens code as it does on RISC-V, and so needs a symbol for each place in it.
+    fn has_shrinking_code(&self) -> bool {
+        false
+    }
 
     /// The section for the objects in program memory, if that has addresses of its own.
     fn flash_section(&self) -> Option<&'static str> {

@@ -73,6 +73,8 @@ pub(crate) struct Branch {
 pub(crate) struct SelectForms {
     /// Those that `decide` may use. Without this, all that the other keys allow.
     forms: Option<Vec<NamedForm>>,
+    /// For the reasons of decisions.
+    pub(crate) made_of: Option<String>,
     pub(crate) integer: Option<Cost>,
     pub(crate) float: Option<Cost>,
     pub(crate) flag: Option<Cost>,
@@ -232,7 +234,7 @@ impl Costs {
     /// their parts.
     pub fn legality(&self, model: &DataModel) -> Legality {
         let (pointer_bits, is_narrow) = (model.pointer_bits, self.core.narrow);
-        Legality { word_bits: 128, pointer_bits, has_population_count: true, is_narrow }
+        Legality { pointer_bits, has_population_count: true, is_narrow, ..Legality::wide(128) }
     }
 
     pub(crate) fn allows(&self, form: Form) -> bool {

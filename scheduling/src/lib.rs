@@ -16,7 +16,7 @@ pub use blocks::{Block, BlockId, Blocks, Edge, Exit};
 pub use costs::{Costs, Goal};
 pub use cycles::estimate_cycles;
 pub use decide::{Choose, Choosing, Decided, Decision, Form, Policy, Priced, Question, decide};
-pub use legalize::{FloatOperation, Legality, Routine, legalize};
+pub use legalize::{FloatOperation, Legality, Routine, SoftFloats, legalize};
 pub use order::order;
 pub use place::place;
 pub use reconstruct::{PredicateCounts, Reconstruction, reconstruct};

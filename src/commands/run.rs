@@ -1,7 +1,7 @@
 //! `weir run`: compiles a program and runs it, natively or in the simulator, or runs its graph in the interpreter.
 
 use std::path::PathBuf;
-use std::process::{Command, ExitStatus};
+use std::process::ExitStatus;
 
 use super::simulate::Simulation;
 use super::{Failure, interpret};
@@ -62,9 +62,10 @@ impl Call {
 
     fn execute(&self, options: &Options) -> Result<u8, Failure> {
         let (folder, path) = self.inputs.read()?.link(options)?;
-        let started = Command::new(path).args(&self.arguments).spawn();
-        // The program goes on without its file, so nothing is left behind if both are interrupted.
-        drop(folder);
+        let mut command = crate::toolchain::starter(options.target, &path, &path.to_string_lossy())?;
+        let started = command.args(&self.arguments).spawn();
+        // A native program goes on without its file, so nothing is left behind if both are interrupted.
+        let _needed = (command.get_program() != path).then_some(folder);
         let status = started.and_then(|mut child| child.wait());
         status.map(as_a_shell_would).map_err(|error| Failure::Fault(format!("cannot run the program: {error}")))
     }

@@ -9,8 +9,8 @@ pub(crate) mod simulator;
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::path::PathBuf;
+use std::process::Stdio;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
@@ -136,7 +136,7 @@ impl Trial {
 
     fn warm_up(&self, built: &Built) -> Result<Measurement, Failure> {
         use SectionKind::{Data, ReadOnlyData, ReadOnlyString, Text};
-        let (behaviour, _) = self.execute(&built.path())?;
+        let (behaviour, _) = self.execute(built)?;
         let speed = matches!(behaviour.ending, Ending::Exited(_)).then(|| Speed::Seconds(Vec::new()));
         let bytes = section_bytes(&built.elf()?, |kind| matches!(kind, Text | Data | ReadOnlyData | ReadOnlyString));
         Ok(Measurement { behaviour, speed, bytes, same_as: None })
@@ -157,7 +157,7 @@ impl Trial {
             for &index in &order {
                 let measurement = &mut all[index];
                 let Some(Speed::Seconds(runs)) = &mut measurement.speed else { continue };
-                let (behaviour, seconds) = self.execute(&variants[index].path())?;
+                let (behaviour, seconds) = self.execute(&variants[index])?;
                 runs.insert(runs.partition_point(|&it| it < seconds), seconds);
                 if let Some(fault) = behaviour.fault(&measurement.behaviour) {
                     measurement.behaviour.ending = Ending::Failed(format!("{fault}, in a later run"));
@@ -169,16 +169,14 @@ impl Trial {
     }
 
     /// Runs a program once, and gives the seconds from its start to its end.
-    fn execute(&self, program: &Path) -> Result<(Behaviour, f64), Failure> {
+    fn execute(&self, built: &Built) -> Result<(Behaviour, f64), Failure> {
         let failed = |error: io::Error| Failure::Fault(format!("cannot run the program: {error}"));
         let open = |path: &PathBuf| {
             File::open(path).map_err(|error| Failure::Fault(format!("cannot read '{}': {error}", path.display())))
         };
         let stdin = self.stdin.as_ref().map(open).transpose()?.map_or_else(Stdio::null, Stdio::from);
-        let mut command = Command::new(program);
         // The folder's name differs between variants, and must not reach the output.
-        #[cfg(unix)]
-        std::os::unix::process::CommandExt::arg0(&mut command, "program");
+        let mut command = crate::toolchain::starter(built.target, &built.path(), "program")?;
         command.args(&self.arguments).stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::null());
 
         let started = Instant::now();

@@ -6,7 +6,7 @@ use weir_scheduling::{Costs, TomlFile};
 
 use super::Options;
 use crate::profile::Profiling;
-use crate::toolchain::{self, Part};
+use crate::toolchain::{self, Part, Platform};
 
 #[derive(Clone)]
 pub(super) enum CostFile {
@@ -61,10 +61,11 @@ impl Options {
         if let Some(named) = self.named_target.filter(|named| named.name() != self.target.name()) {
             return Err(format!("'-mmcu' names a part of {}, but the target is {}", self.target.name(), named.name()));
         }
-        if self.pic && self.part().is_some() {
+        let is_bare = Platform::of(self.target) != Platform::Hosted;
+        if self.pic && is_bare {
             return Err(format!("there is no position-independent code for {}", self.target.name()));
         }
-        if let (Profiling::Generate(_), Some(_)) = (&self.profiling, self.part()) {
+        if let (Profiling::Generate(_), true) = (&self.profiling, is_bare) {
             let target = self.target.name();
             return Err(format!(
                 "a program for {target} cannot write a profile; one made on the host serves for it too"
@@ -119,7 +120,19 @@ impl Options {
 
     pub(super) fn set_machine(&mut self, target: Option<Target>, part: Option<Part>) {
         (self.named_target, self.named_part) = (target.or(self.named_target), part.or(self.named_part.take()));
-        self.target = self.named_part.as_ref().map(Part::target).or(self.named_target).unwrap_or(self.target);
+        let implied =
+            self.machine_flags.iter().rev().find_map(|flag| Target::named(flag.strip_prefix("-march=")?.get(..4)?));
+        let plain =
+            self.named_part.as_ref().map(Part::target).or(self.named_target).or(implied).unwrap_or(Target::host());
+        // A flag that the target does not take is reported by `check`.
+        self.target =
+            self.machine_flags.iter().fold(plain, |it, flag| it.with_flag(flag).and_then(Result::ok).unwrap_or(it));
+    }
+
+    /// `-march=rv64…` and `-march=rv32…` imply their targets.
+    pub(super) fn add_machine_flag(&mut self, flag: String) {
+        self.machine_flags.push(flag);
+        self.set_machine(None, None);
     }
 
     /// The options for one target of several, without the part and the `-m` options of the others.

@@ -199,8 +199,13 @@ impl Options {
             options.extensions = self.target.extensions();
             folders.extend(self.target.include_folders().iter().map(|&folder| folder.to_owned()));
             folders.extend(toolchain::include_folders(self.target));
-            options.target_macros =
-                self.target.macros().iter().map(|(name, value)| format!("{name}={value}")).collect();
+            options.target_macros = self
+                .target
+                .macros()
+                .iter()
+                .chain(&self.target.feature_macros())
+                .map(|(name, value)| format!("{name}={value}"))
+                .collect();
             options.target_macros.extend(self.part().iter().flat_map(|part| part.macros(options.standard.gnu)));
         } else {
             folders.extend(toolchain::interpreter_headers());

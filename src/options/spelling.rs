@@ -66,7 +66,7 @@ pub(super) const TABLE: &[(&str, Action<Options>)] = &[
     ("-O", Joined(|it, value| level(value).map(|goal| it.goal = goal))),
     ("--target=", Joined(Options::set_target)),
     ("-mmcu=", Joined(|it, value| Part::named(value).map(|part| it.set_machine(None, Some(part))))),
-    ("-m", Joined(|it, name| Ok(name).map(|name| it.machine_flags.push(format!("-m{name}"))))),
+    ("-m", Joined(|it, name| Ok(name).map(|name| it.add_machine_flag(format!("-m{name}"))))),
     ("-Wa,", Joined(|it, list| Ok(list).map(|list| it.assembler_flags.extend(list.split(',').map(str::to_owned))))),
     ("-Xassembler", Valued(|it, word| it.assembler_flags.push(word.to_owned()))),
     ("-w", Flag(|it| it.no_warnings = true)),

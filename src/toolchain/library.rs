@@ -30,6 +30,7 @@ const FILES: &[(&str, &str)] = files!(
     "msp430/include/assert.h" "msp430/include/ctype.h" "msp430/include/errno.h" "msp430/include/inttypes.h"
     "msp430/include/math.h" "msp430/include/setjmp.h" "msp430/include/stdio.h" "msp430/include/stdlib.h"
     "msp430/include/string.h"
+    "riscv32/start.s" "riscv32/errno.s" "riscv32/system.c" "riscv32/qemu.ld"
     "interpreter/alloca.h" "interpreter/inttypes.h" "interpreter/math.h" "interpreter/stdio.h" "interpreter/stdlib.h"
     "interpreter/string.h"
 );
@@ -60,7 +61,7 @@ pub(super) struct Library {
 impl Library {
     /// `machine` is the option that names the target or the part.
     pub(super) fn build(machine: &str, sources: &'static [&'static str]) -> Result<Library, Failure> {
-        let home = cached_place(machine);
+        let home = cached_place(machine, sources);
         let at = |folder: &Path| Library { folder: folder.to_owned(), sources, _draft: None };
         let cached = || home.as_deref().map(at).filter(|library| library.objects().all(|object| object.is_file()));
         if let Some(library) = cached() {
@@ -98,13 +99,13 @@ impl Library {
 }
 
 /// Where this very build of weir keeps its objects for a machine.
-fn cached_place(machine: &str) -> Option<PathBuf> {
+fn cached_place(machine: &str, sources: &[&str]) -> Option<PathBuf> {
     let variable = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
     let cache = variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(".cache")))?.join("weir");
     fs::create_dir_all(&cache).ok()?;
     let (program, mut hasher) = (std::env::current_exe().ok()?, DefaultHasher::new());
     let metadata = program.metadata().ok()?;
-    (program, metadata.len(), metadata.modified().ok()?, FILES).hash(&mut hasher);
+    (program, metadata.len(), metadata.modified().ok()?, FILES, sources).hash(&mut hasher);
     Some(cache.join(format!("{}-{:016x}", machine.split_once('=')?.1, hasher.finish())))
 }
 

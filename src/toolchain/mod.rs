@@ -1,13 +1,16 @@
 //! What surrounds the compiler on each target: the part that `-mmcu=` names, the assembler and the linker.
 
 mod avr;
+mod hosted;
 mod library;
 mod msp430;
 mod part;
+mod riscv32;
 mod tools;
 
 use std::ffi::OsString;
 use std::path::Path;
+use std::process::Command;
 
 use weir_backends::Target;
 
@@ -25,6 +28,8 @@ pub(crate) use tools::{Tool, holding_output};
 pub(crate) enum Platform {
     /// An operating system, with its own `cc` and `as`.
     Hosted,
+    /// A bare machine with picolibc.
+    Riscv32,
     Avr,
     Msp430,
 }
@@ -32,6 +37,7 @@ pub(crate) enum Platform {
 impl Platform {
     pub(crate) fn of(target: Target) -> Platform {
         match target.name() {
+            "riscv32" => Platform::Riscv32,
             "avr" => Platform::Avr,
             "msp430" => Platform::Msp430,
             _ => Platform::Hosted,
@@ -42,38 +48,52 @@ impl Platform {
 /// All that a target can need from outside.
 pub(crate) fn tools(target: Target) -> Vec<Tool> {
     match Platform::of(target) {
-        Platform::Hosted => vec![hosted_linker(target), hosted_assembler(target)],
+        Platform::Hosted => [hosted::linker(target), hosted::assembler(target)]
+            .into_iter()
+            .chain(hosted::library(target))
+            .chain(emulator(target))
+            .collect(),
+        Platform::Riscv32 => {
+            [riscv32::linker(), riscv32::assembler(), riscv32::library()].into_iter().chain(emulator(target)).collect()
+        }
         Platform::Avr => vec![avr::linker(), avr::assembler(), avr::library()],
         Platform::Msp430 => vec![msp430::linker(), msp430::assembler(), msp430::parts()],
     }
 }
 
-/// The package that brings a microcontroller's headers.
+/// The package that brings the headers of a target other than the host.
 pub(crate) fn headers(target: Target) -> Option<Tool> {
     match Platform::of(target) {
-        Platform::Hosted => None,
+        Platform::Hosted => hosted::library(target),
+        Platform::Riscv32 => Some(riscv32::library()),
         Platform::Avr => Some(avr::library()),
         Platform::Msp430 => Some(msp430::parts()),
     }
 }
 
-fn hosted_program(target: Target, native: &str, cross: &str) -> String {
-    if target.name() == Target::host().name() { native.to_owned() } else { format!("{}-{cross}", target.triple()) }
+/// What runs the programs of a target that is neither the host nor simulated.
+fn emulator(target: Target) -> Option<Tool> {
+    (!hosted::is_native(target)).then(|| Tool::program(format!("qemu-{}", target.name()), "running", "qemu-user"))
 }
 
-fn hosted_linker(target: Target) -> Tool {
-    Tool::program(hosted_program(target, "cc", "gcc"), "linking", "gcc")
-}
-
-fn hosted_assembler(target: Target) -> Tool {
-    Tool::program(hosted_program(target, "as", "as"), "assembling", "binutils")
+/// The command that starts a program for a target that is not simulated. It sees `name` as its own.
+pub(crate) fn starter(target: Target, program: &Path, name: &str) -> Result<Command, Failure> {
+    let Some(emulator) = emulator(target) else {
+        let mut command = Command::new(program);
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::arg0(&mut command, name);
+        return Ok(command);
+    };
+    let mut command = Command::new(emulator.require().map_err(Failure::Fault)?);
+    command.args(["-L", &format!("/usr/{}", target.triple()), "-0", name]).arg(program);
+    Ok(command)
 }
 
 /// Where the headers are that the target itself does not list, in the order of search.
 pub(crate) fn include_folders(target: Target) -> Vec<String> {
     match Platform::of(target) {
         Platform::Msp430 => vec![format!("{LIBRARY_FOLDER}/msp430/include"), msp430::HEADERS.to_owned()],
-        Platform::Hosted | Platform::Avr => Vec::new(),
+        Platform::Hosted | Platform::Riscv32 | Platform::Avr => Vec::new(),
     }
 }
 
@@ -86,7 +106,11 @@ pub(crate) fn interpreter_headers() -> [String; 2] {
 pub(crate) fn assemble_file(path: &Path, options: &Options) -> Result<Vec<u8>, Failure> {
     options.require_back_end().map_err(Failure::Fault)?;
     let (tool, mut words) = match options.part() {
-        None => (hosted_assembler(options.target), Vec::new()),
+        None => {
+            let is_bare = Platform::of(options.target) == Platform::Riscv32;
+            let flags = options.target.tool_flags().into_iter().map(OsString::from).collect();
+            (if is_bare { riscv32::assembler() } else { hosted::assembler(options.target) }, flags)
+        }
         Some(Part::Avr(part)) => (avr::assembler(), avr::assembler_flags(&part, options)),
         Some(Part::Msp430(_)) => (msp430::assembler(), vec!["-triple=msp430".into(), "-filetype=obj".into()]),
     };
@@ -110,14 +134,16 @@ pub(crate) fn assemble(text: &[u8], options: &Options) -> Result<Vec<u8>, Failur
 pub(crate) fn link(options: &Options, mut words: Vec<OsString>, output: &Path) -> Result<(), Failure> {
     options.require_back_end().map_err(Failure::Fault)?;
     match options.part() {
+        None if Platform::of(options.target) == Platform::Riscv32 => riscv32::link(options, words, output),
         None => {
+            words.splice(..0, options.target.tool_flags().into_iter().map(OsString::from));
             let is_counting = matches!(options.profiling, Profiling::Generate(_));
             let counting =
                 is_counting.then(|| Library::build(&format!("--target={}", options.target.name()), &["profile.c"]));
             let counting = counting.transpose()?;
             words.extend(counting.iter().flat_map(Library::objects).map(OsString::from));
             words.extend(["-o".into(), output.into()]);
-            hosted_linker(options.target).run(words, options.verbose)
+            hosted::linker(options.target).run(words, options.verbose)
         }
         Some(Part::Avr(part)) => avr::link(&part, options, words, output),
         Some(Part::Msp430(part)) => msp430::link(&part, options, words, output),

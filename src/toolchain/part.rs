@@ -30,7 +30,7 @@ impl Part {
     /// What a target has without `-mmcu=`.
     pub(crate) fn default_of(target: Target) -> Option<Part> {
         match Platform::of(target) {
-            Platform::Hosted => None,
+            Platform::Hosted | Platform::Riscv32 => None,
             Platform::Avr => Some(Part::Avr(AvrPart::default())),
             Platform::Msp430 => Some(Part::Msp430(Msp430Part::default())),
         }
@@ -38,7 +38,7 @@ impl Part {
 
     pub(crate) fn names(target: Target) -> Vec<String> {
         match Platform::of(target) {
-            Platform::Hosted => Vec::new(),
+            Platform::Hosted | Platform::Riscv32 => Vec::new(),
             Platform::Avr => AvrPart::all().map(|part| part.name).collect(),
             Platform::Msp430 => Msp430Part::names(),
         }
@@ -60,10 +60,23 @@ impl Part {
     }
 }
 
-/// Whether a target takes an `-m` option: one that only tunes, allows what weir does not do, or is for the linker.
+/// Whether a target takes an `-m` option: one that its back end obeys, or that only tunes, allows what weir does not do, or is for the linker.
 pub(crate) fn check_machine_flag(target: Target, flag: &str) -> Result<(), String> {
+    if let Some(obeyed) = target.with_flag(flag) {
+        return obeyed.map(drop).map_err(|why| format!("'{flag}': {why}"));
+    }
     let (accepted, refused): (&str, &[(&str, &str)]) = match Platform::of(target) {
-        Platform::Hosted => (
+        Platform::Hosted if target.name() == "aarch64" => (
+            "-mabi=lp64 -mlittle-endian -mcmodel=small -mno-strict-align -moutline-atomics -mno-outline-atomics \
+             -mbranch-protection=none -mno-omit-leaf-frame-pointer -momit-leaf-frame-pointer",
+            &[("-mabi=* -mbig-endian", "weir has only the little-endian LP64 ABI here")],
+        ),
+        Platform::Hosted | Platform::Riscv32 if target.name() != "x86_64" => (
+            "-msmall-data-limit=* -msave-restore -mno-save-restore -mexplicit-relocs -mno-explicit-relocs \
+             -mbranch-cost=* -mlittle-endian -mdiv -mfdiv -mplt",
+            &[],
+        ),
+        Platform::Hosted | Platform::Riscv32 => (
             "-m64 -march=* -mtune=* -msse -msse2 -mfpmath=sse -mno-sse3 -mno-avx* -mno-omit-leaf-frame-pointer \
              -momit-leaf-frame-pointer",
             &[],

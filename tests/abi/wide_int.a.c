@@ -1,6 +1,6 @@
 // __int128 is aligned, passed and returned as the platform does it, at odd register
 // positions and on the stack too, and its arithmetic carries across the two halves.
-// Not for avr or msp430, which have no __int128.
+// Not for avr, msp430 or riscv32, which have no __int128.
 #include "wide_int.h"
 
 volatile unsigned long all_ones = -1ul;

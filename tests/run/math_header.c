@@ -1,5 +1,5 @@
 // The type-generic macros of <math.h> and <tgmath.h> work on every real type, whatever their other arms name.
-// Not for avr or msp430, whose libraries have only part of <math.h>.
+// Not for avr, msp430 or riscv32, whose libraries have only part of <math.h>.
 #define _GNU_SOURCE
 #include <tgmath.h>
 #include "check.h"

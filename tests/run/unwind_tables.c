@@ -1,6 +1,6 @@
 /* The unwinder gets through frames that are built late, that end in several returns, and that grow. */
 // Not for the interpreter, which has no backtrace.
-// Not for avr or msp430, which have no unwind tables.
+// Not for avr, msp430 or riscv32, which have no unwind tables.
 #include <execinfo.h>
 
 static void *addresses[32];

@@ -10,18 +10,23 @@ use crate::harness::{WEIR, attempt, check, files, repository};
 /// Far more than any of the programs takes, so that wrong code cannot hang a test.
 pub const RUN: &str = "run -w -fverify --max-cycles=500000000";
 
+/// Only the simulator counts cycles.
+fn run(machine: &str) -> &'static str {
+    if machine.contains("aarch64") || machine.contains("riscv") { "run -w -fverify" } else { RUN }
+}
+
 /// A program that makes no sense on a chip says so in a comment.
-fn programs(folder: &str, ending: &str, chip: &str) -> Vec<PathBuf> {
-    let excludes = |line: &str| line.starts_with("// Not for ") && line.split(',').next().unwrap().contains(chip);
+pub fn programs(folder: &str, ending: &str, chip: &str) -> Vec<PathBuf> {
+    let excludes = |line: &str| line.starts_with("// Not for ") && line.split(", wh").next().unwrap().contains(chip);
     let mut paths = files(folder, ending);
     paths.retain(|path| !fs::read_to_string(path).unwrap().lines().any(excludes));
     paths
 }
 
-fn assert_all_pass(paths: &[PathBuf], each: &[&str], machine: &str) {
+pub fn assert_all_pass(paths: &[PathBuf], each: &[&str], machine: &str) {
     let mut failures = String::new();
     for (path, flags) in paths.iter().flat_map(|path| each.iter().map(move |flags| (path, flags))) {
-        let output = attempt(repository(), WEIR, &format!("{RUN} {machine} {flags}"), &[path]);
+        let output = attempt(repository(), WEIR, &format!("{} {machine} {flags}", run(machine)), &[path]);
         if !output.status.success() {
             let message = String::from_utf8_lossy(&output.stderr);
             _ = write!(failures, "{} {machine} {flags}: {}\n{message}", path.display(), output.status);
@@ -78,17 +83,17 @@ fn text_assembles_to_the_same_bytes() {
     }
 }
 
-fn mix(chip: &str, peer: &str, peer_flags: &str) {
+pub fn mix(chip: &str, peer: &str, peer_flags: &str, levels: &[&str]) {
     let folder = tempfile::tempdir().unwrap();
     for first in programs("tests/abi", ".a.c", chip) {
-        for level in ["-O0", "-Os", "-O2"] {
+        for level in levels {
             for (half, path) in [("a", first.clone()), ("b", first.with_extension("").with_extension("b.c"))] {
                 let words = format!("cc --target={chip} -w -fverify {level} -c -o weir-{half}.o");
                 check(folder.path(), WEIR, &words, &[&path]);
                 check(folder.path(), peer, &format!("{peer_flags} -w -O1 -c -o peer-{half}.o"), &[&path]);
             }
             for pair in ["weir-a.o weir-b.o", "weir-a.o peer-b.o", "peer-a.o weir-b.o"] {
-                let output = attempt(folder.path(), WEIR, &format!("{RUN} --target={chip} {pair}"), &[]);
+                let output = attempt(folder.path(), WEIR, &format!("{} --target={chip} {pair}", run(chip)), &[]);
                 assert!(output.status.success(), "{} at {level}, {pair}: {output:?}", first.display());
             }
         }
@@ -97,10 +102,10 @@ fn mix(chip: &str, peer: &str, peer_flags: &str) {
 
 #[test]
 fn with_avr_gcc_on_either_side() {
-    mix("avr", "avr-gcc", "-mmcu=atmega1284p");
+    mix("avr", "avr-gcc", "-mmcu=atmega1284p", &["-O0", "-Os", "-O2"]);
 }
 
 #[test]
 fn with_clang_on_either_side() {
-    mix("msp430", "clang-19", "--target=msp430 -ffreestanding");
+    mix("msp430", "clang-19", "--target=msp430 -ffreestanding", &["-O0", "-Os", "-O2"]);
 }

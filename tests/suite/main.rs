@@ -4,6 +4,7 @@ mod browser;
 mod chips;
 mod command_line;
 mod commands;
+mod emulated;
 mod errors;
 mod expressions;
 mod extensions;

@@ -42,7 +42,7 @@ static DESCRIPTION: Description = Description {
     macros: &[("__AVR__", "1"), ("__AVR", "1"), ("__WITH_AVRLIBC__", "1"), ("__ELF__", "1")],
     include_folders: &["/usr/lib/avr/include"],
     costs: include_str!("costs.toml"),
-    legality: Legality { word_bits: 8, pointer_bits: 16, has_population_count: false, is_narrow: true },
+    legality: Legality::narrow(8),
     elf: object::Architecture::Avr,
     elf_abi: 0,
     pointer_relocation: object::elf::R_AVR_16,

@@ -112,6 +112,8 @@ pub(crate) enum Symbol {
     Table(u32),
     /// The start of the function that refers to it.
     Own,
+    /// The code so many bytes before the relocation.
+    Before(u8),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -167,6 +169,8 @@ pub(crate) struct Instruction {
     pub immediate: i64,
     /// Whether the second and third operands may change places, by [`Machine::commute`](super::Machine::commute).
     pub commutes: bool,
+    /// The places among its operands, as bits, at which `finish` is to put the zero register.
+    pub zeros: u8,
     pub memory: Memory,
     /// What it overwrites besides its definitions, after reading its uses.
     pub clobbers: Units,
@@ -186,6 +190,7 @@ impl Instruction {
             condition: 0,
             immediate: 0,
             commutes: false,
+            zeros: 0,
             memory: Memory::ABSENT,
             clobbers: 0,
             operands: SmallVec::new(),
@@ -208,6 +213,17 @@ impl Instruction {
     #[must_use]
     pub fn reads(self, value: Value) -> Instruction {
         self.with(Operand::new(value, Role::Use))
+    }
+
+    /// `None` is the zero register.
+    #[must_use]
+    pub fn reads_or_zero(self, value: Option<Value>) -> Instruction {
+        match value {
+            Some(value) => self.reads(value),
+            None => {
+                Instruction { zeros: self.zeros | 1 << (self.operands.len() as u32 + self.zeros.count_ones()), ..self }
+            }
+        }
     }
 
     #[must_use]

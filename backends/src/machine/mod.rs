@@ -132,6 +132,8 @@ pub(crate) struct Function {
     pub outgoing: u64,
     /// The most bytes of arguments that a call pushes beyond those.
     pub pushed: u64,
+    /// The bytes right below its own arguments on the stack in which it saves those that came in registers.
+    pub homes: u32,
     /// Units that the allocator must leave alone.
     pub reserved: Units,
     /// Units that it must give back as it found them, besides those that every function must.

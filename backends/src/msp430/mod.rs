@@ -31,7 +31,7 @@ static DESCRIPTION: Description = Description {
     macros: &[("__MSP430__", "1"), ("MSP430", "1"), ("__ELF__", "1")],
     include_folders: &[],
     costs: include_str!("costs.toml"),
-    legality: Legality { word_bits: 16, pointer_bits: 16, has_population_count: false, is_narrow: true },
+    legality: Legality::narrow(16),
     elf: object::Architecture::Msp430,
     elf_abi: object::elf::ELFOSABI_STANDALONE,
     pointer_relocation: object::elf::R_MSP430_16_BYTE,

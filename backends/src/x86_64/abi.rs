@@ -4,16 +4,15 @@
 //! memory. `va_arg` becomes a gamma; `va_start` stays, since only instruction selection knows the frame.
 
 use smallvec::{SmallVec, smallvec};
-use weir_graph::{
-    Alias, Builder, Diagnostic, Flags, Function, Gamma, GammaOutput, Hint, Node, NodeId, Op, Operands, RegionId, Shape,
-    Signature, Slot, Spelling, Ty, TypeId,
-};
+use weir_graph::{Builder, Diagnostic, Flags, Function, NodeId, Op, Operands, Signature, Ty, TypeId};
 
-use super::classify::{
-    Bank, CallShape, Convention, POINTER, Part, Passing, Taken, WORD, argument_parts, stack_alignment,
-};
+use super::classify::{Bank, CallShape, Convention, POINTER, Passing, Taken, WORD, argument_parts, stack_alignment};
 use super::registers::{INTEGER_ARGUMENTS, SSE_ARGUMENTS};
 use crate::Backend;
+use crate::pieces::{
+    Part, fetch_argument, in_registers_if, load_part, lower_effects, new_parameter, new_slot, step_over, store_part,
+    take_over,
+};
 
 const WIDE: Ty = Ty::Int(128);
 
@@ -44,45 +43,13 @@ pub(super) const INTEGER_AREA_END: u64 = 8 * INTEGER_ARGUMENTS.len() as u64;
 pub(super) const SSE_AREA_END: u64 = INTEGER_AREA_END + 16 * SSE_ARGUMENTS as u64;
 
 pub(super) fn lower(backend: &Backend, function: &mut Function) {
-    let mut regions = vec![Function::BODY];
-    while let Some(region) = regions.pop() {
-        function[region].iter().for_each(|&node| regions.extend(function.subregions(node)));
-        lower_region(backend, function, region);
-    }
+    lower_effects(function, |builder, node, result| match builder.function[node].op {
+        Op::Call(signature) => lower_call(backend, builder, node, &backend.types[signature], result),
+        Op::VaArg(ty) => lower_va_arg(backend, builder, node, ty, result),
+        op => panic!("{op:?} needs no lowering"),
+    });
     lower_boundary(backend, function);
     function.thread_state();
-}
-
-fn lower_region(backend: &Backend, function: &mut Function, region: RegionId) {
-    let is_lowered = |op: Op| matches!(op, Op::Call(_) | Op::VaArg(_));
-    if !function[region].iter().any(|&node| is_lowered(function[node].op)) {
-        return;
-    }
-    let mut old = std::mem::take(&mut function[region]).into_iter().peekable();
-    let mut nodes = Vec::with_capacity(old.len());
-    while let Some(node) = old.next() {
-        let (op, at) = (function[node].op, function[node].at);
-        let result = old.next_if(|&next| is_lowered(op) && matches!(function[next].op, Op::Result(_)));
-        let builder = &mut Builder { function, nodes: &mut nodes, at };
-        match op {
-            Op::Call(signature) => lower_call(backend, builder, node, &backend.types[signature], result),
-            Op::VaArg(ty) => lower_va_arg(backend, builder, node, ty, result),
-            _ => nodes.push(node),
-        }
-    }
-    function[region] = nodes;
-}
-
-/// Makes an old node, which others use, stand for the one that was just made.
-fn take_over(builder: &mut Builder, old: NodeId) {
-    let new = builder.nodes.pop().expect("a node was just made");
-    builder.function[old] = builder.function[new].clone();
-    builder.nodes.push(old);
-}
-
-fn new_slot(function: &mut Function, size: u64, align: u64) -> NodeId {
-    let slot = function.slots.push(Slot { name: String::new(), shape: Shape::Bytes { size, align } });
-    function.leaf(Op::Slot(slot), POINTER)
 }
 
 fn split(builder: &mut Builder, value: NodeId) -> SmallVec<[NodeId; 2]> {
@@ -98,36 +65,6 @@ fn join(builder: &mut Builder, pieces: &[NodeId]) -> NodeId {
     let [low, high] = [low, high].map(|half| builder.resize(half, WIDE, false));
     let high = builder.shift(Op::Shl, high, 64);
     builder.binary(Op::Or, low, high)
-}
-
-/// The offsets and types of the accesses that cover a part and nothing beyond it.
-fn accesses(part: Part) -> SmallVec<[(u64, Ty); 3]> {
-    if part.ty.is_float() || part.bytes == part.ty.bytes() {
-        return smallvec![(0, part.ty)];
-    }
-    let sizes = [4, 2, 1].into_iter().filter(|size| part.bytes & size != 0);
-    sizes.map(|size| (part.bytes & !(2 * size - 1), Ty::Int(8 * size as u8))).collect()
-}
-
-fn load_part(builder: &mut Builder, base: NodeId, part: Part) -> NodeId {
-    let mut whole = None;
-    for (offset, ty) in accesses(part) {
-        let address = builder.offset(base, part.offset + offset);
-        let loaded = builder.load(ty, Flags::UNALIGNED, address);
-        let widened = builder.resize(loaded, part.ty, false);
-        let placed = builder.shift(Op::Shl, widened, 8 * offset as u32);
-        whole = Some(whole.map_or(placed, |whole| builder.binary(Op::Or, whole, placed)));
-    }
-    whole.expect("a part has bytes")
-}
-
-fn store_part(builder: &mut Builder, base: NodeId, part: Part, value: NodeId) {
-    for (offset, ty) in accesses(part) {
-        let address = builder.offset(base, part.offset + offset);
-        let shifted = builder.shift(Op::LShr, value, 8 * offset as u32);
-        let narrowed = builder.resize(shifted, ty, false);
-        builder.store(Flags::UNALIGNED, address, narrowed);
-    }
 }
 
 /// The pieces of a scalar argument. Callers extend narrow integers, which code from other compilers relies on.
@@ -149,7 +86,7 @@ fn lower_call(backend: &Backend, builder: &mut Builder, call: NodeId, signature:
     for ((value, &ty), passing) in given.zip(&signature.parameters).zip(&convention.arguments) {
         match (passing, backend.types.is_aggregate(ty)) {
             (Passing::Registers(parts), true) => {
-                operands.extend(parts.iter().map(|&part| load_part(builder, value, part)))
+                operands.extend(parts.iter().map(|&part| load_part(builder, value, 1, part)))
             }
             (Passing::Registers(_), false) => operands.extend(scalar_pieces(backend, builder, ty, value)),
             (&Passing::Stack(offset), true) => on_stack.push((offset, backend.layout.size(ty), value)),
@@ -174,7 +111,7 @@ fn lower_call(backend: &Backend, builder: &mut Builder, call: NodeId, signature:
     let pieces: Vec<_> =
         (0..).zip(&parts).map(|(index, part)| builder.node(Op::Result(index), part.ty, &[call])).collect();
     if let Some(destination) = destination {
-        parts.iter().zip(pieces).for_each(|(&part, piece)| store_part(builder, destination, part, piece));
+        parts.iter().zip(pieces).for_each(|(&part, piece)| store_part(builder, destination, 1, part, piece));
     } else if let Some(result) = result {
         join(builder, &pieces);
         take_over(builder, result);
@@ -189,7 +126,8 @@ fn lower_boundary(backend: &Backend, function: &mut Function) {
     let mut old = std::mem::take(&mut function.parameters).into_iter();
     let (mut entry, mut replacements) = (Vec::new(), rustc_hash::FxHashMap::default());
     let builder = &mut Builder { function, nodes: &mut entry, at: global.at };
-    let slot_for = |function: &mut Function, ty| new_slot(function, backend.layout.size(ty), backend.layout.align(ty));
+    let slot_for =
+        |function: &mut Function, ty| new_slot(function, POINTER, backend.layout.size(ty), backend.layout.align(ty));
     let destination = backend.types.is_aggregate(signature.result).then(|| match convention.result {
         Some(_) => slot_for(builder.function, signature.result),
         None => new_parameter(builder.function, POINTER),
@@ -201,7 +139,7 @@ fn lower_boundary(backend: &Backend, function: &mut Function) {
                 let slot = slot_for(builder.function, ty);
                 for &part in parts {
                     let piece = new_parameter(builder.function, part.ty);
-                    store_part(builder, slot, part, piece);
+                    store_part(builder, slot, 1, part, piece);
                 }
                 slot
             }
@@ -221,17 +159,13 @@ fn lower_boundary(backend: &Backend, function: &mut Function) {
     let builder = &mut Builder { function, nodes: &mut entry, at: global.at };
     builder.function.results = match (convention.result, destination, builder.function.results.first()) {
         (None, ..) => destination.into_iter().collect(),
-        (Some(parts), Some(slot), _) if returns => parts.iter().map(|&part| load_part(builder, slot, part)).collect(),
+        (Some(parts), Some(slot), _) if returns => {
+            parts.iter().map(|&part| load_part(builder, slot, 1, part)).collect()
+        }
         (Some(_), None, Some(&value)) if returns => split(builder, value).into_vec(),
         (Some(parts), ..) => parts.iter().map(|part| builder.function.undef(part.ty)).collect(),
     };
     function[Function::BODY] = entry;
-}
-
-fn new_parameter(function: &mut Function, ty: Ty) -> NodeId {
-    let parameter = function.leaf(Op::Parameter(function.parameters.len() as u32), ty);
-    function.parameters.push(parameter);
-    parameter
 }
 
 fn lower_va_arg(backend: &Backend, builder: &mut Builder, node: NodeId, ty: TypeId, result: Option<NodeId>) {
@@ -241,33 +175,17 @@ fn lower_va_arg(backend: &Backend, builder: &mut Builder, node: NodeId, ty: Type
         Some(parts) => next_in_registers_or_on_stack(backend, builder, operands[0], ty, &parts),
         None => next_on_stack(backend, builder, operands[0], ty),
     };
-    if let Some(&destination) = operands.get(1) {
-        let size = builder.function.constant(WORD, backend.layout.size(ty).into());
-        builder.flagged(Op::Copy, Ty::State, Flags::UNALIGNED, &[destination, address, size]);
-    } else if let Some(result) = result {
-        builder.flagged(Op::Load(Alias::Any), builder.function[result].ty, Flags::UNALIGNED, &[address]);
-        take_over(builder, result);
-    }
+    fetch_argument(backend, builder, node, ty, address, result);
 }
 
 /// Takes the next argument from the stack, and gives its address.
 fn next_on_stack(backend: &Backend, builder: &mut Builder, list: NodeId, ty: TypeId) -> NodeId {
     let member = builder.offset(list, va_list::STACK_AREA);
-    let mut address = builder.load(POINTER, Flags::empty(), member);
     if backend.layout.is_blank(backend.types, ty) {
         // It takes no room there, and any bytes will do for it.
-        return new_slot(builder.function, backend.layout.size(ty), 1);
+        return new_slot(builder.function, POINTER, backend.layout.size(ty), 1);
     }
-    let align = stack_alignment(backend, ty);
-    if align > 8 {
-        let bits = builder.reinterpret(address, WORD);
-        let negated = builder.node(Op::Neg, WORD, &[bits]);
-        let padding = builder.with_constant(Op::And, negated, (align - 1).into());
-        address = builder.node(Op::PtrAdd, POINTER, &[address, padding]);
-    }
-    let next = builder.offset(address, backend.layout.size(ty).next_multiple_of(8));
-    builder.store(Flags::empty(), member, next);
-    address
+    step_over(builder, member, backend.layout.size(ty), stack_alignment(backend, ty), 8)
 }
 
 fn next_in_registers_or_on_stack(
@@ -289,19 +207,13 @@ fn next_in_registers_or_on_stack(
         let has_room = builder.with_constant(Op::ULe, used, limit.into());
         fits = Some(fits.map_or(has_room, |fits| builder.binary(Op::And, fits, has_room)));
     }
-    let (function, at) = (&mut *builder.function, builder.at);
-    let mut arms = [Vec::new(), Vec::new()];
-    let on_stack = next_on_stack(backend, &mut Builder { function, nodes: &mut arms[0], at }, list, ty);
-    let in_registers = next_in_registers(&mut Builder { function, nodes: &mut arms[1], at }, list, parts);
-    let port = function.add_port(POINTER, at);
-    let output =
-        GammaOutput { port, default: function.undef(POINTER), results: smallvec![(0, on_stack), (1, in_registers)] };
-    let arms = arms.into_iter().map(|nodes| function.regions.push(nodes)).collect();
-    let hint = Hint { probability: Some(0.8), ..Hint::spelled(Spelling::Statement) };
-    let gamma = function.gammas.push(Gamma { arms, cases: None, outputs: vec![output], hint });
-    let selector = fits.expect("the argument has a part");
-    builder.nodes.push(function.add(Node::new(Op::Gamma(gamma), Ty::Unit, &[selector], at)));
-    port
+    let fits = fits.expect("the argument has a part");
+    in_registers_if(
+        builder,
+        fits,
+        |arm| next_in_registers(arm, list, parts),
+        |arm| next_on_stack(backend, arm, list, ty),
+    )
 }
 
 /// Takes the next argument from the saved registers, and gives the address of its parts, side by side.
@@ -321,10 +233,10 @@ fn next_in_registers(builder: &mut Builder, list: NodeId, parts: &[Part]) -> Nod
     if parts[0].offset == 0 && (parts.len() == 1 || parts.iter().all(|part| !part.ty.is_float())) {
         return addresses[0];
     }
-    let slot = new_slot(builder.function, 16, 16);
+    let slot = new_slot(builder.function, POINTER, 16, 16);
     for (&part, address) in parts.iter().zip(addresses) {
         let piece = builder.load(part.ty, Flags::UNALIGNED, address);
-        store_part(builder, slot, part, piece);
+        store_part(builder, slot, 1, part, piece);
     }
     slot
 }

@@ -7,18 +7,11 @@ use weir_graph::{FloatFormat, Signature, Ty, Type, TypeId};
 use super::registers::{INTEGER_ARGUMENTS, SSE_ARGUMENTS, xmm};
 use crate::Backend;
 use crate::machine::Register;
+use crate::pieces::Part;
 
 pub(super) const WORD: Ty = Ty::Int(64);
 pub(super) const POINTER: Ty = Ty::Ptr(64);
 pub(super) const X87: Ty = Ty::Float(FloatFormat::Extended80);
-
-/// The part of a value that travels in one register. Its type says in which kind.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Part {
-    pub offset: u64,
-    pub bytes: u64,
-    pub ty: Ty,
-}
 
 pub(super) type Parts = SmallVec<[Part; 2]>;
 

@@ -2,19 +2,14 @@
 
 use super::instructions::Opcode;
 use super::registers::{RBP, RSP, dwarf_number};
-use crate::frame::{Frame, Needs, Unwind};
-use crate::machine::{Base, Instruction, Kind, Memory, Operand, Register, Role};
+use crate::frame::{Frame, Needs, Unwind, rule};
+use crate::machine::{Base, Instruction, Memory, Operand, Register, Role};
 
 /// The bytes below the stack pointer that a function without calls may use.
 const RED_ZONE: i32 = 128;
 
 fn on(opcode: Opcode, register: Register) -> Instruction {
     opcode.sized(8).with(Operand::physical(Role::Def, register))
-}
-
-fn rule(rules: &mut Vec<Unwind>, rule: Unwind) -> Instruction {
-    rules.push(rule);
-    Instruction::new(Kind::Unwind).immediate(rules.len() as i64 - 1)
 }
 
 pub(super) fn plan(needs: &Needs) -> Frame {

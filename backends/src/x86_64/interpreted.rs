@@ -53,11 +53,12 @@ impl Abi for Calls<'_> {
     }
 
     fn va_list(&self) -> VaList {
+        let pointer_member = va_list::REGISTER_AREA;
         let banks = [
-            RegisterBank { member: va_list::INTEGER_OFFSET, step: 8, end: INTEGER_AREA_END },
-            RegisterBank { member: va_list::SSE_OFFSET, step: 16, end: SSE_AREA_END },
+            RegisterBank { pointer_member, member: va_list::INTEGER_OFFSET, step: 8, origin: 0, end: INTEGER_AREA_END },
+            RegisterBank { pointer_member, member: va_list::SSE_OFFSET, step: 16, origin: 0, end: SSE_AREA_END },
         ];
-        let registers = Some(RegisterArea { member: va_list::REGISTER_AREA, banks });
+        let registers = Some(RegisterArea { banks });
         VaList { stack_member: va_list::STACK_AREA, cell: 8, max_align: 16, registers }
     }
 }

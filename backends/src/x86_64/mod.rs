@@ -46,7 +46,7 @@ static DESCRIPTION: Description = Description {
     ],
     include_folders: &["/usr/local/include", "/usr/include/x86_64-linux-gnu", "/usr/include"],
     costs: include_str!("costs.toml"),
-    legality: Legality { word_bits: 64, pointer_bits: 64, has_population_count: false, is_narrow: false },
+    legality: Legality::wide(64),
     elf: object::Architecture::X86_64,
     pointer_relocation: object::elf::R_X86_64_64,
     elf_abi: 0,
@@ -63,6 +63,7 @@ static DESCRIPTION: Description = Description {
         distance_relocation: object::elf::R_X86_64_PC32,
         return_address: 16,
         initial_rules: &[Unwind::Address(7, 8), Unwind::Saved(16, -8)],
+        copies_objects: true,
     }),
 };
 

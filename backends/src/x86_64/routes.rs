@@ -2,11 +2,12 @@
 
 use weir_graph::Signature;
 
-use super::classify::{Bank, Convention, POINTER, Part, Passing, Taken};
+use super::classify::{Bank, Convention, POINTER, Passing, Taken};
 use super::registers::FILE;
 use super::select::result_register;
 use crate::Backend;
 use crate::machine::Register;
+use crate::pieces::Part;
 use crate::routes::{Carrier, Leg, Route, Routes};
 
 fn leg(part: &Part, register: Register) -> Leg {

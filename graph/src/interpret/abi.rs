@@ -3,7 +3,7 @@
 //! A back end supplies this for the calls that it has lowered. Calls with source signatures have a convention here.
 
 use super::Unit;
-use crate::{Function, Node, Op, TypeId};
+use crate::{Function, Node, Op, Ty, TypeId};
 
 pub trait Abi {
     /// The operands of a call that are passed. Those of each kind, integer or floating, are in the source's order.
@@ -12,6 +12,24 @@ pub trait Abi {
     fn entry(&self, function: &Function) -> Entry;
 
     fn va_list(&self) -> VaList;
+
+    /// How the pieces of a call make up its scalars, where a piece need not be one. The library takes scalars.
+    fn scalars(&self, _call: &Node) -> Option<Scalars> {
+        None
+    }
+}
+
+pub struct Scalars {
+    /// `None` unless the result is a scalar.
+    pub result: Option<(Ty, Source)>,
+    pub arguments: Vec<(Ty, Source)>,
+}
+
+/// How a scalar travels: in so many pieces, the lowest first, or by one that is its address.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Source {
+    Pieces(usize),
+    Reference,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,6 +38,8 @@ pub enum Place {
     Register(u64),
     /// By its offset among the arguments.
     Stack(u64),
+    /// In the one register that no `va_list` holds.
+    Other,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -54,15 +74,16 @@ pub struct VaList {
 /// Where a variadic function saves its argument registers.
 #[derive(Clone, Copy, Debug)]
 pub struct RegisterArea {
-    /// Points to the area.
-    pub member: u64,
     /// For integers, and then for `double`s.
     pub banks: [RegisterBank; 2],
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct RegisterBank {
-    /// Holds the offset of the next register, in 32 bits.
+    /// Points to the place in the area whose offset is `origin`.
+    pub pointer_member: u64,
+    pub origin: u64,
+    /// Holds the offset of the next register from there, in 32 bits.
     pub member: u64,
     pub step: u64,
     pub end: u64,

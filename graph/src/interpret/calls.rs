@@ -7,7 +7,7 @@ use super::execute::Cursor;
 use super::library::Arguments;
 use super::memory::Kind;
 use super::value::Value;
-use super::{Entry, Machine, Piece, Place, Run, Stop, Unit, fault};
+use super::{Entry, Machine, Piece, Place, Run, Scalars, Source, Stop, Unit, fault};
 use crate::{FloatFormat, Function, NodeId, Op, SlotId, Ty, TypeId};
 
 /// How deep calls may nest, and how many values they may hold between them.
@@ -95,8 +95,12 @@ impl<'a> Machine<'a> {
         let body = match self.callee(operands[0])? {
             Callee::Body(body) => body,
             Callee::Library(name, body) => {
-                let arguments = Arguments::Given(pieces.iter().map(|it| (ty(it), operands[it.operand])).collect());
-                match self.call_library(name, arguments, body)? {
+                let given = pieces.iter().map(|it| (ty(it), operands[it.operand]));
+                let left = match self.units[self.frame().body.unit].convention().scalars(&function[call]) {
+                    Some(scalars) => self.call_with_scalars(name, given, scalars, body)?,
+                    None => self.call_library(name, Arguments::Given(given.collect()), body)?,
+                };
+                match left {
                     Some(body) => body,
                     None => return Ok(()),
                 }
@@ -131,6 +135,37 @@ impl<'a> Machine<'a> {
                 .map(|it| it.1)
         };
         self.enter(body, body.entry.parameters.iter().enumerate().map(argument), owned, areas)
+    }
+
+    /// As [`call_library`](Self::call_library), but puts the scalars together first, and takes the result apart.
+    fn call_with_scalars(
+        &mut self,
+        name: &str,
+        mut pieces: impl Iterator<Item = (Ty, Value)>,
+        Scalars { result, arguments }: Scalars,
+        body: Option<usize>,
+    ) -> Run<Option<usize>> {
+        let room = result.filter(|it| it.1 == Source::Reference).and_then(|_| pieces.next());
+        let join = |(bits, low): (u32, Value), (ty, high): (Ty, Value)| {
+            let whole =
+                Value { bits: low.bits | high.bits << bits, undefined: low.undefined | high.undefined << bits, ..high };
+            (bits + ty.bits(), whole)
+        };
+        let mut given = Vec::new();
+        for (ty, source) in arguments {
+            let count = if let Source::Pieces(count) = source { count } else { 1 };
+            let whole = pieces.by_ref().take(count).fold((0, Value::default()), join).1;
+            given.push((ty, if source == Source::Reference { self.memory.load(whole, ty)? } else { whole }));
+        }
+        let left = self.call_library(name, Arguments::Given(given), body)?;
+        match (result.zip(self.results.first().copied()).filter(|_| left.is_none()), room) {
+            (Some(((ty, _), whole)), Some((_, room))) => self.memory.store(room, ty, whole.cut(ty))?,
+            (Some(((ty, Source::Pieces(2)), whole)), _) => {
+                self.results = smallvec![whole, Value::new(whole.bits >> (ty.bits() / 2))]
+            }
+            _ => {}
+        }
+        Ok(left)
     }
 
     /// Gives a body that is still to be run.
@@ -215,7 +250,7 @@ impl<'a> Machine<'a> {
         let rule = self.units[body.unit].convention().va_list();
         let end = |(piece, ty, _): (&Piece, Ty, Value)| match piece.place {
             Place::Stack(offset) => offset + piece.record_bytes.unwrap_or(ty.bytes()).next_multiple_of(rule.cell),
-            Place::Register(_) => 0,
+            Place::Register(_) | Place::Other => 0,
         };
         let stack =
             self.memory.allocate(Kind::Arguments, pieces.clone().map(end).max().unwrap_or(0), rule.max_align)?;
@@ -225,7 +260,7 @@ impl<'a> Machine<'a> {
             let address = match piece.place {
                 Place::Stack(offset) => stack.plus(offset),
                 Place::Register(offset) if rule.registers.is_some() => registers.plus(offset),
-                Place::Register(_) => continue,
+                Place::Register(_) | Place::Other => continue,
             };
             match piece.record_bytes {
                 Some(size) => self.memory.copy(address, value, size)?,
@@ -241,9 +276,14 @@ impl<'a> Machine<'a> {
         self.memory.store(list.plus(rule.stack_member), pointer, stack.plus(body.entry.stack_offset))?;
         let Some(area) = rule.registers else { return Ok(()) };
         for (bank, offset) in area.banks.iter().zip(body.entry.register_offsets) {
-            self.memory.store(list.plus(bank.member), Ty::Int(32), Value::new(offset))?;
+            self.memory.store(
+                list.plus(bank.member),
+                Ty::Int(32),
+                Value::new(offset.wrapping_sub(bank.origin) as u32),
+            )?;
+            self.memory.store(list.plus(bank.pointer_member), pointer, registers.plus(bank.origin))?;
         }
-        self.memory.store(list.plus(area.member), pointer, registers)
+        Ok(())
     }
 
     /// Steps a list over an argument on the stack, and gives its address.
@@ -264,11 +304,15 @@ impl<'a> Machine<'a> {
         let area = self.units[0].convention().va_list().registers;
         if let Some(area) = area.filter(|_| ty != Ty::Float(FloatFormat::Extended80)) {
             let bank = area.banks[usize::from(ty.is_float())];
-            let offset = self.memory.load(list.plus(bank.member), Ty::Int(32))?.get("a va_list")? as u64;
-            if offset < bank.end {
-                self.memory.store(list.plus(bank.member), Ty::Int(32), Value::new(offset + bank.step))?;
-                let registers = self.memory.load(list.plus(area.member), self.layout.pointer())?;
-                return self.memory.load(registers.plus(offset), ty);
+            let offset = self.memory.load(list.plus(bank.member), Ty::Int(32))?.get("a va_list")? as i32 as u64;
+            if offset.wrapping_add(bank.origin) < bank.end {
+                self.memory.store(
+                    list.plus(bank.member),
+                    Ty::Int(32),
+                    Value::new(offset.wrapping_add(bank.step) as u32),
+                )?;
+                let registers = self.memory.load(list.plus(bank.pointer_member), self.layout.pointer())?;
+                return self.memory.load(registers.plus(offset).cut(self.layout.pointer()), ty);
             }
         }
         let address = self.next_on_stack(list, ty.bytes())?;

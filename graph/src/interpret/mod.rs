@@ -19,7 +19,7 @@ use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 
 use crate::{GlobalId, Layout, Location, Module, Ty};
-pub use abi::{Abi, Entry, Piece, Place, RegisterArea, RegisterBank, VaList};
+pub use abi::{Abi, Entry, Piece, Place, RegisterArea, RegisterBank, Scalars, Source, VaList};
 use calls::{Body, Callee, Frame};
 use execute::Cursor;
 use memory::Memory;

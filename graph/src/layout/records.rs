@@ -12,6 +12,8 @@ pub struct RecordLayout {
     /// The bytes that it keeps for itself as a base. Those after them may hold members of the derived class.
     pub data_size: u64,
     pub align: u64,
+    /// What its members ask for, without the record's own attribute.
+    pub natural_align: u64,
     /// Whether it is a class that has nothing but empty bases and bit-fields of width 0.
     pub is_empty: bool,
     /// Whether it has only padding: unnamed bit-fields, arrays of no elements, and records of the same kind.
@@ -64,12 +66,13 @@ pub(super) fn lay_out(types: &Types, layout: &Layout, id: RecordId) -> RecordLay
         cap: record.pack.map_or(u64::MAX, |pack| u64::from(pack.max(1))),
         data_end: 0,
         empty_end: 0,
-        align: record.align.map_or(1, |term| layout.alignment(term)),
+        align: 1,
         is_empty: traits.contains(Traits::CLASS),
         empty_bases: EmptyBases::new(types, layout),
     };
     let members = record.members.iter().map(|member| placer.place(member)).collect();
-    let Placer { data_end, empty_end, align, is_empty, .. } = placer;
+    let Placer { data_end, empty_end, align: natural_align, is_empty, .. } = placer;
+    let align = natural_align.max(record.align.map_or(1, |term| layout.alignment(term)));
     let end = data_end.max(empty_end).max(is_empty.into());
     let size = bytes(round(end, align));
     let data_size = match traits.contains(Traits::NON_POD) {
@@ -80,7 +83,7 @@ pub(super) fn lay_out(types: &Types, layout: &Layout, id: RecordId) -> RecordLay
     let holds_empty = is_empty || record.members.iter().any(|member| layout.holds_empty(types, member.ty));
     let is_padding = |it: &Member| if it.width.is_some() { it.name.is_empty() } else { layout.is_blank(types, it.ty) };
     let is_blank = record.members.iter().all(is_padding);
-    RecordLayout { size, data_size, align, is_empty, is_blank, members, holds_empty }
+    RecordLayout { size, data_size, align, natural_align, is_empty, is_blank, members, holds_empty }
 }
 
 impl Placer<'_> {

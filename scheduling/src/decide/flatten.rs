@@ -83,7 +83,7 @@ impl Plan {
             };
             return Some((plan, costs.select.flag? * 2.0 + operation(Op::And)));
         }
-        if costs.select.mask.is_some() {
+        if costs.select.mask.is_some() && !(ty.is_float() && costs.select.float.is_some()) {
             return Plan::by_mask(function, condition, output, setting);
         }
         let step = [(no, yes, false), (yes, no, true)].into_iter().filter(|_| !ty.is_float()).filter_map(
@@ -99,12 +99,13 @@ impl Plan {
             },
         );
         let select = if ty.is_float() { costs.select.float } else { costs.select.integer };
-        let select = select.filter(|_| form == Form::Select && ty.bits() <= costs.word_bits()).map(|cost| {
-            let leaves = [no, yes]
-                .into_iter()
-                .filter(|&it| function[it].op.is_leaf() && !matches!(function[it].op, Op::Parameter(_)));
-            (Plan::Select, cost + costs.copy(ty.bits()) * leaves.count() as f32)
-        });
+        let select =
+            select.filter(|_| form == Form::Select && (ty.is_float() || ty.bits() <= costs.word_bits())).map(|cost| {
+                let leaves = [no, yes]
+                    .into_iter()
+                    .filter(|&it| function[it].op.is_leaf() && !matches!(function[it].op, Op::Parameter(_)));
+                (Plan::Select, cost + costs.copy(ty.bits()) * leaves.count() as f32)
+            });
         select
             .into_iter()
             .chain(step)

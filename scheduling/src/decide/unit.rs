@@ -46,6 +46,9 @@ impl Decider<'_> {
                 .extend(legal.iter().filter_map(|(member, survey)| Some((member.node, survey.prediction.holds?))));
             if self.records.is_some() {
                 let mut reason = format!("{why}; {}", survey.prediction.reason(self.costs, survey.holds));
+                if let Some(parts) = self.costs.select.made_of.as_ref().filter(|_| options.len() > 1) {
+                    reason += &format!("; a select here is {parts}");
+                }
                 if unit.len() > 1 {
                     reason += &format!("; decided with {} more on its predicate", unit.len() - 1);
                 }

@@ -3,12 +3,16 @@
 //! What it lacks is expanded into arithmetic or becomes a call of a library routine, and integers wider than a word
 //! are split in halves. The simplifier then removes the halves that nothing needs.
 
+mod bits;
+mod floats;
 mod narrow;
 mod routines;
 mod steady;
+mod unaligned;
 mod wide;
 
-use weir_graph::{Builder, Function, NodeId, Op, RegionId, Ty};
+use rustc_hash::FxHashMap;
+use weir_graph::{Builder, Function, NodeId, Ty};
 
 pub use routines::{FloatOperation, Routine};
 
@@ -19,67 +23,75 @@ pub struct Legality {
     pub word_bits: u8,
     pub pointer_bits: u8,
     pub has_population_count: bool,
+    /// Whether it counts zeros and swaps bytes.
+    pub has_bit_operations: bool,
+    /// The narrowest integer that it rotates.
+    pub least_rotation: u8,
+    pub has_unaligned_access: bool,
+    pub soft_floats: SoftFloats,
     /// Whether it has no floating point and shifts one place at a time. Its selection splits wide values itself, since
-    /// only there can a chain of carries be kept together.
+    /// only there can a chain of carries be kept together. The fields from `has_population_count` on then do not count.
     pub is_narrow: bool,
 }
 
-pub fn legalize(function: &mut Function, legality: &Legality) {
-    if legality.is_narrow {
-        if narrow::expand(function) {
-            function.thread_state();
+/// The floating formats that take routines. *As bits*, their values become integers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SoftFloats {
+    None,
+    Quadruple,
+    QuadrupleAsBits,
+    AllAsBits,
+}
+
+impl Legality {
+    /// A machine that lacks only a population count.
+    pub const fn wide(bits: u8) -> Legality {
+        Legality {
+            word_bits: bits,
+            pointer_bits: bits,
+            has_population_count: false,
+            has_bit_operations: true,
+            least_rotation: 8,
+            has_unaligned_access: true,
+            soft_floats: SoftFloats::None,
+            is_narrow: false,
         }
-        return;
     }
-    let widest =
-        function.nodes.iter().filter_map(|node| if let Ty::Int(bits) = node.ty { Some(bits) } else { None }).max();
-    let mut bits = widest.unwrap_or(0);
-    let splits = bits > legality.word_bits;
-    while bits > legality.word_bits {
-        wide::split(function, bits, Ty::Ptr(legality.pointer_bits));
-        bits /= 2;
+
+    pub const fn narrow(word_bits: u8) -> Legality {
+        Legality { word_bits, is_narrow: true, ..Legality::wide(16) }
     }
-    if !legality.has_population_count && function.nodes.iter().any(|node| node.op == Op::PopCount) {
-        expand_population_counts(function, Function::BODY);
-    }
-    if splits {
+}
+
+pub fn legalize(function: &mut Function, legality: &Legality) {
+    if if legality.is_narrow { narrow::expand(function) } else { expand(function, legality) } {
         function.thread_state();
     }
 }
 
-fn expand_population_counts(function: &mut Function, region: RegionId) {
-    let mut nodes = Vec::new();
-    for node in std::mem::take(&mut function[region]) {
-        function.subregions(node).to_vec().into_iter().for_each(|inner| expand_population_counts(function, inner));
-        if function[node].op == Op::PopCount {
-            let (at, value) = (function[node].at, function[node].operands[0]);
-            count_population(&mut Builder { at, function, nodes: &mut nodes }, value);
-            let last = nodes.pop().expect("an expansion ends with its value");
-            function[node] = function[last].clone();
-        }
-        nodes.push(node);
+/// Says whether the state edges must be threaded again.
+fn expand(function: &mut Function, legality: &Legality) -> bool {
+    let mut changed = floats::soften(function, legality.soft_floats);
+    let widths = function.nodes.iter().filter_map(|node| if let Ty::Int(bits) = node.ty { Some(bits) } else { None });
+    let mut bits = widths.max().unwrap_or(0);
+    while bits > legality.word_bits {
+        wide::split(function, bits, Ty::Ptr(legality.pointer_bits));
+        (bits, changed) = (bits / 2, true);
     }
-    function[region] = nodes;
+    if function.nodes.iter().any(|node| bits::is_lacking(node, legality)) {
+        replace(function, |builder, id| bits::expansion(builder, id, legality));
+    }
+    changed | (!legality.has_unaligned_access && unaligned::split(function))
 }
 
-/// A 1 in each byte.
-const BYTES: u128 = u128::MAX / 0xff;
-
-fn count_population(builder: &mut Builder, value: NodeId) -> NodeId {
-    let counts = count_in_bytes(builder, value);
-    let sums = builder.with_constant(Op::Mul, counts, BYTES);
-    builder.shift(Op::LShr, sums, builder.function[value].ty.bits() - 8)
-}
-
-/// Gives each byte the number of its set bits: adds them up in pairs, then in fours and in eights.
-fn count_in_bytes(builder: &mut Builder, value: NodeId) -> NodeId {
-    let odd = builder.shift(Op::LShr, value, 1);
-    let odd = builder.with_constant(Op::And, odd, 0x55 * BYTES);
-    let pairs = builder.binary(Op::Sub, value, odd);
-    let upper = builder.shift(Op::LShr, pairs, 2);
-    let [lower, upper] = [pairs, upper].map(|half| builder.with_constant(Op::And, half, 0x33 * BYTES));
-    let fours = builder.binary(Op::Add, lower, upper);
-    let upper = builder.shift(Op::LShr, fours, 4);
-    let eights = builder.binary(Op::Add, fours, upper);
-    builder.with_constant(Op::And, eights, 0x0f * BYTES)
+/// Puts in the place of each node the value that `expansion` builds for it, if it builds one. Says whether it did.
+fn replace(function: &mut Function, mut expansion: impl FnMut(&mut Builder, NodeId) -> Option<NodeId>) -> bool {
+    let mut replacements = FxHashMap::default();
+    function.replace_nodes(|builder, id| expansion(builder, id).map(|value| replacements.insert(id, value)).is_some());
+    if !replacements.is_empty() {
+        function.map_all_uses(|value| {
+            std::iter::successors(Some(value), |it| replacements.get(it).copied()).last().unwrap_or(value)
+        });
+    }
+    !replacements.is_empty()
 }

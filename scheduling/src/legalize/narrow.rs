@@ -1,29 +1,22 @@
 //! Rewrites what a narrow machine lacks: floating point becomes calls of routines, and what needs a barrel shifter
 //! becomes a loop. A signed division by a power of two rounds by a gamma, whose form `decide` then chooses.
 
-use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 use weir_graph::{
-    Builder, FloatFormat, Function, Gamma, GammaOutput, Hint, Node, NodeId, Op, Spelling, Theta, ThetaOutput,
-    ThetaVariable, Ty,
+    Builder, Function, Gamma, GammaOutput, Hint, Node, NodeId, Op, Spelling, Theta, ThetaOutput, ThetaVariable, Ty,
 };
 
-use super::routines::{FloatOperation, Routine};
-use super::steady;
+use super::floats::soft_float;
+use super::{replace, steady};
 
 const BYTE: Ty = Ty::Int(8);
 
 /// Says whether it changed anything, and then leaves the state edges to be threaded again.
 pub(super) fn expand(function: &mut Function) -> bool {
-    let (mut replacements, steady) = (FxHashMap::default(), steady::nodes(function));
-    function.replace_nodes(|builder, id| {
-        let value = steady.contains(&id).then(|| steady::expansion(builder, id)).flatten();
-        value.or_else(|| expansion(builder, id)).map(|value| replacements.insert(id, value)).is_some()
-    });
-    if !replacements.is_empty() {
-        function.map_all_uses(|value| replacements.get(&value).copied().unwrap_or(value));
-    }
-    !replacements.is_empty()
+    let steady = steady::nodes(function);
+    replace(function, |builder, id| {
+        steady.contains(&id).then(|| steady::expansion(builder, id)).flatten().or_else(|| expansion(builder, id))
+    })
 }
 
 fn expansion(builder: &mut Builder, id: NodeId) -> Option<NodeId> {
@@ -47,52 +40,6 @@ fn expansion(builder: &mut Builder, id: NodeId) -> Option<NodeId> {
         Op::IsConstant => builder.function.constant(ty, 0),
         _ if from.is_float() || ty.is_float() => soft_float(builder, op, ty, &operands)?,
         _ => return None,
-    })
-}
-
-fn soft_float(builder: &mut Builder, op: Op, ty: Ty, operands: &[NodeId]) -> Option<NodeId> {
-    let from = builder.function[operands[0]].ty;
-    let call = |builder: &mut Builder, routine: Routine, ty: Ty, operands: &[NodeId]| {
-        builder.node(routine.op(0, false), ty, operands)
-    };
-    let signed = matches!(op, Op::SignedToFloat | Op::FloatToSigned);
-    let (operation, format) = match (op, from, ty) {
-        (Op::FNeg | Op::FAbs, ..) => {
-            let (bits, sign) = (builder.reinterpret(operands[0], Ty::Int(ty.bits() as u8)), 1 << (ty.bits() - 1));
-            let (op, mask) = if op == Op::FNeg { (Op::Xor, sign) } else { (Op::And, sign - 1) };
-            let changed = builder.with_constant(op, bits, mask);
-            return Some(builder.reinterpret(changed, ty));
-        }
-        (Op::FloatToFloat, Ty::Float(from), Ty::Float(to)) => {
-            return Some(call(builder, Routine::Reformat { from, to }, ty, operands));
-        }
-        (Op::SignedToFloat | Op::UnsignedToFloat, _, Ty::Float(format)) => {
-            let bits = from.bits().max(32) as u8;
-            let value = builder.resize(operands[0], Ty::Int(bits), signed);
-            return Some(call(builder, Routine::ToFloat { signed, bits, format }, ty, &[value]));
-        }
-        (Op::FloatToSigned | Op::FloatToUnsigned, Ty::Float(format), _) => {
-            let bits = ty.bits().max(32) as u8;
-            let whole = call(builder, Routine::FromFloat { signed, bits, format }, Ty::Int(bits), operands);
-            return Some(builder.resize(whole, ty, false));
-        }
-        (_, Ty::Float(format), _) => (FloatOperation::of(op)?, format),
-        _ => return None,
-    };
-    // Two operands this wide would not fit the registers of a plain call, but only a NaN differs from itself.
-    if op == Op::Unordered && format != FloatFormat::Binary32 {
-        let equal = Routine::Float(FloatOperation::Equal, format);
-        let [left, right] = [operands[0], operands[1]].map(|it| call(builder, equal, BYTE, &[it, it]));
-        let either = builder.binary(Op::Or, left, right);
-        return Some(builder.with_constant(Op::Ne, either, 0));
-    }
-    let answer = call(builder, Routine::Float(operation, format), if op.is_comparison() { BYTE } else { ty }, operands);
-    Some(match op {
-        Op::FEq => builder.with_constant(Op::Eq, answer, 0),
-        Op::FLt => builder.with_constant(Op::SLt, answer, 0),
-        Op::FLe => builder.with_constant(Op::SLe, answer, 0),
-        Op::Unordered => builder.with_constant(Op::Ne, answer, 0),
-        _ => answer,
     })
 }
 

@@ -130,29 +130,40 @@ impl Routine {
         Routine::all().nth(number.into()).expect("legalize gave the number")
     }
 
+    /// The operation of a routine that has a number, with the types of its result and its operands. A comparison's
+    /// result is given as its operands' type.
+    fn meaning(self) -> (Op, Ty, Ty) {
+        let by_sign = |signed, ops: [Op; 2]| ops[usize::from(signed)];
+        match self {
+            Routine::Quotient { signed, bits } => (by_sign(signed, [Op::UDiv, Op::SDiv]), Ty::Int(bits), Ty::Int(bits)),
+            Routine::Remainder { signed, bits } => {
+                (by_sign(signed, [Op::URem, Op::SRem]), Ty::Int(bits), Ty::Int(bits))
+            }
+            Routine::ToFloat { signed, bits, format } => {
+                (by_sign(signed, [Op::UnsignedToFloat, Op::SignedToFloat]), Ty::Float(format), Ty::Int(bits))
+            }
+            Routine::FromFloat { signed, bits, format } => {
+                (by_sign(signed, [Op::FloatToUnsigned, Op::FloatToSigned]), Ty::Int(bits), Ty::Float(format))
+            }
+            Routine::Reformat { from, to } => (Op::FloatToFloat, Ty::Float(to), Ty::Float(from)),
+            Routine::Float(operation, format) => {
+                (FLOAT_OPERATIONS[operation as usize].1, Ty::Float(format), Ty::Float(format))
+            }
+            _ => panic!("{self} is not called from the graph"),
+        }
+    }
+
+    /// The bits of each operand of such a routine, and of its result.
+    pub fn widths(self) -> [u32; 2] {
+        let (op, result, operand) = self.meaning();
+        [operand.bits(), if op.is_comparison() { 8 } else { result.bits() }]
+    }
+
     /// The whole result of a routine that has a number, or `None` if it traps. A wide operand comes as several words,
     /// the lowest first.
     pub fn evaluate(self, words: &[(Ty, u128)]) -> Option<u128> {
-        let by_sign = |signed, ops: [Op; 2]| ops[usize::from(signed)];
-        let (op, result, operand, count) = match self {
-            Routine::Quotient { signed, bits } => {
-                (by_sign(signed, [Op::UDiv, Op::SDiv]), Ty::Int(bits), Ty::Int(bits), 2)
-            }
-            Routine::Remainder { signed, bits } => {
-                (by_sign(signed, [Op::URem, Op::SRem]), Ty::Int(bits), Ty::Int(bits), 2)
-            }
-            Routine::ToFloat { signed, bits, format } => {
-                (by_sign(signed, [Op::UnsignedToFloat, Op::SignedToFloat]), Ty::Float(format), Ty::Int(bits), 1)
-            }
-            Routine::FromFloat { signed, bits, format } => {
-                (by_sign(signed, [Op::FloatToUnsigned, Op::FloatToSigned]), Ty::Int(bits), Ty::Float(format), 1)
-            }
-            Routine::Reformat { from, to } => (Op::FloatToFloat, Ty::Float(to), Ty::Float(from), 1),
-            Routine::Float(operation, format) => {
-                (FLOAT_OPERATIONS[operation as usize].1, Ty::Float(format), Ty::Float(format), words.len())
-            }
-            _ => panic!("{self} is not called from the graph"),
-        };
+        let (op, result, operand) = self.meaning();
+        let count = if matches!(op, Op::FSqrt) || result != operand { 1 } else { 2 };
         let join =
             |words: &[(Ty, u128)]| words.iter().rfold(0u128, |whole, word| whole.unbounded_shl(word.0.bits()) | word.1);
         let operands: Vec<u128> = words.chunks(words.len() / count).map(join).collect();

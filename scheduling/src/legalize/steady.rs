@@ -5,7 +5,7 @@
 use rustc_hash::FxHashSet;
 use weir_graph::{Builder, FloatFormat, Function, Hint, Node, NodeId, Op, Order, Spelling, StateUse, Ty};
 
-use super::count_in_bytes;
+use super::bits::{count_in_bytes, ones_for, powers_below};
 use super::narrow::{changed_if, divide_by_power};
 
 /// The nodes in the arms of ordered selects, and the arithmetic that leads to their conditions and results.
@@ -51,10 +51,6 @@ fn ordered() -> Hint {
     Hint { order: Some(Order::Select), ..Hint::spelled(Spelling::Expression) }
 }
 
-fn powers_below(bits: u32) -> impl Iterator<Item = u32> {
-    (0..bits.ilog2()).map(|exponent| 1 << exponent)
-}
-
 /// A select for each bit of the count.
 fn shift(builder: &mut Builder, op: Op, value: NodeId, count: NodeId) -> NodeId {
     let count = builder.resize(count, Ty::Int(8), false);
@@ -66,17 +62,7 @@ fn shift(builder: &mut Builder, op: Op, value: NodeId, count: NodeId) -> NodeId 
 }
 
 fn count(builder: &mut Builder, op: Op, value: NodeId) -> NodeId {
-    let ty = builder.function[value].ty;
-    // The zeros at one end are those that are left when each one has spread towards the other end.
-    let counted = if op == Op::PopCount {
-        value
-    } else {
-        let spread = powers_below(ty.bits()).fold(value, |value, places| {
-            let moved = builder.shift(if op == Op::LeadingZeros { Op::LShr } else { Op::Shl }, value, places);
-            builder.binary(Op::Or, value, moved)
-        });
-        builder.node(Op::Not, ty, &[spread])
-    };
+    let (ty, counted) = (builder.function[value].ty, ones_for(builder, op, value));
     let counts = count_in_bytes(builder, counted);
     let sums = powers_below(ty.bits()).skip(3).fold(counts, |sums, places| {
         let upper = builder.shift(Op::LShr, sums, places);

@@ -41,7 +41,7 @@ impl Blocks {
     }
 
     /// After Cooper, Harvey and Kennedy (2001): each round builds the tree anew, until it no longer changes.
-    fn dominators(&self) -> Tree<BlockId> {
+    pub fn dominators(&self) -> Tree<BlockId> {
         let incoming = self.incoming(self.blocks.indices());
         let mut last: Option<Tree<BlockId>> = None;
         loop {

@@ -4,6 +4,7 @@ use weir_graph::{NodeId, Op};
 
 use super::Selector;
 use crate::machine::{Base, Instruction, Memory, Operand, Role, Slot, Symbol, Value};
+use crate::select::Address;
 use crate::x86_64::classify::Source;
 use crate::x86_64::instructions::Opcode;
 use crate::x86_64::registers::GENERAL;
@@ -14,38 +15,6 @@ const MAX_OFFSET: i64 = 1 << 29;
 const MAX_SYMBOL_OFFSET: i64 = 1 << 24;
 /// How many additions are looked through.
 const MAX_DEPTH: usize = 6;
-
-#[derive(Clone, Copy)]
-pub(super) struct Address {
-    pub memory: Memory,
-    pub base: Option<Value>,
-    pub index: Option<Value>,
-}
-
-impl Address {
-    pub fn fixed(memory: Memory) -> Address {
-        Address { memory, base: None, index: None }
-    }
-
-    pub fn indexed(base: Option<Value>, index: Value, scale: u8, offset: i32) -> Address {
-        let kind = if base.is_some() { Base::Register } else { Base::Zero };
-        Address { memory: Memory { base: kind, scale, offset }, base, index: Some(index) }
-    }
-
-    #[must_use]
-    pub fn plus(mut self, bytes: u64) -> Address {
-        self.memory.offset += bytes as i32;
-        self
-    }
-
-    /// Makes this the memory operand of an instruction that has all its other operands.
-    pub fn on(self, mut instruction: Instruction) -> Instruction {
-        instruction
-            .operands
-            .extend(self.base.into_iter().chain(self.index).map(|value| Operand::new(value, Role::Use)));
-        instruction.memory(self.memory)
-    }
-}
 
 /// An operand that may be a register or memory.
 #[derive(Clone, Copy)]
@@ -76,7 +45,7 @@ impl Selector<'_> {
             Op::Global(global) if self.backend.is_near(global) && offset.abs() < MAX_SYMBOL_OFFSET => {
                 (Base::Symbol(Symbol::Global(global)), 0)
             }
-            Op::Parameter(index) => match self.convention.sources[index as usize] {
+            Op::Parameter(index) => match self.isa.convention.sources[index as usize] {
                 Source::StackAddress(offset) => (Base::Incoming, offset as i32),
                 Source::Register(_) | Source::Stack(_) => return None,
             },
@@ -130,11 +99,11 @@ impl Selector<'_> {
         });
         match self.leaf_base(node, offset) {
             Some(memory) if index.is_none() || !matches!(memory.base, Base::Symbol(_)) => {
-                Address { memory: Memory { scale, ..memory }, base: None, index }
+                Address { memory: Memory { scale, ..memory }, base: None, index, mode: 0 }
             }
             _ => {
                 let memory = Memory { base: Base::Register, scale, offset: offset as i32 };
-                Address { memory, base: Some(self.value(node)), index }
+                Address { memory, base: Some(self.value(node)), index, mode: 0 }
             }
         }
     }
@@ -166,13 +135,6 @@ impl Selector<'_> {
             Some((rest, offset_by(offset, self.constant(term).and_then(|term| term.checked_mul(scale)))?))
         });
         sum.unwrap_or((index, offset))
-    }
-
-    /// Whether a node is a load that only the current node uses, and that may run as late as it.
-    pub(super) fn is_foldable(&self, node: NodeId) -> bool {
-        matches!(self.graph[node].op, Op::Load(_))
-            && self.facts.uses[node] == 1
-            && self.facts.places[node] == (self.block, self.epoch)
     }
 
     /// A node as an operand that is read at no more than its own size.

@@ -3,10 +3,10 @@
 use weir_graph::{NodeId, Op, Ty};
 use weir_scheduling::Routine;
 
-use super::address::Address;
 use super::memory::{stack_address, store};
 use super::{Selector, class_of, tied};
 use crate::machine::{Base, Instruction, Kind, Memory, Register, Slot, Symbol, Value};
+use crate::select::Address;
 use crate::x86_64::abi::{INTEGER_AREA_END, SSE_AREA_END, va_list};
 use crate::x86_64::classify::{Bank, CallShape, Source, Taken, WORD, X87};
 use crate::x86_64::instructions::Opcode;
@@ -136,12 +136,7 @@ impl Selector<'_> {
 
     /// The position of a call that ends the block, gives just these results, and may reuse the frame.
     pub(super) fn tail_call(&self, results: &[NodeId]) -> Option<usize> {
-        if !self.backend.options.optimize || self.facts.has_locals || self.graph.returns_twice {
-            return None;
-        }
-        let nodes = &self.blocks.blocks[self.block].nodes;
-        let position =
-            nodes.iter().rposition(|&node| !matches!(self.graph[node].op, Op::Result(_) | Op::SlotEnd(_)))?;
+        let (nodes, position) = (&self.blocks.blocks[self.block].nodes, self.last_call()?);
         let call = &self.graph[nodes[position]];
         let Op::MachineCall(shape) = call.op else { return None };
         let shape = CallShape::of(shape);
@@ -171,7 +166,7 @@ impl Selector<'_> {
 
     pub(super) fn select_va_start(&mut self, list: NodeId) {
         let area = *self.register_area.get_or_insert_with(|| self.function.add_slot(SSE_AREA_END, 16));
-        let (list, taken) = (self.address(list), self.convention.taken);
+        let (list, taken) = (self.address(list), self.isa.convention.taken);
         let offsets = [
             (va_list::INTEGER_OFFSET, 8 * u64::from(taken.integer)),
             (va_list::SSE_OFFSET, INTEGER_AREA_END + 16 * u64::from(taken.sse)),
@@ -179,7 +174,7 @@ impl Selector<'_> {
         for (member, offset) in offsets {
             self.emit(list.plus(member).on(Opcode::MovImm.sized(4).immediate(offset as i64)));
         }
-        let stack = Memory::at(Base::Incoming, self.convention.stack_bytes as i32);
+        let stack = Memory::at(Base::Incoming, self.isa.convention.stack_bytes as i32);
         for (member, memory) in
             [(va_list::STACK_AREA, stack), (va_list::REGISTER_AREA, Memory::at(Base::Slot(area), 0))]
         {
@@ -191,14 +186,14 @@ impl Selector<'_> {
     /// Defines the parameters, saves a variadic function's other argument registers, and aligns over-aligned locals.
     pub(super) fn select_entry(&mut self) {
         let mut entry = Instruction::new(Kind::Silent);
-        for (&parameter, &source) in self.graph.parameters.iter().zip(&self.convention.sources) {
+        for (&parameter, &source) in self.graph.parameters.iter().zip(&self.isa.convention.sources) {
             if let (Some(value), Source::Register(register)) = (self.values[parameter], source) {
                 debug_assert_eq!(self.function.values[value].class, class_of(self.ty(parameter)));
                 entry = entry.writes_in(value, register);
             }
         }
         if let Some(area) = self.register_area {
-            let taken = self.convention.taken;
+            let taken = self.isa.convention.taken;
             let integers = (0..).step_by(8).zip(INTEGER_ARGUMENTS).skip(taken.integer.into());
             let integers = integers.map(|(offset, register)| (offset, register, GENERAL, Opcode::MovTo));
             let floats = (taken.sse..SSE_ARGUMENTS)
@@ -212,7 +207,8 @@ impl Selector<'_> {
         self.code.insert(0, entry);
         for (slot, value) in std::mem::take(&mut self.realigned) {
             let align = self.graph[slot].shape.bytes().1;
-            let last_start = Memory::at(Base::Slot(Slot::new(slot.index())), (align - super::STACK_ALIGNMENT) as i32);
+            let last_start =
+                Memory::at(Base::Slot(Slot::new(slot.index())), (align - crate::select::STACK_ALIGNMENT) as i32);
             let unaligned = self.compute(GENERAL, |it| Opcode::Lea.sized(8).writes(it).memory(last_start));
             self.emit(tied(Opcode::AndImm, 8, value, unaligned).immediate(-(align as i64)));
         }

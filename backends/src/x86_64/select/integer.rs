@@ -2,9 +2,10 @@
 
 use weir_graph::{NodeId, Op, Ty};
 
-use super::address::{Address, Place};
+use super::address::Place;
 use super::{Selector, operation_size, tied};
 use crate::machine::{Base, Instruction, Operand, Role, Value};
+use crate::select::Address;
 use crate::x86_64::instructions::{Condition, Opcode};
 use crate::x86_64::registers::{GENERAL, RAX, RCX, RDX};
 
@@ -259,18 +260,6 @@ impl Selector<'_> {
             }
         };
         tied(Opcode::ShrImm, 8, result, whole).immediate(bits.into())
-    }
-
-    /// A shift's count, without the masks and extensions that the processor makes needless.
-    pub(super) fn shift_count(&mut self, mut count: NodeId, bits: u32) -> Value {
-        let mask = i64::from(bits.max(32)) - 1;
-        loop {
-            count = match (self.graph[count].op, &self.graph[count].operands[..]) {
-                (Op::And, &[inner, kept]) if self.constant(kept).is_some_and(|kept| kept & mask == mask) => inner,
-                (Op::ZExt | Op::SExt | Op::Trunc, &[inner]) if self.ty(inner) != Ty::Bool => inner,
-                _ => return self.value(count),
-            };
-        }
     }
 
     /// A field that is shifted down, masked and shifted up again needs only one shift.

@@ -3,10 +3,10 @@
 use weir_graph::{Flags, NodeId, Op, Ty};
 use weir_scheduling::Routine;
 
-use super::address::Address;
 use super::integer::arithmetic_forms;
-use super::{STACK_ALIGNMENT, Selector, class_of, tied};
+use super::{Selector, class_of, tied};
 use crate::machine::{Base, Instruction, Kind, Memory, Operand, Role, Value};
+use crate::select::{Address, STACK_ALIGNMENT};
 use crate::x86_64::classify::X87;
 use crate::x86_64::instructions::Opcode;
 use crate::x86_64::registers::{FLOAT, GENERAL, RBP, VECTOR};
@@ -49,11 +49,6 @@ fn chunks(size: u64) -> impl Iterator<Item = (u64, Ty)> {
 }
 
 impl Selector<'_> {
-    /// The value for one of the results of an effect, if anything uses it.
-    pub(super) fn result_of(&self, effect: NodeId, index: u32) -> Option<Value> {
-        self.facts.results.get(&(effect, index)).and_then(|&result| self.values[result])
-    }
-
     pub(super) fn select_effect(&mut self, id: NodeId) {
         let (node, operands) = (&self.graph[id], &self.graph[id].operands);
         match node.op {
@@ -99,6 +94,19 @@ impl Selector<'_> {
     pub(super) fn select_load(&mut self, address: NodeId, ty: Ty, result: Value) {
         let address = self.address(address);
         self.emit(address.on(load(ty).writes(result)));
+    }
+
+    /// Gives `None` unless the node puts neighbouring bytes together.
+    pub(super) fn select_whole_load(&mut self, node: NodeId, result: Value) -> Option<()> {
+        let (address, ty, is_swapped) = self.whole_load(node)?;
+        let loaded = if is_swapped { self.fresh(GENERAL) } else { result };
+        self.select_load(address, ty, loaded);
+        match ty.bytes() as u8 {
+            _ if !is_swapped => {}
+            2 => self.emit(tied(Opcode::RolImm, 2, result, loaded).immediate(8)),
+            size => self.emit(tied(Opcode::Bswap, size, result, loaded)),
+        }
+        Some(())
     }
 
     fn select_store(&mut self, address: NodeId, value: NodeId, is_volatile: bool) {
@@ -214,7 +222,7 @@ impl Selector<'_> {
     /// The area for outgoing arguments stays at the bottom of the stack, so the new bytes lie above it.
     fn select_alloca(&mut self, node: NodeId, align: u64) {
         let size = self.extended(self.graph[node].operands[0], false, 8);
-        let (align, outgoing) = (align.max(STACK_ALIGNMENT), self.facts.outgoing.next_multiple_of(STACK_ALIGNMENT));
+        let (align, outgoing) = (align.max(STACK_ALIGNMENT), self.function.outgoing.next_multiple_of(STACK_ALIGNMENT));
         let top = self.compute(GENERAL, |it| stack_address(outgoing).writes(it));
         let start = self.compute(GENERAL, |it| tied(Opcode::Sub, 8, it, top).reads(size));
         let result = self.result_of(node, 0).unwrap_or_else(|| self.fresh(GENERAL));

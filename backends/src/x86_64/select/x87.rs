@@ -3,9 +3,9 @@
 
 use weir_graph::{NodeId, Op, Ty};
 
-use super::address::Address;
 use super::{Selector, memory, tied};
 use crate::machine::{Base, Memory, Value};
+use crate::select::Address;
 use crate::x86_64::classify::{WORD, X87};
 use crate::x86_64::instructions::Opcode;
 use crate::x86_64::registers::GENERAL;

@@ -175,8 +175,14 @@ impl Chooser<'_> {
         let is_symbol = |base: NodeId| matches!(function[function.base_and_offset(base).0].op, Op::Global(_));
         let own = match (node.op, constant) {
             (Op::PtrAdd, Some(_)) | (Op::Add, Some(0)) | (Op::Trunc | Op::Port, _) => 0.0,
-            (Op::PtrAdd, _) if self.prices.displacement >> node.ty.bits() > 0 && is_symbol(node.operands[0]) => 0.5,
+            (Op::PtrAdd, _)
+                if self.prices.displacement.unbounded_shr(node.ty.bits()) > 0 && is_symbol(node.operands[0]) =>
+            {
+                0.5
+            }
             (Op::ZExt, _) => 0.5,
+            (Op::SExt, _) if self.prices.has_barrel_shifter => 0.25,
+            (op, _) if self.prices.has_barrel_shifter => words * if op == Op::Mul { 2.0 } else { 1.0 },
             (Op::Shl, Some(count)) => 1.0 + words * (count % 8) as f32,
             (Op::Mul, Some(factor)) => 1.0 + words * (factor.count_ones() + factor.max(1).ilog2()).min(6) as f32,
             _ => 1.0 + words,

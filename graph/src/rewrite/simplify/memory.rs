@@ -1,7 +1,7 @@
 //! Simplifies accesses: forwards stored and loaded values, reads constant objects, and turns small copies and fills
 //! into loads and stores.
 
-use super::Simplifier;
+use super::{Phase, Simplifier};
 use crate::rewrite::Pass;
 use crate::rewrite::alias::{Access, Object};
 use crate::{Alias, Flags, Function, Initializer, NodeId, Op, Ty};
@@ -170,6 +170,8 @@ impl Simplifier<'_> {
             .function
             .constant_bits(operands[2])
             .filter(|&size| size == 0 || (size.is_power_of_two() && size <= word));
+        // Past `legalize`, an access must be one that the machine has.
+        let size = size.filter(|&size| self.phase != Phase::Legal || size <= self.function.bulk_alignment(id).into());
         let Some(size) = size.filter(|_| self.allows(Pass::SmallCopies)) else { return false };
         if size > 0 {
             let (ty, space) = (Ty::Int(8 * size as u8), self.function[id].flags & Flags::FLASH);

@@ -5,12 +5,12 @@ use rustc_hash::FxHashMap;
 use weir_graph::{Function, Node, NodeId, Op, Operands, StateUse, Ty};
 use weir_scheduling::{BlockId, Blocks};
 
-use crate::x86_64::classify::CallShape;
+use super::Isa;
 
 /// After this many rounds, no block parameter is taken to have clear upper bits.
 const MAX_ROUNDS: usize = 4;
 
-pub(super) struct Facts {
+pub(crate) struct Facts {
     pub uses: IndexVec<NodeId, u32>,
     /// The block of each node, and how many of its effects come before the node.
     pub places: IndexVec<NodeId, (BlockId, u32)>,
@@ -19,10 +19,11 @@ pub(super) struct Facts {
     pub is_carried: IndexVec<NodeId, bool>,
     /// The node's whole register is below two to this power.
     pub width: IndexVec<NodeId, u8>,
+    /// It holds a signed number of so many bits. Only a machine that keeps signs knows this.
+    pub signed_width: IndexVec<NodeId, u8>,
     pub results: FxHashMap<(NodeId, u32), NodeId>,
     /// Nodes that one instruction or call computes together, each with the other, and whether it comes first.
     partners: FxHashMap<NodeId, (NodeId, bool)>,
-    pub outgoing: u64,
     pub has_dynamic_stack: bool,
     /// Whether a callee could be given an address in the frame.
     pub has_locals: bool,
@@ -37,13 +38,15 @@ fn shared_work(node: &Node) -> Option<(Op, usize)> {
         Op::SDiv | Op::UDiv => Some((op, 0)),
         Op::SRem => Some((Op::SDiv, 1)),
         Op::URem => Some((Op::UDiv, 1)),
-        Op::Routine { number, word, may_trap } => Some((Op::Routine { number, word: 0, may_trap }, word.into())),
+        Op::Routine { number, word, may_trap } => {
+            Some((Op::Routine { number, word: word & !1, may_trap }, (word & 1).into()))
+        }
         _ => None,
     }
 }
 
 impl Facts {
-    pub fn new(blocks: &Blocks) -> Facts {
+    pub fn new(isa: &impl Isa, blocks: &Blocks) -> Facts {
         let (graph, count) = (&blocks.function, blocks.function.nodes.len());
         let mut facts = Facts {
             uses: index_vec![0; count],
@@ -51,9 +54,9 @@ impl Facts {
             exit_epochs: IndexVec::new(),
             is_carried: index_vec![false; count],
             width: index_vec![64; count],
+            signed_width: index_vec![64; count],
             results: FxHashMap::default(),
             partners: FxHashMap::default(),
-            outgoing: 0,
             has_dynamic_stack: false,
             has_locals: false,
         };
@@ -66,7 +69,7 @@ impl Facts {
                 facts.places[node] = (id, epoch);
                 let is_mark = matches!(op, Op::SlotStart(_) | Op::SlotEnd(_));
                 epoch += u32::from(graph[node].state_use() == StateUse::Replaces && !is_mark);
-                operands.iter().for_each(|&operand| facts.count_use(graph, operand));
+                operands.iter().for_each(|&operand| facts.count_use(isa, graph, operand));
                 facts.note(graph, node);
                 if let Some((work, index)) = shared_work(&graph[node]) {
                     match unpaired.remove(&(id, work, 1 - index, operands)) {
@@ -76,21 +79,19 @@ impl Facts {
                 }
             }
             facts.exit_epochs.push(epoch);
-            block.exit.uses().for_each(|value| facts.count_use(graph, value));
+            block.exit.uses().for_each(|value| facts.count_use(isa, graph, value));
             let back_edges = block.exit.edges().iter().filter(|edge| edge.target <= id);
             back_edges.flat_map(|edge| &edge.arguments).for_each(|&argument| facts.is_carried[argument] = true);
         }
-        facts.find_widths(blocks);
+        facts.find_widths(isa, blocks);
         facts
     }
 
-    fn count_use(&mut self, graph: &Function, node: NodeId) {
+    fn count_use(&mut self, isa: &impl Isa, graph: &Function, node: NodeId) {
         self.uses[node] += 1;
-        match graph[node].op {
-            Op::Slot(_) => self.has_locals = true,
-            Op::Const(bits) => self.width[node] = (128 - bits.get().leading_zeros()).min(64) as u8,
-            Op::Undef if graph[node].ty.bits() < 64 => self.width[node] = 0,
-            _ => {}
+        self.has_locals |= matches!(graph[node].op, Op::Slot(_));
+        if graph[node].op.is_leaf() && self.uses[node] == 1 {
+            (self.width[node], self.signed_width[node]) = isa.widths(self, graph, node);
         }
     }
 
@@ -102,13 +103,6 @@ impl Facts {
                 (self.has_dynamic_stack, self.has_locals) = (true, true)
             }
             Op::VaStart => self.has_locals = true,
-            Op::Routine { .. } if graph[operands[0]].ty.is_float() => self.outgoing = self.outgoing.max(16),
-            Op::MachineCall(shape) => {
-                for piece in operands[1 + usize::from(CallShape::of(shape).register_pieces)..].chunks(3) {
-                    let (offset, size) = super::calls::stack_piece(graph, piece);
-                    self.outgoing = self.outgoing.max(offset + size.max(graph[piece[2]].ty.bytes()));
-                }
-            }
             _ => {}
         }
     }
@@ -136,26 +130,33 @@ impl Facts {
             Op::Trunc => true,
             Op::Bitcast => from.is_float() == graph[node].ty.is_float(),
             Op::ZExt => width <= from.bits(),
-            Op::SExt => width < from.bits(),
+            Op::SExt => width < from.bits() || u32::from(self.signed_width[operand]) <= from.bits(),
             _ => false,
         };
         is_same.then_some(operand)
     }
 
-    /// Takes each narrow parameter to be clear above its type, until one of its arguments shows otherwise.
-    fn find_widths(&mut self, blocks: &Blocks) {
+    /// Takes each narrow parameter to fit its type, until one of its arguments shows otherwise.
+    fn find_widths<I: Isa>(&mut self, isa: &I, blocks: &Blocks) {
         let graph = &blocks.function;
         let parameters = || blocks.blocks.iter().flat_map(|block| &block.parameters).copied();
-        parameters().for_each(|parameter| self.width[parameter] = graph[parameter].ty.bits().min(64) as u8);
+        for parameter in parameters() {
+            self.width[parameter] = graph[parameter].ty.bits().min(64) as u8;
+            self.signed_width[parameter] = if I::KEEPS_SIGNS { self.width[parameter].max(2) } else { 64 };
+        }
         for round in 0..=MAX_ROUNDS {
             let mut must_repeat = false;
             for (id, block) in blocks.blocks.iter_enumerated() {
-                block.nodes.iter().for_each(|&node| self.width[node] = self.width_of(graph, node));
+                for &node in &block.nodes {
+                    (self.width[node], self.signed_width[node]) = isa.widths(self, graph, node);
+                }
                 for edge in block.exit.edges() {
                     for (&parameter, &argument) in blocks.blocks[edge.target].parameters.iter().zip(&edge.arguments) {
-                        if self.width[argument] > self.width[parameter] {
-                            self.width[parameter] = if self.width[argument] <= 32 { 32 } else { 64 };
-                            must_repeat |= edge.target <= id;
+                        for widths in [&mut self.width, &mut self.signed_width] {
+                            if widths[argument] > widths[parameter] {
+                                widths[parameter] = if widths[argument] <= 32 { 32 } else { 64 };
+                                must_repeat |= edge.target <= id;
+                            }
                         }
                     }
                 }
@@ -163,14 +164,14 @@ impl Facts {
             if !must_repeat {
                 return;
             }
-            if round + 1 == MAX_ROUNDS {
-                parameters().filter(|&it| graph[it].ty != Ty::Bool).for_each(|parameter| self.width[parameter] = 64);
+            for parameter in parameters().filter(|&it| round + 1 == MAX_ROUNDS && graph[it].ty != Ty::Bool) {
+                (self.width[parameter], self.signed_width[parameter]) = (64, 64);
             }
         }
     }
 
-    /// This must hold for every way in which the node may be selected.
-    fn width_of(&self, graph: &Function, id: NodeId) -> u8 {
+    /// The width on a machine whose 32-bit operations clear the upper half of their register.
+    pub fn width_of(&self, graph: &Function, id: NodeId) -> u8 {
         let node = &graph[id];
         let bits = node.ty.bits().min(64) as u8;
         let written = if bits <= 32 { 32 } else { 64 };
@@ -187,6 +188,8 @@ impl Facts {
         let extended = |index: usize| if constant(index).is_some_and(|value| value < 0) { 64 } else { width(index) };
         let count = || constant(1).filter(|count| (0..bits.into()).contains(count)).map(|count| count as u8);
         match node.op {
+            Op::Const(bits) => (128 - bits.get().leading_zeros()).min(64) as u8,
+            Op::Undef if bits < 64 => 0,
             _ if node.ty == Ty::Bool => 1,
             _ if node.ty.is_float() => 64,
             Op::Load(_) => bits,

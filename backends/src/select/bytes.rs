@@ -1,12 +1,9 @@
-//! Finds numbers that are put together from neighbouring bytes in memory, and loads them whole.
+//! Finds numbers that are put together from neighbouring bytes in memory, so that they can be loaded whole.
 
 use smallvec::SmallVec;
 use weir_graph::{NodeId, Op, Ty};
 
-use super::{Selector, memory, tied};
-use crate::machine::Value;
-use crate::x86_64::instructions::Opcode;
-use crate::x86_64::registers::GENERAL;
+use super::{Isa, Selector};
 
 /// How many operations may lie between a byte and the whole.
 const MAX_DEPTH: u32 = 12;
@@ -20,7 +17,7 @@ struct Byte {
     shift: u32,
 }
 
-impl Selector<'_> {
+impl<I: Isa> Selector<'_, I> {
     fn address_parts(&self, mut node: NodeId) -> (NodeId, Option<NodeId>, i64) {
         let (mut index, mut offset) = (None, 0i64);
         for _ in 0..MAX_DEPTH {
@@ -59,8 +56,8 @@ impl Selector<'_> {
         }
     }
 
-    /// Selects a sum or union of 2, 4 or 8 bytes in either order, or gives `None` if the node is no such thing.
-    pub(super) fn select_whole_load(&mut self, node: NodeId, result: Value) -> Option<()> {
+    /// If a node is a sum or union of 2, 4 or 8 bytes: the address of the first, their type, and whether that is the highest.
+    pub(crate) fn whole_load(&self, node: NodeId) -> Option<(NodeId, Ty, bool)> {
         let mut bytes = SmallVec::new();
         self.gather(node, 0, 64, 0, &mut bytes)?;
         bytes.sort_by_key(|byte| byte.parts.2);
@@ -68,18 +65,8 @@ impl Selector<'_> {
         let all = |test: &dyn Fn(u32, &Byte) -> bool| (0..).zip(&bytes).all(|(number, byte)| test(number, byte));
         let are_neighbours = all(&|number, byte| byte.parts == (base, index, start.wrapping_add(number.into())));
         let is_swapped = all(&|number, byte| byte.shift == 8 * (count - 1 - number));
-        if !(count.is_power_of_two() && are_neighbours && (is_swapped || all(&|number, byte| byte.shift == 8 * number)))
-        {
-            return None;
-        }
-        let (address, ty) = (self.address(bytes[0].address), Ty::Int(8 * count as u8));
-        let loaded = if is_swapped { self.fresh(GENERAL) } else { result };
-        self.emit(address.on(memory::load(ty).writes(loaded)));
-        match count {
-            _ if !is_swapped => {}
-            2 => self.emit(tied(Opcode::RolImm, 2, result, loaded).immediate(8)),
-            _ => self.emit(tied(Opcode::Bswap, count as u8, result, loaded)),
-        }
-        Some(())
+        let is_in_order = is_swapped || all(&|number, byte| byte.shift == 8 * number);
+        let whole = (bytes[0].address, Ty::Int(8 * count as u8), is_swapped);
+        (count.is_power_of_two() && are_neighbours && is_in_order).then_some(whole)
     }
 }

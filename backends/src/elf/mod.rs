@@ -1,6 +1,7 @@
 //! Writes a module's code, data and unwind tables as an ELF object file.
 
-use gimli::write::{self as dwarf, CallFrameInstruction, RelocateWriter};
+mod unwind;
+
 use index_vec::IndexVec;
 use object::write::{self, SectionId, SymbolId, SymbolSection};
 use object::{
@@ -10,10 +11,8 @@ use object::{
 use rustc_hash::FxHashMap;
 use weir_graph::{Diagnostic, Global, GlobalId, Linkage, Location, Visibility};
 
-use crate::frame::Unwind;
 use crate::machine::Symbol;
 use crate::sections::{Contents, Object, Section};
-use crate::target::System;
 use crate::{Backend, Code};
 
 /// A section and an offset in it.
@@ -27,6 +26,8 @@ struct Writer<'a> {
     spots: IndexVec<GlobalId, Option<Spot>>,
     symbols: IndexVec<GlobalId, Option<SymbolId>>,
     constants: FxHashMap<(u128, u8), Spot>,
+    /// The symbols for places in code that may shrink.
+    labels: FxHashMap<Spot, SymbolId>,
     pointer_bytes: u64,
 }
 
@@ -38,6 +39,7 @@ pub(crate) fn write(backend: &Backend, file_name: &str, functions: &[Code]) -> R
         spots: backend.globals.iter().map(|_| None).collect(),
         symbols: backend.globals.iter().map(|_| None).collect(),
         constants: FxHashMap::default(),
+        labels: FxHashMap::default(),
         pointer_bytes: backend.layout.pointer().bytes(),
     };
     writer.file.add_file_symbol(file_name.into());
@@ -51,7 +53,10 @@ pub(crate) fn write(backend: &Backend, file_name: &str, functions: &[Code]) -> R
             writer.symbols[id] = Some(writer.file.add_symbol(symbol(global, None, 0)));
         }
     }
-    functions.iter().for_each(|code| writer.relocate_function(code));
+    // Shrinking would undo an alignment.
+    let keeps_size = backend.target.features.is_unrelaxed
+        || functions.iter().any(|code| code.alignment > backend.target.description().code_alignment);
+    functions.iter().for_each(|code| writer.relocate_function(code, keeps_size));
     objects.iter().for_each(|object| writer.relocate_object(object));
     backend.start_up_symbols(&objects).iter().for_each(|name| _ = writer.routine(name));
     let (description, e_flags) =
@@ -164,6 +169,26 @@ impl Writer<'_> {
         (self.file.section_symbol(section), offset as i64)
     }
 
+    /// A place so many bytes into a function. Where code may shrink, the linker moves symbols but leaves addends alone.
+    fn within_function(&mut self, function: GlobalId, offset: i64) -> (SymbolId, i64) {
+        let (section, start) = self.spots[function].expect("the function is defined");
+        let value = start.wrapping_add_signed(offset);
+        if !self.backend.target.architecture().has_shrinking_code() {
+            return self.within_section((section, value));
+        }
+        let label = write::Symbol {
+            name: format!(".L{}", self.labels.len()).into(),
+            value,
+            size: 0,
+            kind: SymbolKind::Label,
+            scope: SymbolScope::Compilation,
+            weak: false,
+            section: SymbolSection::Section(section),
+            flags: SymbolFlags::None,
+        };
+        (*self.labels.entry((section, value)).or_insert_with(|| self.file.add_symbol(label)), 0)
+    }
+
     fn global(&mut self, id: GlobalId) -> (SymbolId, i64) {
         match self.symbols[id] {
             Some(symbol) => (symbol, 0),
@@ -210,29 +235,35 @@ impl Writer<'_> {
         let mut room = constants.clone();
         room.resize(constants.len() + entries.len() * self.pointer_bytes as usize, 0);
         let table = self.append(self.backend.table_section(code.global), &room, self.pointer_bytes);
-        let function = self.within_section(self.spots[code.global].expect("the function is defined"));
         let kind = self.pointer_relocation(true);
         for (index, &entry) in (0..).zip(entries) {
-            self.relocate((table.0, table.1 + index * self.pointer_bytes), kind, function, entry.into());
+            let target = self.within_function(code.global, entry.into());
+            self.relocate((table.0, table.1 + index * self.pointer_bytes), kind, target, 0);
         }
         table
     }
 
-    fn relocate_function(&mut self, code: &Code) {
+    fn relocate_function(&mut self, code: &Code, keeps_size: bool) {
         let (section, start) = self.spots[code.global].expect("the function is defined");
         let tables: Vec<Spot> = code.tables.iter().map(|table| self.jump_table(code, table)).collect();
-        for relocation in &code.encoding.relocations {
+        let drops_hints = keeps_size && self.backend.target.architecture().has_shrinking_code();
+        for relocation in code.encoding.relocations.iter().filter(|it| !(drops_hints && it.kind == elf::R_RISCV_RELAX))
+        {
+            let mut addend = relocation.addend;
             let target = match relocation.symbol {
                 Symbol::Global(global) => self.global(global),
                 Symbol::Routine(routine) => (self.routine(&self.backend.target.routine_name(routine)), 0),
-                Symbol::Own => self.within_section((section, start)),
+                Symbol::Own => self.within_function(code.global, std::mem::take(&mut addend)),
+                Symbol::Before(bytes) => {
+                    self.within_function(code.global, i64::from(relocation.offset) - i64::from(bytes))
+                }
                 Symbol::Table(number) => self.within_section(tables[number as usize]),
                 Symbol::Constant(number) => {
                     let spot = self.constant(code.constants[number as usize]);
                     self.within_section(spot)
                 }
             };
-            self.relocate((section, start + u64::from(relocation.offset)), relocation.kind, target, relocation.addend);
+            self.relocate((section, start + u64::from(relocation.offset)), relocation.kind, target, addend);
         }
     }
 
@@ -245,64 +276,5 @@ impl Writer<'_> {
             );
             self.relocate((section, start + address.offset), kind, target, address.addend);
         }
-    }
-
-    fn write_unwind_table(&mut self, system: &System, functions: &[Code]) {
-        if functions.is_empty() {
-            return;
-        }
-        let address_size = self.pointer_bytes as u8;
-        let encoding = gimli::Encoding { address_size, format: gimli::Format::Dwarf32, version: 1 };
-        let return_address = gimli::Register(system.return_address);
-        let mut common = dwarf::CommonInformationEntry::new(encoding, 1, -(address_size as i8), return_address);
-        common.fde_address_encoding = gimli::DW_EH_PE_pcrel | gimli::DW_EH_PE_sdata4;
-        system.initial_rules.iter().for_each(|&rule| common.add_instruction(frame_instruction(rule)));
-        let mut table = dwarf::FrameTable::default();
-        let common = table.add_cie(common);
-        for code in functions {
-            let address = dwarf::Address::Symbol { symbol: code.global.index(), addend: 0 };
-            let mut entry = dwarf::FrameDescriptionEntry::new(address, code.size() as u32);
-            code.unwind.iter().for_each(|&(offset, rule)| entry.add_instruction(offset, frame_instruction(rule)));
-            table.add_fde(common, entry);
-        }
-        let mut written = dwarf::EhFrame(UnwindBytes(dwarf::EndianVec::new(gimli::LittleEndian), Vec::new()));
-        table.write_eh_frame(&mut written).expect("the unwind rules can be encoded");
-        let UnwindBytes(bytes, relocations) = written.0;
-        let section = Section { name: ".eh_frame".into(), contents: Contents::Constant };
-        let (section, start) = self.append(section, bytes.slice(), self.pointer_bytes);
-        for relocation in relocations {
-            let dwarf::RelocationTarget::Symbol(global) = relocation.target else { continue };
-            let function = self.within_section(self.spots[GlobalId::new(global)].expect("the function is defined"));
-            self.relocate((section, start + relocation.offset as u64), system.distance_relocation, function, 0);
-        }
-    }
-}
-
-fn frame_instruction(rule: Unwind) -> CallFrameInstruction {
-    match rule {
-        Unwind::Address(register, offset) => CallFrameInstruction::Cfa(gimli::Register(register), offset),
-        Unwind::Offset(offset) => CallFrameInstruction::CfaOffset(offset),
-        Unwind::Saved(register, offset) => CallFrameInstruction::Offset(gimli::Register(register), offset),
-        Unwind::Restored(register) => CallFrameInstruction::Restore(gimli::Register(register)),
-        Unwind::Remember => CallFrameInstruction::RememberState,
-        Unwind::Recall => CallFrameInstruction::RestoreState,
-    }
-}
-
-struct UnwindBytes(dwarf::EndianVec<gimli::LittleEndian>, Vec<dwarf::Relocation>);
-
-impl RelocateWriter for UnwindBytes {
-    type Writer = dwarf::EndianVec<gimli::LittleEndian>;
-
-    fn writer(&self) -> &Self::Writer {
-        &self.0
-    }
-
-    fn writer_mut(&mut self) -> &mut Self::Writer {
-        &mut self.0
-    }
-
-    fn relocate(&mut self, relocation: dwarf::Relocation) {
-        self.1.push(relocation);
     }
 }
