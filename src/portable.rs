@@ -2,7 +2,7 @@
 //!
 //! The front end records what it knows that it has assumed. This checks its work: it translates the source again for
 //! each other target, and compares. A target that the assumptions let through, but whose graph differs, is ruled out.
-//! If no graph differs, the assumptions did not matter, and go.
+//! For one that they refuse, but whose graph is the same, they are waived. If no graph differs, they go.
 
 use std::collections::HashSet;
 
@@ -33,17 +33,16 @@ pub(crate) fn settle_assumptions(module: &mut Module, source: &Source, options: 
     let (own, mut exclusions, mut any_differs) = (body(module), Vec::new(), false);
     module.assumptions = assumptions;
     for other in other_targets(options) {
-        let is_refused = !binds(module, &other);
-        if is_refused && any_differs {
-            continue;
-        }
-        if let Some((at, about)) = difference(module, &own, source, options.machine(), &other) {
-            any_differs = true;
-            exclusions.extend((!is_refused).then(|| Assumption {
-                at,
-                about,
-                claim: Claim::NotModel(other.machine().into()),
-            }));
+        let (name, is_refused) = (other.machine().to_owned(), !binds(module, &other));
+        let found = difference(module, &own, source, options.machine(), &other);
+        any_differs |= found.is_some();
+        match found {
+            Some((at, about)) if !is_refused => exclusions.push(Assumption::new(Claim::NotModel(name), about, at)),
+            None if is_refused => {
+                let of_model = module.assumptions.iter_mut().filter(|it| !matches!(it.claim, Claim::Macro(..)));
+                of_model.for_each(|it| it.waived.push(name.clone()));
+            }
+            _ => {}
         }
     }
     module.assumptions.extend(exclusions);
@@ -83,6 +82,18 @@ fn difference(
             return Some((at, format!("it compiles for {machine}, but there it is an error: {}", error.message)));
         }
     };
+    // What a macro that only the other target has read would say on another of its parts is not known.
+    let is_known =
+        |name: &String| module.assumptions.iter().any(|it| matches!(&it.claim, Claim::Macro(own, _) if own == name));
+    for Assumption { claim, at, .. } in &unit.module.assumptions {
+        if let Claim::Macro(name, _) = claim
+            && !is_known(name)
+        {
+            let file = unit.module.files[usize::from(at.file)].clone();
+            let about = format!("there it reads the macro {name}, and for {machine} it does not");
+            return Some((locate(module, file, at.line, at.column.into()), about));
+        }
+    }
     let theirs = match pipeline::restructured(unit.module, unit.flows, other) {
         Ok(theirs) => body(&Module { assumptions: Vec::new(), ..theirs }),
         Err(error) => return Some((Location::NONE, error.message)),

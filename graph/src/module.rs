@@ -75,6 +75,14 @@ pub struct Assumption {
     pub claim: Claim,
     /// For the message of a refusal; may be empty. It names what was asked, or for a claim about models says why.
     pub about: String,
+    /// The data models on which it is false, but is known to have made no difference.
+    pub waived: Vec<String>,
+}
+
+impl Assumption {
+    pub fn new(claim: Claim, about: String, at: Location) -> Assumption {
+        Assumption { at, claim, about, waived: Vec::new() }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

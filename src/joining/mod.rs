@@ -47,11 +47,7 @@ pub(crate) fn join_to_store(units: Vec<(Unit, &Source)>, options: &Options) -> R
         let is_new = |it: &&Conflict| it.is_error || is_common(&modules, it) && !conflicts.contains(it);
         if let Some(conflict) = theirs.iter().find(is_new) {
             let (Party { module, at, .. }, about) = (&conflict.parties[0], describe(conflict, &modules));
-            modules[*module].assumptions.push(Assumption {
-                at: *at,
-                about,
-                claim: Claim::NotModel(other.machine().into()),
-            });
+            modules[*module].assumptions.push(Assumption::new(Claim::NotModel(other.machine().into()), about, *at));
         }
     }
     Ok(join::join(modules, &options.data_model()))

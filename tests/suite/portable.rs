@@ -82,6 +82,17 @@ fn an_assumption_lets_through_the_targets_that_agree() {
 }
 
 #[test]
+fn a_value_may_differ_where_the_outcome_does_not() {
+    let source = "#include <stdint.h>\n#if SIZE_MAX > 0xffff\nint main(void) { return 0; }\n#endif";
+    let folder = folder_with("main.c", source);
+    check(folder.path(), WEIR, "cc --emit=graph main.c", &[]);
+    for target in Target::all() {
+        let (status, said) = failure(&folder, &format!("cc -c --target={} main.weir", target.name()));
+        assert_eq!(status == Some(0), target.data_model().pointer_bits > 16, "{said}");
+    }
+}
+
+#[test]
 fn the_hosted_headers_still_have_what_their_library_adds() {
     let sources = [
         "#include <limits.h>\nint main(void) { return PATH_MAX != 4096; }",

@@ -8,7 +8,7 @@ pub type Macros<'a> = &'a dyn Fn(&str) -> Option<String>;
 /// Refuses a target that answers one of the module's assumptions otherwise.
 pub fn check_assumptions(module: &Module, layout: &Layout, macros: Macros) -> Result<(), Diagnostic> {
     let refusal = |it: &Assumption| Some(Diagnostic { at: it.at, message: breach(it, layout, macros)? });
-    module.assumptions.iter().find_map(refusal).map_or(Ok(()), Err)
+    module.assumptions.iter().filter(|it| !it.waived.contains(&layout.model.name)).find_map(refusal).map_or(Ok(()), Err)
 }
 
 fn breach(assumption: &Assumption, layout: &Layout, macros: Macros) -> Option<String> {

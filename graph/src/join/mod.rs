@@ -54,7 +54,7 @@ pub fn join(modules: Vec<Module>, model: &DataModel) -> Module {
     }
     others.into_iter().for_each(|(id, other)| absorb(&mut joined[id], &other));
     let mut seen = FxHashSet::default();
-    joined.assumptions.retain(|it| seen.insert(it.claim.clone()));
+    joined.assumptions.retain(|it| seen.insert((it.claim.clone(), it.waived.clone())));
     joined
 }
 

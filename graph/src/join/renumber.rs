@@ -131,7 +131,7 @@ impl Renumbering {
             Claim::Standard(ty, name) => Claim::Standard(self.types[ty], name),
             claim @ (Claim::Macro(..) | Claim::Model(_) | Claim::NotModel(_)) => claim,
         };
-        Assumption { claim, at: self.place(assumption.at), about: assumption.about }
+        Assumption { claim, at: self.place(assumption.at), ..assumption }
     }
 
     /// All but what it is an alias of.

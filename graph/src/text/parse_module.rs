@@ -85,7 +85,7 @@ fn implied_assumptions(version: u32) -> Vec<Assumption> {
         _ => Vec::new(),
     };
     let about = format!("a graph of version {version} is older than that target, so emit it again");
-    claims.into_iter().map(|claim| Assumption { at: Location::NONE, claim, about: about.clone() }).collect()
+    claims.into_iter().map(|claim| Assumption::new(claim, about.clone(), Location::NONE)).collect()
 }
 
 /// Definitions of one kind by their names.
@@ -148,7 +148,13 @@ impl<'a> Scope<'a> {
             }
             "assume" => {
                 let (claim, about) = (self.claim(lexer)?, lexer.keyed("about", Lexer::string)?.unwrap_or_default());
-                self.module.assumptions.push(Assumption { claim, about, at: lexer.place(self.module.files.len())? });
+                let waived = lexer.keyed("waived", |it| it.list(Lexer::string))?.unwrap_or_default();
+                self.module.assumptions.push(Assumption {
+                    claim,
+                    about,
+                    waived,
+                    at: lexer.place(self.module.files.len())?,
+                });
             }
             "function" => {
                 let global = self.symbol(lexer)?;

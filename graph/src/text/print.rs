@@ -86,7 +86,7 @@ impl Printer<'_> {
         head.join("\n") + "\n" + &super::prune::prune(&definitions, &lines.join("\n"))
     }
 
-    fn assumption(self, Assumption { at, claim, about }: &Assumption) -> String {
+    fn assumption(self, Assumption { at, claim, about, waived }: &Assumption) -> String {
         let claim = match claim {
             Claim::Equals(id, answer) => format!("{} = {}", term(*id), answer.get() as i128),
             Claim::Standard(ty, name) => {
@@ -98,11 +98,9 @@ impl Printer<'_> {
             Claim::Model(name) => format!("model {}", quoted(name)),
             Claim::NotModel(name) => format!("not model {}", quoted(name)),
         };
-        format!(
-            "assume {claim}{}{}",
-            spaced((!about.is_empty()).then(|| format!("about {}", quoted(about)))),
-            place(*at)
-        )
+        let about = spaced((!about.is_empty()).then(|| format!("about {}", quoted(about))));
+        let waived = spaced((!waived.is_empty()).then(|| format!("waived ({})", listed(waived.iter().map(quoted)))));
+        format!("assume {claim}{about}{waived}{}", place(*at))
     }
 
     fn type_name(self, ty: TypeId) -> String {

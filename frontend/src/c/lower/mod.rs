@@ -114,7 +114,7 @@ impl Lowering<'_> {
         let model = self.types.pinned.map(|pin| (Claim::Model(name), pin.reason.to_owned(), pin.place));
         for (claim, about, place) in model.into_iter().chain(std::mem::take(&mut self.types.assumptions)) {
             let at = self.location(place);
-            self.module.assumptions.push(Assumption { at, claim, about });
+            self.module.assumptions.push(Assumption::new(claim, about, at));
         }
         self.flows.sort_by_key(|&(order, _)| order);
         let module = Module { types: self.types.graph, ..self.module };
