@@ -15,6 +15,8 @@ pub struct DataModel {
     /// The standard type that `size_t` and `uintptr_t` name; `ptrdiff_t` and `intptr_t` are its signed twin.
     pub size_type: IntName,
     pub wchar_type: IntName,
+    /// Of `int_fast8_t`.
+    pub fast8_bits: u8,
     pub has_int128: bool,
     pub double: FloatFormat,
     pub long_double: FloatFormat,
@@ -61,6 +63,7 @@ impl DataModel {
             IntName::Exact { bits, signed } => (bits, signed),
             IntName::Size | IntName::UIntPtr => (self.pointer_bits, false),
             IntName::PtrDiff | IntName::IntPtr => (self.pointer_bits, true),
+            IntName::Fast8 { signed } => (self.fast8_bits, signed),
             IntName::WChar => self.integer(self.wchar_type),
         }
     }
@@ -70,6 +73,7 @@ impl DataModel {
         match name {
             IntName::Size | IntName::UIntPtr => self.size_type,
             IntName::PtrDiff | IntName::IntPtr => self.size_type.with_sign(true),
+            IntName::Fast8 { signed } => self.standard_name(IntName::Exact { bits: self.fast8_bits, signed }),
             IntName::WChar => self.wchar_type,
             IntName::Exact { bits, signed } => {
                 let preferred = [IntName::Int, IntName::SignedChar, IntName::Short, IntName::Long, IntName::LongLong];
@@ -125,6 +129,7 @@ impl DataModel {
             pointer_bits: 64,
             size_type: IntName::UnsignedLong,
             wchar_type: IntName::Int,
+            fast8_bits: 8,
             has_int128: true,
             double: FloatFormat::Binary64,
             long_double: FloatFormat::Extended80,

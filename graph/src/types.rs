@@ -53,6 +53,9 @@ pub enum IntName {
     IntPtr,
     UIntPtr,
     WChar,
+    Fast8 {
+        signed: bool,
+    },
 }
 
 /// Signed and unsigned twins, by rising rank.

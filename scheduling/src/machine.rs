@@ -89,6 +89,7 @@ impl Model {
                 _ => IntName::UnsignedLongLong,
             },
             wchar_type: IntName::Int,
+            fast8_bits: 8,
             has_int128: false,
             double: format(self.double_bits()),
             long_double: format(self.long_double_bits()),

@@ -11,6 +11,10 @@
 #define TOP(type) ((type)1 << (8 * sizeof(type) - 1))
 #define CHECK(condition) if (!(condition)) return __LINE__
 
+// A C library has macros of these names too.
+#define LINE_MAX 80
+#define __unused
+
 typedef __SIZE_TYPE__ own_size;
 static const long long table[] = {INT_MAX, LONG_MIN, CHAR_MIN, sizeof(max_align_t), WCHAR_MAX};
 volatile char byte = '\xf0';
@@ -29,6 +33,8 @@ int main(void) {
     CHECK((-1L < 1u) == (sizeof(long) > sizeof(int)) && sizeof 40000 >= 4);
     CHECK(table[0] == INT_MAX && table[1] == LONG_MIN && table[2] == CHAR_MIN && table[4] == WCHAR_MAX);
     CHECK(_Generic((int32_t)0, int16_t: 0, int32_t: 1, default: 0) && _Generic(sizeof 0, size_t: 1, default: 0));
-    bool truth = 0.5;
+    uint_fast8_t quick[3] = {1, 2, 255};
+    CHECK((uint_fast8_t)(quick[word & 2] + 1) == (UINT_FAST8_MAX > 255) * 256 && INT_FAST8_MIN == -INT_FAST8_MAX - 1);
+    __unused bool truth = 1.0 / LINE_MAX;
     return truth ? 0 : 1;
 }

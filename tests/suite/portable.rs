@@ -17,8 +17,8 @@ fn cross(folder: &Path, source: &Path, level: &str) {
     for target in Target::all().map(Target::name) {
         let words = format!("cc --target={target} {level}");
         let text = check(folder, WEIR, &format!("{words} --emit=graph -o -"), &[source]);
-        assert!(!text.contains("\nassume "), "{source:?} on {target}:\n{text}");
-        assert_eq!(*first.get_or_insert_with(|| text.clone()), text, "{source:?} on {target}");
+        assert_eq!(text.lines().find(|line| line.starts_with("assume ")), None, "{source:?} on {target}");
+        assert!(*first.get_or_insert_with(|| text.clone()) == text, "{source:?} on {target}");
         fs::write(folder.join("stored.weir"), text).unwrap();
         check(folder, WEIR, &format!("{words} -c -o bound.o stored.weir"), &[]);
         check(folder, WEIR, &format!("{words} -c -o straight.o"), &[source]);

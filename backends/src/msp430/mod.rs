@@ -60,6 +60,7 @@ fn data_model() -> DataModel {
         pointer_bits: 16,
         size_type: IntName::UnsignedInt,
         wchar_type: IntName::Int,
+        fast8_bits: 8,
         has_int128: false,
         double: FloatFormat::Binary64,
         long_double: FloatFormat::Binary64,

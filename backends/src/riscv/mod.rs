@@ -164,6 +164,7 @@ impl Architecture for RiscV {
             long_bits: 8 * self.word,
             pointer_bits: 8 * self.word,
             size_type: if self.is_wide() { IntName::UnsignedLong } else { IntName::UnsignedInt },
+            fast8_bits: if self.is_wide() { 8 } else { 32 },
             has_int128: self.is_wide(),
             long_double: FloatFormat::Binary128,
             va_list: VaListShape { size: self.word.into(), align: self.word.into(), is_array: false },

@@ -30,6 +30,7 @@ pub(super) const TYPES: Words<Type> = &[
     ("llong", Type::Int(IntName::LongLong)), ("ullong", Type::Int(IntName::UnsignedLongLong)),
     ("size_t", Type::Int(IntName::Size)), ("ptrdiff_t", Type::Int(IntName::PtrDiff)), ("wchar_t", Type::Int(IntName::WChar)),
     ("intptr_t", Type::Int(IntName::IntPtr)), ("uintptr_t", Type::Int(IntName::UIntPtr)),
+    ("int_fast8_t", Type::Int(IntName::Fast8 { signed: true })), ("uint_fast8_t", Type::Int(IntName::Fast8 { signed: false })),
     ("int8", exact(8, true)), ("int16", exact(16, true)), ("int32", exact(32, true)), ("int64", exact(64, true)),
     ("int128", exact(128, true)), ("uint8", exact(8, false)), ("uint16", exact(16, false)), ("uint32", exact(32, false)),
     ("uint64", exact(64, false)), ("uint128", exact(128, false)),

@@ -108,7 +108,7 @@ impl Checker<'_> {
                 graph::Type::Int(IntName::Int)
             }
             (None, graph::Type::Int(IntName::UnsignedShort | IntName::Exact { bits: 16, .. } | IntName::WChar))
-            | (None, graph::Type::Enum { .. }) => graph::Type::Promoted(term),
+            | (None, graph::Type::Enum { .. } | graph::Type::Int(IntName::Fast8 { .. })) => graph::Type::Promoted(term),
             (None, promoted) => promoted,
         };
         self.types.symbolic(Kind::Int(promoted), term)

@@ -1,6 +1,6 @@
 //! The unary, binary, conditional and assignment operators.
 
-use weir_graph::{Flags, IntName, Op, Term};
+use weir_graph::{Flags, Op, Term};
 
 use super::Checker;
 use crate::c::diagnostic::{Result, fail};
@@ -168,10 +168,11 @@ impl Checker<'_> {
 
     /// The size of what a pointer steps over, as a `ptrdiff_t`; or nothing if it is one byte on every target.
     fn stride(&mut self, target: Type, place: Place) -> Result<Option<ExpressionId>> {
+        let size = self.types.is_integer(target).then(|| self.types.size_term(target));
+        let is_byte = size.is_some_and(|size| self.types.peek(size) == 1 && self.types.is_settled(size));
         match self.types.kind(target) {
-            Kind::Void | Kind::Function(_) | Kind::Int(IntName::Char | IntName::SignedChar | IntName::UnsignedChar) => {
-                Ok(None)
-            }
+            Kind::Void | Kind::Function(_) => Ok(None),
+            Kind::Int(_) if is_byte => Ok(None),
             _ if !self.types.is_complete(target) => {
                 fail!(place, "arithmetic on a pointer to the incomplete type '{}'", self.describe(target))
             }

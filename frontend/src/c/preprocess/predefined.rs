@@ -57,6 +57,7 @@ fn integer_named(stem: &str) -> Option<IntName> {
     let signed = !stem.starts_with('U');
     let rest = stem[usize::from(!signed)..].strip_prefix("INT")?;
     match rest.strip_prefix("_LEAST").unwrap_or(rest) {
+        "_FAST8" => Some(IntName::Fast8 { signed }),
         "_FAST16" => Some(if signed { IntName::IntPtr } else { IntName::UIntPtr }),
         "_FAST32" => Some(if signed { IntName::Long } else { IntName::UnsignedLong }),
         bits => Some(exact(bits.strip_prefix("_FAST").unwrap_or(bits).parse().ok()?, signed)),

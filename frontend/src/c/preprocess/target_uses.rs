@@ -13,7 +13,7 @@ use weir_graph::IntName;
 use super::{Preprocessor, predefined};
 use crate::c::names::Name;
 use crate::c::source::Place;
-use crate::c::token::{Kind, Token};
+use crate::c::token::{Keyword, Kind, Token};
 use crate::c::{Input, OWN_HEADERS};
 
 /// Where and why a source became specific to its machine.
@@ -39,6 +39,8 @@ pub(crate) struct TargetUses {
     pub(super) left_out: Vec<PathBuf>,
     /// The macros that only some targets define.
     machine_names: FxHashSet<Name>,
+    /// The names that were tested while they were no macros.
+    sought: FxHashSet<Name>,
     noted: FxHashSet<Name>,
     bodies: Option<FxHashMap<String, String>>,
 }
@@ -66,6 +68,9 @@ impl Preprocessor<'_> {
             None if !self.is_portable() => false,
             None => is_machine || FAMILIES.iter().any(|it| self.names.bytes(name.name).starts_with(it.as_bytes())),
         };
+        if is_own.is_none() && self.is_portable() {
+            self.target_uses.sought.insert(name.name);
+        }
         if matters {
             self.note_macro(name.name, name.place);
         }
@@ -132,15 +137,25 @@ impl Preprocessor<'_> {
         if library.start().and_then(|()| library.tokens()).is_err() {
             return true;
         }
-        let is_promised = |name: Name| {
-            let path = |place: Place| &self.sources.inclusion(place.offset).path;
-            self.macros.get(name).is_some_and(|it| path(it.place).to_string_lossy().starts_with('<'))
-                && !(self.names.bytes(name) == b"MB_LEN_MAX" && self.sources.has_expanded(name))
+        let is_users = |path: &Path| !path.starts_with(OWN_HEADERS) && path != Path::new("<built-in>");
+        let is_missed = |name: Name| match self.macros.get(name) {
+            Some(_) if self.names.bytes(name) == b"MB_LEN_MAX" => self.sources.has_expanded(name),
+            // The source's own definition would hide the library's, unless it asked first.
+            Some(own) => {
+                is_users(&self.sources.inclusion(own.place.offset).path) && self.target_uses.sought.contains(&name)
+            }
+            None => self
+                .sources
+                .inclusions
+                .iter()
+                .any(|it| is_users(&it.path) && has_word(&it.text.bytes, self.names.bytes(name))),
         };
         library.macros.iter().any(|(name, definition)| {
-            let file = library.sources.inclusion(definition.place.offset);
+            let (file, spelling) = (library.sources.inclusion(definition.place.offset), library.names.bytes(name));
+            // A library may define a keyword away, for older compilers.
+            let is_keyword = || Keyword::SPELLINGS.iter().any(|keyword| keyword.0.as_bytes() == spelling);
             is_foreign(&file.path, file.system)
-                && self.names.find(library.names.bytes(name)).is_some_and(|it| !is_promised(it))
+                && self.names.find(spelling).is_some_and(|it| !is_keyword() && is_missed(it))
         })
     }
 
@@ -155,6 +170,12 @@ impl Preprocessor<'_> {
             self.target_uses.pinned = Some(Pin { place, reason: "it needs a system header" });
         }
     }
+}
+
+fn has_word(text: &[u8], word: &[u8]) -> bool {
+    let continues = |byte: Option<&u8>| byte.is_some_and(|it| it.is_ascii_alphanumeric() || *it == b'_');
+    memchr::memmem::find_iter(text, word)
+        .any(|at| !continues(text[..at].last()) && !continues(text.get(at + word.len())))
 }
 
 /// Whether a header is one of the target's, as opposed to the user's or weir's own.
