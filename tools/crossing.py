@@ -103,8 +103,8 @@ def search(trial: Trial, cases: list[int], seed: int, options: argparse.Namespac
     return counts
 
 
-def main(description: str, generate: Callable[[int, str], Trial]) -> int:
-    """`generate` takes a seed and a target, and makes a batch."""
+def main(description: str, generate: Callable[[int, str, str], Trial]) -> int:
+    """`generate` takes a seed, a target and the name of the peer, and makes a batch."""
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     add = parser.add_argument
     add("first", type=int, help="the first seed")
@@ -116,15 +116,16 @@ def main(description: str, generate: Callable[[int, str], Trial]) -> int:
     options = parser.parse_args()
     target, options.weir = TARGETS[options.target], options.weir.absolute()
     peers = {"gcc": target.gcc, "clang": target.clang and f"clang-19 {target.clang}"}
-    peer = peers[options.peer] if options.peer else peers["gcc"] or peers["clang"]
+    name = options.peer or ("gcc" if target.gcc else "clang")
+    peer = peers[name]
     if not peer:
-        parser.error(f"{options.peer} is no peer for {options.target}")
+        parser.error(f"{name} is no peer for {options.target}")
     options.peer = peer.split()
     for tool in (options.peer[0], options.weir):
         if not shutil.which(tool):
             parser.error(f"cannot find the program {tool}")
     counts: Counter[str] = Counter()
     for seed in range(options.first, options.last + 1):
-        counts += search(generate(seed, options.target), list(range(target.batch)), seed, options)
+        counts += search(generate(seed, options.target, name), list(range(target.batch)), seed, options)
     print(", ".join(f"{counts[verdict]} {verdict}" for verdict in ("agreed", "failed", "skipped")))
     return 1 if counts["failed"] else 0 if counts["agreed"] else 2

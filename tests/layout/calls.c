@@ -1,4 +1,4 @@
-// weir layout --target=x86_64,msp430,avr
+// weir layout --target=all
 // weir layout --json --target=msp430 --function=split --record=mixed
 #include <stdio.h>
 
@@ -15,6 +15,9 @@ int report(const char *format, ...);
 float old_style(x) float x; { return x; }
 size_t count(FILE *file, handler done);
 int forward(__builtin_va_list list);
+struct hollow { float value; int none[0]; };
+struct three { float x, y, z; };
+struct three turn(struct three axis, struct hollow angle);
 void unknown();
 void opaque(struct hidden value);
 void rotate(_Complex double by);

@@ -1,4 +1,4 @@
-// weir layout --target=x86_64,msp430,avr
+// weir layout --target=all
 #include <stddef.h>
 #include <stdint.h>
 

@@ -52,6 +52,33 @@ fn random_classes_agree_with_the_peers() {
     }
 }
 
+/// The figures are gcc's, and on MSP430 clang's.
+#[test]
+fn bit_fields_follow_each_abi() {
+    let source = "struct mixed { char a : 7; long b : 20; short c : 3; int d : 15; };
+        struct unnamed { char a; long : 3; }; struct zero { char a; long : 0; char b; };";
+    for (target, expected) in [
+        ("x86_64", [(8, 8), (2, 1), (9, 1)]),
+        ("aarch64", [(8, 8), (8, 8), (16, 8)]),
+        ("riscv64", [(8, 8), (2, 1), (9, 1)]),
+        ("riscv32", [(8, 4), (2, 1), (5, 1)]),
+        ("msp430", [(6, 2), (2, 1), (3, 1)]),
+        ("avr", [(6, 1), (2, 1), (2, 1)]),
+    ] {
+        let facts = facts("bits.c", source, &format!("--target={target}"));
+        let found = ["mixed", "unnamed", "zero"].map(|name| figures(record(&facts, name)));
+        assert_eq!(found.map(|(size, align, _)| (size, align)), expected, "{target}");
+    }
+}
+
+/// The figures are gcc's.
+#[test]
+fn a_typedef_aligns_a_bit_field_only_where_there_are_units() {
+    let source = "typedef long long raised __attribute__((aligned(16))); struct s { char a; raised b : 1; };";
+    assert_eq!(figures(record(&facts("s.c", source, "--target=riscv32"), "s")), (32, 16, vec![0, 128]));
+    assert_eq!(figures(record(&facts("s.c", source, "--target=avr"), "s")), (2, 1, vec![0, 8]));
+}
+
 #[test]
 fn a_base_lends_its_tail_unless_it_is_pod() {
     let facts = facts("bases.weir", include_str!("../layout/bases.weir"), "--target=x86_64");

@@ -166,10 +166,9 @@ impl Placer<'_> {
             bit = round(bit, asked.min(self.cap));
         }
         let is_in_unit = rule != BitFieldRule::Contiguous && !member.packed && self.record.pack.is_none();
-        if is_in_unit
-            && as_integer.is_none()
-            && bit % bits(natural) + u128::from(width) > bits(self.layout.size(member.ty))
-        {
+        // A type that is aligned to more than its size has no whole unit, so such a field always begins a new one.
+        let unit = self.layout.size(member.ty) / natural * natural;
+        if is_in_unit && as_integer.is_none() && bit % bits(natural) + u128::from(width) > bits(unit) {
             bit = round(bit, natural);
         }
         // Under `#pragma pack`, the type of a bit-field counts even if that is `packed`.
