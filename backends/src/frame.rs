@@ -127,6 +127,10 @@ pub(crate) fn build(backend: &Backend, function: &mut Function) -> Result<Frame,
         function.blocks.iter_mut().for_each(|block| block.framing = Framing::Inside);
         function.blocks[ENTRY].framing = Framing::Builds;
     }
+    if backend.options.optimize && architecture.shares_tails() && !function.returns_twice {
+        let epilogue = frame.epilogue.iter().filter(|it| it.kind != Kind::Unwind).count();
+        crate::tails::share(function, epilogue > 1, backend.options.small);
+    }
     for block in &mut function.blocks {
         for memory in block.instructions.iter_mut().map(|instruction| &mut instruction.memory) {
             let (register, offset) = match memory.base {

@@ -7,6 +7,7 @@ use index_vec::{IndexVec, index_vec};
 
 use crate::Options;
 use crate::machine::{Block, BlockId, ENTRY, Function, Kind, RegisterFile};
+use crate::target::Description;
 
 /// The most instructions in a return that is copied, and in a dispatch.
 const MAX_RETURN: usize = 3;
@@ -69,8 +70,8 @@ pub(crate) fn copy_returns(function: &mut Function, registers: &RegisterFile) {
     }
 }
 
-pub(crate) fn arrange(function: &mut Function, options: Options, taken_cost: Option<f32>) -> Vec<Placed> {
-    let for_speed = options.optimize && !options.small;
+pub(crate) fn arrange(function: &mut Function, options: Options, description: &Description) -> Vec<Placed> {
+    let (for_speed, taken_cost) = (options.optimize && !options.small, description.taken_cost);
     bypass_empty_blocks(function, options.optimize);
     if for_speed {
         copy_dispatches(function);
@@ -83,7 +84,7 @@ pub(crate) fn arrange(function: &mut Function, options: Options, taken_cost: Opt
     if options.small {
         return_in_place(function, &mut order);
     }
-    if for_speed && taken_cost.is_none() {
+    if for_speed && description.fetch_line_bytes > 0 {
         copy_latches(function, &order);
     }
     order.sort_by_key(|&block| Some(block) == function.last_block);

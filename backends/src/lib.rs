@@ -24,6 +24,7 @@ mod routes;
 mod sections;
 mod select;
 mod switch;
+mod tails;
 mod target;
 mod words;
 mod x86_64;
@@ -105,7 +106,7 @@ impl<'a> Backend<'a> {
         let frame =
             frame::build(self, &mut function).map_err(|message| Diagnostic { at: self.globals[global].at, message })?;
         architecture.finish(self, &mut function);
-        let order = layout::arrange(&mut function, options, self.target.description().taken_cost);
+        let order = layout::arrange(&mut function, options, self.target.description());
         let code = emit::emit(self, &blocks.function, &function, &frame, &order);
         let shortened = (options.optimize && self.is_in_shared_section(global))
             .then(|| architecture.shorten_calls(self, &mut function));

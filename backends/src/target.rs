@@ -242,6 +242,11 @@ pub(crate) trait Architecture: Machine {
     /// Where the parts of a frame lie, and the code that builds it and takes it down.
     fn frame(&self, backend: &Backend, needs: &Needs) -> Frame;
 
+    /// Whether [`tails`](crate::tails) may cut its blocks anywhere, even between a comparison and its user.
+    fn shares_tails(&self) -> bool {
+        false
+    }
+
     /// Turns moves, spills and reloads into the target's instructions, and picks the best form of each instruction.
     fn finish(&self, backend: &Backend, function: &mut Function);
 

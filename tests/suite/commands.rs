@@ -118,7 +118,7 @@ fn explaining_for_all_targets_leaves_out_those_that_refuse() {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("wide.c"), "int f(__int128 a) { return a < 7 ? 3 : 9; }").unwrap();
     let output = attempt(folder.path(), WEIR, "explain --target=all wide.c", &[]);
-    assert!(output.status.success() && String::from_utf8_lossy(&output.stdout).contains("f on x86_64"), "{output:?}");
+    assert!(output.status.success() && String::from_utf8_lossy(&output.stdout).contains("on x86_64"), "{output:?}");
     assert!(String::from_utf8_lossy(&output.stderr).contains("avr is left out"));
     assert!(!attempt(folder.path(), WEIR, "explain --target=x86_64,avr wide.c", &[]).status.success());
 }

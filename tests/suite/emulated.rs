@@ -1,7 +1,7 @@
 //! The code for AArch64 and RISC-V, under QEMU: the programs of `tests/run`, and the pairs of `tests/abi` mixed with gcc's.
 
 use crate::chips::{assert_all_pass, mix, programs};
-use crate::harness::{WEIR, check, failure, folder_with};
+use crate::harness::{WEIR, check, failure, folder_with, repository};
 
 const ZICOND: [&str; 2] = ["-march=rv64gc_zicond", "-march=rv32imac_zicond"];
 
@@ -48,6 +48,19 @@ fn the_text_runs_too() {
             check(folder.path(), WEIR, &format!("cc -w -O2 --target={target} {flags} -S -o text.s"), &[path]);
             check(folder.path(), WEIR, &format!("run --target={target} {flags} text.s"), &[]);
         }
+    }
+}
+
+#[test]
+fn zicond_turns_a_search_into_selects() {
+    for (flags, reason, has_czero) in
+        [("--target=riscv64", "27: branch: fewest cycles", false), (ZICOND[0], "27: select: fewest cycles", true)]
+    {
+        let explained =
+            check(repository(), WEIR, &format!("explain examples/search.c --function=lower_bound {flags}"), &[]);
+        assert!(explained.contains(reason) && explained.contains("is czero") == has_czero, "{explained}");
+        let text = check(repository(), WEIR, &format!("cc -O2 -S -o - examples/search.c {flags}"), &[]);
+        assert_eq!(text.contains("\tczero.eqz a"), has_czero, "{text}");
     }
 }
 

@@ -230,6 +230,11 @@ fn check_seeds(machine: &str) {
 }
 
 #[test]
+fn are_right_under_qemu() {
+    ["--target=aarch64", "--target=riscv64", "-march=rv32imac_zicond"].into_iter().for_each(check_seeds);
+}
+
+#[test]
 fn are_right_on_avr() {
     check_seeds("--target=avr");
 }

@@ -3,7 +3,7 @@
 use crate::expressions::{program, seeds};
 use crate::harness::{WEIR, check, failure, folder_with};
 
-const TARGETS: [&str; 3] = ["x86_64", "avr", "msp430"];
+const TARGETS: [&str; 6] = ["x86_64", "avr", "msp430", "aarch64", "riscv64", "riscv32"];
 const LEVELS: [&str; 3] = ["-O0", "-O2", "-Os"];
 
 /// The conditional jumps and skips in the functions whose names begin with `f`.
@@ -12,7 +12,10 @@ fn conditional_jumps(assembly: &str) -> Vec<String> {
     for line in assembly.lines() {
         function = line.strip_suffix(':').filter(|label| !label.starts_with('.')).unwrap_or(function);
         let word = line.strip_prefix('\t').and_then(|it| it.split_whitespace().next()).unwrap_or_default();
-        let jumps = (word.starts_with('j') && !word.starts_with("jmp")) || (word.starts_with("br") && word.len() == 4);
+        let begins = |stems: &[&str]| stems.iter().any(|stem| word.starts_with(stem));
+        let jumps = (begins(&["j"]) && !begins(&["jmp", "jr", "jal"]) && word != "j")
+            || (begins(&["br"]) && word.len() == 4)
+            || begins(&["b.", "cbz", "cbnz", "tbz", "tbnz", "beq", "bne", "blt", "bge"]);
         if function.starts_with('f') && (jumps || ["sbrc", "sbrs", "sbic", "sbis", "cpse"].contains(&word)) {
             found.push(format!("{function}:{line}"));
         }

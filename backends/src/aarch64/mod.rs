@@ -152,6 +152,10 @@ impl Architecture for Aarch64 {
         frame::plan(needs)
     }
 
+    fn shares_tails(&self) -> bool {
+        true
+    }
+
     fn finish(&self, backend: &Backend, function: &mut Function) {
         function.blocks.iter_mut().for_each(|block| finish::finish(&mut block.instructions, backend.options.optimize));
     }

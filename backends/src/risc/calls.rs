@@ -112,8 +112,7 @@ impl<P: Processor> Selector<'_, P> {
         }
         let call = match named {
             Some(_) => call,
-            None if is_tail => call.reads_in(self.value_here(*callee), P::TAIL_CALLEE),
-            None => call.reads(self.value_here(*callee)),
+            None => call.reads_in(self.value_here(*callee), P::CALLEE),
         };
         self.emit(call);
     }

@@ -59,8 +59,8 @@ pub(crate) trait Processor: Copy + 'static {
     const CALL_CLOBBERS: Units;
     /// The first register for arguments and for results: of integers, and of floating values. The others follow it.
     const ARGUMENTS: [Register; 2];
-    /// Holds the address for an indirect tail call.
-    const TAIL_CALLEE: Register;
+    /// Holds the address for an indirect call: it carries no argument, and no epilogue restores it.
+    const CALLEE: Register;
     const FRAME_POINTER: Register;
     /// Where the return address is saved, in words from the frame pointer.
     const RETURN_ADDRESS: i32;

@@ -215,6 +215,10 @@ impl Architecture for RiscV {
         frame::plan(*self, needs)
     }
 
+    fn shares_tails(&self) -> bool {
+        true
+    }
+
     fn finish(&self, backend: &Backend, function: &mut Function) {
         function.blocks.iter_mut().for_each(|block| finish::finish(self.of(backend.target), &mut block.instructions));
     }

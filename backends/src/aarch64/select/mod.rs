@@ -30,7 +30,7 @@ impl Processor for Aarch64 {
     const KEEPS_SIGNS: bool = false;
     const CALL_CLOBBERS: Units = CALL_CLOBBERS;
     const ARGUMENTS: [Register; 2] = [Register(0), V0];
-    const TAIL_CALLEE: Register = X17;
+    const CALLEE: Register = X17;
     const FRAME_POINTER: Register = FRAME_POINTER;
     const RETURN_ADDRESS: i32 = 1;
 

@@ -65,7 +65,7 @@ impl Processor for RiscV {
     const KEEPS_SIGNS: bool = true;
     const CALL_CLOBBERS: Units = CALL_CLOBBERS;
     const ARGUMENTS: [Register; 2] = [A0, FA0];
-    const TAIL_CALLEE: Register = T1;
+    const CALLEE: Register = T1;
     const FRAME_POINTER: Register = S0;
     const RETURN_ADDRESS: i32 = -1;
 
@@ -133,7 +133,9 @@ impl Processor for RiscV {
     }
 
     fn address(selector: &mut Selector, node: NodeId, _bytes: u64) -> Address {
-        let (base, offset) = selector.displaced(node, false, &is_immediate);
+        // A far offset takes two more instructions, which is no more than a sum that nothing else needs.
+        let is_private = selector.sole(node, Op::PtrAdd).is_some();
+        let (base, offset) = selector.displaced(node, false, &|offset| is_private || is_immediate(offset));
         selector.with_constant_term(base, offset).unwrap_or_else(|| selector.based(base, offset, true))
     }
 
