@@ -96,6 +96,18 @@ fn a_base_lends_its_tail_unless_it_is_pod() {
     assert_eq!(passed(1), [json!([true, "rsi"]), json!([true, "rdi"])]);
 }
 
+#[test]
+fn an_array_of_empty_classes_keeps_a_float_out_of_its_registers_on_riscv() {
+    let source = graph(
+        r#"term one = integer int 1 record e = struct "E" class () type E = record e type Row = array E one
+        record a = struct "A" ("e" E, "x" float) type A = record a
+        record b = struct "B" ("e" Row, "x" float) type B = record b
+        signature s = (A, B) void global @"f" imported callable s"#,
+    );
+    let arguments = &facts("empty.weir", &source, "--target=riscv64")["functions"][0]["arguments"];
+    assert_eq!([0, 1].map(|index| arguments[index]["pieces"][0]["register"].clone()), ["fa0", "a0"]);
+}
+
 /// The figures are g++'s.
 #[test]
 fn packing_leaves_empty_bases_and_their_clashes_alone() {
