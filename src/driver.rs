@@ -46,6 +46,12 @@ pub(crate) fn translate(source: &Source, options: &Options) -> Result<(Unit, Vec
         return Err(Failure::Usage(format!("'{}' is assembly, which has no graph", source.path.display())));
     }
     if source.language == Language::Graph {
+        for option in options.for_source_only().into_iter().filter(|_| !options.no_warnings) {
+            let file = source.path.display();
+            eprintln!(
+                "weir: warning: {file}: '{option}' has no effect on a graph; it counts when the graph is emitted"
+            );
+        }
         let located = |it: ParseError| {
             Failure::Fault(format!("{}:{}:{}: {}", source.path.display(), it.line, it.column, it.message))
         };

@@ -7,12 +7,13 @@
 use std::collections::HashSet;
 
 use weir_backends::Target;
+use weir_frontend::c::MacroChange;
 use weir_graph::text::Printer;
 use weir_graph::{Assumption, Claim, Layout, Location, Module, bind};
 
 use crate::options::Options;
 use crate::pipeline;
-use crate::source::Source;
+use crate::source::{self, Language, Source};
 
 /// The options for each target but the one in hand.
 pub(crate) fn other_targets(options: &Options) -> impl Iterator<Item = Options> {
@@ -34,7 +35,7 @@ pub(crate) fn settle_assumptions(module: &mut Module, source: &Source, options: 
     module.assumptions = assumptions;
     for other in other_targets(options) {
         let (name, is_refused) = (other.machine().to_owned(), !binds(module, &other));
-        let found = difference(module, &own, source, options.machine(), &other);
+        let found = difference(module, &own, source, options, &other);
         any_differs |= found.is_some();
         match found {
             Some((at, about)) if !is_refused => exclusions.push(Assumption::new(Claim::NotModel(name), about, at)),
@@ -72,9 +73,10 @@ fn difference(
     module: &mut Module,
     own: &[String],
     source: &Source,
-    machine: &str,
+    options: &Options,
     other: &Options,
 ) -> Option<(Location, String)> {
+    let machine = options.machine();
     let unit = match source.translate(other).result {
         Ok(unit) => unit,
         Err(error) => {
@@ -99,8 +101,59 @@ fn difference(
         Err(error) => return Some((Location::NONE, error.message)),
     };
     let first = own.iter().zip(&theirs).position(|(own, theirs)| own != theirs)?;
+    if let Some(found) = position_macro(module, source, options, other) {
+        return Some(found);
+    }
+    if let Some(found) = sought_header(module, source, options, other) {
+        return Some(found);
+    }
     let [here, there] = [&own[first], &theirs[first]].map(|line| line.chars().take(100).collect::<String>());
     Some((place_of(own, first), format!("it became `{here}` for {machine}, but becomes `{there}` there")))
+}
+
+/// Where the source asks for a macro such as `__PIC__` that only one of the two targets has. Options set these too, so
+/// the front end does not count them among the target's.
+fn position_macro(module: &mut Module, source: &Source, own: &Options, other: &Options) -> Option<(Location, String)> {
+    let body = |options: &Options, name: &str| {
+        options.c().macros.iter().find_map(|change| match change {
+            MacroChange::Define(text) => Some(format!("'{}'", text.strip_prefix(name)?.strip_prefix('=')?)),
+            MacroChange::Undefine(_) => None,
+        })
+    };
+    let mut names = vec!["__PIC__", "__pic__", "__PIE__", "__pie__"];
+    names.retain(|name| body(own, name) != body(other, name));
+    let without = if body(own, names.first()?).is_none() { own } else { other };
+    let watched = source.translate(&without.watching(&names)).result.ok()?.module;
+    let (name, at) = watched.assumptions.iter().find_map(|it| match &it.claim {
+        Claim::Macro(name, _) if names.contains(&name.as_str()) => Some((name, it.at)),
+        _ => None,
+    })?;
+    let [here, there] = [own, other].map(|options| body(options, name).unwrap_or("undefined".to_owned()));
+    let at = locate(module, watched.files[usize::from(at.file)].clone(), at.line, at.column.into());
+    Some((at, format!("the macro {name} was taken to be {here}, but is {there} there")))
+}
+
+/// Where the text has `__has_include` of a header that only one of the two targets has.
+fn sought_header(module: &mut Module, source: &Source, own: &Options, other: &Options) -> Option<(Location, String)> {
+    const OPERATOR: &str = "__has_include";
+    let is_found = |header: &str, options: &Options| {
+        let text = format!("#if !{OPERATOR}({header})\n#error\n#endif\n").into_bytes();
+        Source { path: source.path.clone(), text, language: Language::C }.translate(options).result.is_ok()
+    };
+    let in_line = |line: &str| {
+        line.match_indices(OPERATOR).find_map(|(start, _)| {
+            let header = line[start + OPERATOR.len()..].trim_start().strip_prefix('(')?.split_once(')')?.0.trim();
+            let [here, there] = [own, other].map(|options| if is_found(header, options) { 1 } else { 0 });
+            (here != there)
+                .then(|| (start, format!("{OPERATOR}({header}) was taken to be {here}, but is {there} there")))
+        })
+    };
+    module.files.iter().enumerate().find_map(|(index, file)| {
+        let text = if index == 0 { source.text.clone() } else { source::read(file.as_ref()).ok()? };
+        let (line, (start, about)) =
+            (1..).zip(String::from_utf8_lossy(&text).lines()).find_map(|(number, it)| Some((number, in_line(it)?)))?;
+        Some((Location { file: index.try_into().ok()?, line, column: (start + 1).try_into().ok()? }, about))
+    })
 }
 
 fn locate(module: &mut Module, file: String, line: u32, column: u32) -> Location {

@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 
 use weir_backends::Target;
 use weir_frontend::c::{self, MacroChange};
-use weir_graph::DataModel;
+use weir_graph::{DataModel, Visibility};
 use weir_scheduling::{Choose, Goal, Policy, Reconstruction};
 
 use machine::CostFile;
@@ -187,6 +187,31 @@ impl Options {
     /// The same, but values keep the source's names, for pictures.
     pub(crate) fn keeping_names(&self) -> Options {
         Options { c: c::Options { keep_names: true, ..self.c.clone() }, ..self.clone() }
+    }
+
+    /// The options in force that change a layout or a meaning, but only as C is read.
+    pub(crate) fn for_source_only(&self) -> Vec<&'static str> {
+        let c = &self.c;
+        let all = [
+            (c.short_enums, "-fshort-enums"),
+            (c.pack_records || c.pack.is_some(), "-fpack-struct"),
+            (c.unsigned_bit_fields, "-funsigned-bitfields"),
+            (c.wrapping, "-fwrapv"),
+            (c.no_strict_aliasing, "-fno-strict-aliasing"),
+            (c.common, "-fcommon"),
+            (c.gnu89_inline, "-fgnu89-inline"),
+            (c.no_builtins || !c.disabled_builtins.is_empty(), "-fno-builtin"),
+            (c.freestanding, "-ffreestanding"),
+            (c.visibility != Visibility::Default, "-fvisibility"),
+        ];
+        all.into_iter().filter_map(|(is_set, name)| is_set.then_some(name)).collect()
+    }
+
+    /// The same, but the front end records where the source asks for one of these macros and finds none.
+    pub(crate) fn watching(&self, macros: &[&str]) -> Options {
+        let mut options = self.clone();
+        options.c.foreign_macros.extend(macros.iter().map(|&name| name.to_owned()));
+        options
     }
 
     /// All that the C front end is to know.

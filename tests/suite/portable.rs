@@ -72,6 +72,17 @@ fn a_refusal_has_the_line_and_both_answers() {
 }
 
 #[test]
+fn an_option_that_comes_too_late_for_a_graph_is_reported() {
+    let folder = folder_with("main.c", "enum e { A }; int main(void) { return sizeof(enum e); }");
+    check(folder.path(), WEIR, "cc --emit=graph main.c", &[]);
+    for option in ["-fshort-enums", "-fpack-struct", "-fwrapv"] {
+        let (status, said) = failure(&folder, &format!("cc -c {option} main.weir"));
+        assert!(status == Some(0) && said.contains(&format!("warning: main.weir: '{option}' has no effect")), "{said}");
+    }
+    assert_eq!(failure(&folder, "cc -c -fshort-enums -fno-short-enums main.weir"), (Some(0), String::new()));
+}
+
+#[test]
 fn an_assumption_lets_through_the_targets_that_agree() {
     let folder =
         folder_with("main.c", "#ifdef __AVR__\n#define N 1\n#else\n#define N 0\n#endif\nint main(void) { return N; }");
