@@ -82,16 +82,16 @@ impl Program {
         let (folder, mut pieces) = (temporary_folder()?, Vec::new());
         for (index, piece) in self.pieces.iter().enumerate() {
             pieces.push(match piece {
-                Piece::Compiled(path) => joining::Piece::Word(path.into()),
+                Piece::Compiled(path) => joining::LinkInput::Word(path.into()),
                 Piece::Source(source) if source.language.is_assembly() => {
                     let path = folder.path().join(format!("{index}.o"));
                     crate::output::write(&path, &object_of(source, options)?).map_err(Failure::Fault)?;
-                    joining::Piece::Word(path.into())
+                    joining::LinkInput::Word(path.into())
                 }
-                Piece::Source(source) => joining::Piece::Source(Box::new(translate(source, options)?.0)),
+                Piece::Source(source) => joining::LinkInput::Source(Box::new(translate(source, options)?.0)),
             });
         }
-        pieces.extend(self.link_flags.iter().cloned().map(joining::Piece::Word));
+        pieces.extend(self.link_flags.iter().cloned().map(joining::LinkInput::Word));
         let path = folder.path().join("program");
         joining::link(pieces, options, &|words| toolchain::link_to_run(options, words, &path)).map(|()| (folder, path))
     }

@@ -1,8 +1,10 @@
 //! Links a program whose graphs are joined first: those of its sources, and those that its objects carry.
 //!
-//! Graphs that were compiled with the same options become one object, which takes the place of the first of them. With
-//! `-flto`, definitions that nothing else names become internal. Only the linker knows all that the system's libraries name,
-//! so it is asked to trace those symbols; if it meets one, the program is built again with that one kept.
+//! Graphs that were compiled with the same options become one object, which takes the place of the first of them. One
+//! that may not move so far ahead begins another object.
+//!
+//! With `-flto`, definitions that nothing else names become internal. Only the linker knows all that the system's libraries
+//! name, so it is asked to trace those symbols; if it meets one, the program is built again with that one kept.
 
 use std::collections::HashSet;
 use std::ffi::OsString;
@@ -12,14 +14,15 @@ use weir_frontend::c::Unit;
 use weir_graph::Module;
 use weir_graph::join::{self, Conflict};
 
-use super::inputs::{Scan, Symbols};
+use super::inputs::{Found, Scan, Symbols, has_sections};
+use super::order::Passed;
 use crate::driver::{compile_object, restructure, temporary_folder};
 use crate::failure::Failure;
 use crate::options::Options;
 use crate::toolchain;
 
 /// A part of a link's command line.
-pub(crate) enum Piece {
+pub(crate) enum LinkInput {
     Source(Box<Unit>),
     /// A file or an option, as gcc takes it.
     Word(OsString),
@@ -30,7 +33,7 @@ type Linker<'a> = &'a dyn Fn(Vec<OsString>) -> Result<(), Failure>;
 
 /// Where a graph has come from.
 struct Origin {
-    /// Its position among the pieces.
+    /// Its position among the inputs.
     position: usize,
     is_source: bool,
     is_member: bool,
@@ -42,51 +45,48 @@ struct Group {
     options: Options,
     origins: Vec<Origin>,
     modules: Vec<Module>,
+    /// The other inputs since its first; `None` once it takes no more.
+    passed: Option<Passed>,
 }
 
-pub(crate) fn link(pieces: Vec<Piece>, options: &Options, linker: Linker) -> Result<(), Failure> {
+/// What an input brings into the program.
+enum Arrival {
+    Source(Box<Unit>),
+    Found(Found),
+}
+
+pub(crate) fn link(inputs: Vec<LinkInput>, options: &Options, linker: Linker) -> Result<(), Failure> {
     let words: Vec<Option<OsString>> =
-        pieces.iter().map(|piece| if let Piece::Word(word) = piece { Some(word.clone()) } else { None }).collect();
+        inputs.iter().map(|input| if let LinkInput::Word(word) = input { Some(word.clone()) } else { None }).collect();
     let mut scan = Scan::new(words.iter().flatten().map(OsString::as_os_str));
-    let may_join = options.may_join() && !scan.forbids_joining;
-    let (mut sources, mut found) = (Vec::new(), Vec::new());
-    for (position, piece) in pieces.into_iter().enumerate() {
-        match piece {
-            Piece::Source(unit) => {
+    let (mut arrivals, mut sources, mut is_strict) = (Vec::new(), 0, options.lto == Some(true));
+    for (position, input) in inputs.into_iter().enumerate() {
+        match input {
+            LinkInput::Source(unit) => {
                 scan.add(&Symbols::of_module(&unit.module));
-                sources.push((position, *unit));
+                sources += 1;
+                is_strict |= unit.module.is_foreign;
+                arrivals.push((position, Arrival::Source(unit)));
             }
-            Piece::Word(word) if may_join => found.extend(scan.word(&word).into_iter().map(|it| (position, it))),
-            Piece::Word(_) => {}
+            LinkInput::Word(word) if options.may_join() && !scan.forbids_joining => {
+                arrivals.extend(scan.word(&word).into_iter().map(|it| (position, Arrival::Found(it))));
+            }
+            LinkInput::Word(_) => {}
         }
     }
+    let is_whole = options.lto == Some(true)
+        || arrivals.iter().any(|(_, it)| matches!(it, Arrival::Found(Found { carried: Some(_), .. })));
+    let joins = options.may_join() && !scan.forbids_joining && (is_whole || sources > 1);
     let folder = temporary_folder()?;
-    let mut link = Link { words, folder: folder.path(), groups: Vec::new(), scan, linker };
-    let is_whole = options.lto == Some(true) || !found.is_empty();
-    let is_worthwhile = may_join && (is_whole || sources.len() > 1);
-    for (position, unit) in sources {
-        let symbols = Symbols::of_module(&unit.module);
-        if !is_worthwhile || join::stands_apart(&unit.module) {
-            link.scan.mentioned.extend(symbols.names().cloned());
-            link.compile_apart(position, unit, options)?;
-        } else {
-            let origin = Origin { position, is_source: true, is_member: false, symbols };
-            link.add(origin, restructure(unit, options)?, options.clone());
+    let mut link = Link { words, folder: folder.path(), groups: Vec::new(), archive: None, scan, linker };
+    for (position, arrival) in arrivals {
+        match arrival {
+            Arrival::Source(unit) => link.take_source(position, *unit, joins, options)?,
+            Arrival::Found(found) if joins => link.take_found(position, found, options),
+            Arrival::Found(_) => {}
         }
     }
-    for (position, found) in found {
-        match options.for_carried(&found.carried.words).and_then(|options| Some((options, found.carried.module()?))) {
-            Some((options, module)) => {
-                link.add(
-                    Origin { position, is_source: false, is_member: found.is_member, symbols: found.symbols },
-                    module,
-                    options,
-                );
-            }
-            None => link.scan.mentioned.extend(found.symbols.names().cloned()),
-        }
-    }
-    link.join(options)?;
+    link.join(options, is_strict)?;
     link.finish(is_whole)
 }
 
@@ -95,6 +95,8 @@ struct Link<'a> {
     words: Vec<Option<OsString>>,
     folder: &'a Path,
     groups: Vec<Group>,
+    /// The position of the last archive, and its members that are left to the linker. Each group comes before those.
+    archive: Option<(usize, Passed)>,
     scan: Scan,
     linker: Linker<'a>,
 }
@@ -112,27 +114,77 @@ impl Link<'_> {
         Ok(())
     }
 
+    fn take_source(&mut self, position: usize, unit: Unit, joins: bool, options: &Options) -> Result<(), Failure> {
+        let symbols = Symbols::of_module(&unit.module);
+        if !joins || join::stands_apart(&unit.module) || self.is_assigned(&symbols) {
+            self.leave(&symbols);
+            return self.compile_apart(position, unit, options);
+        }
+        let origin = Origin { position, is_source: true, is_member: false, symbols };
+        self.add(origin, restructure(unit, options)?, options.clone());
+        Ok(())
+    }
+
+    fn take_found(&mut self, position: usize, Found { carried, mut symbols, is_member }: Found, options: &Options) {
+        let graph = carried.and_then(|it| Some((options.for_carried(&it.words)?, it.module()?)));
+        if let Some((_, module)) = &graph {
+            symbols.may_have_sections = has_sections(module);
+        }
+        let mut earlier = self.archive.take().filter(|it| it.0 == position).map(|it| it.1).unwrap_or_default();
+        match graph.filter(|_| earlier.lets_by(&symbols) && !self.is_assigned(&symbols)) {
+            Some((options, module)) => {
+                self.add(Origin { position, is_source: false, is_member, symbols }, module, options)
+            }
+            None => {
+                earlier.add(&symbols);
+                self.leave(&symbols);
+            }
+        }
+        self.archive = Some((position, earlier));
+    }
+
+    /// Whether a linker script replaces one of the definitions.
+    fn is_assigned(&self, symbols: &Symbols) -> bool {
+        symbols.defined.iter().any(|name| self.scan.assigned.contains(name))
+    }
+
+    /// Notes an input that is in no group.
+    fn leave(&mut self, symbols: &Symbols) {
+        self.scan.mentioned.extend(symbols.names().cloned());
+        self.groups.iter_mut().flat_map(|group| &mut group.passed).for_each(|passed| passed.add(symbols));
+    }
+
     fn add(&mut self, origin: Origin, module: Module, options: Options) {
-        let index = self.groups.iter().position(|group| group.options.compiles_like(&options));
-        let index = index.unwrap_or_else(|| {
-            self.groups.push(Group { options: options.clone(), origins: Vec::new(), modules: Vec::new() });
+        let mut own = None;
+        for (index, group) in self.groups.iter_mut().enumerate() {
+            let Some(passed) = &mut group.passed else { continue };
+            if !group.options.compiles_like(&options) {
+                passed.add(&origin.symbols);
+            } else if passed.lets_by(&origin.symbols) {
+                own = Some(index);
+            } else {
+                group.passed = None;
+            }
+        }
+        let index = own.unwrap_or_else(|| {
+            let passed = Some(Passed::default());
+            self.groups.push(Group { options: options.clone(), origins: Vec::new(), modules: Vec::new(), passed });
             self.groups.len() - 1
         });
         let group = &mut self.groups[index];
         group.options.also_serve(&options);
-        // The order decides between weak definitions, and is that of the constructors.
-        let place = group.origins.partition_point(|it| it.position <= origin.position);
-        group.origins.insert(place, origin);
-        group.modules.insert(place, module);
+        group.origins.push(origin);
+        group.modules.push(module);
     }
 
-    /// Leaves each group with one module. Objects that conflict are left to the linker, as they would be without graphs.
-    fn join(&mut self, options: &Options) -> Result<(), Failure> {
+    /// Leaves each group with one module. Files that conflict are left to the linker, as they would be without graphs,
+    /// unless they are sources and the link `is_strict`.
+    fn join(&mut self, options: &Options, is_strict: bool) -> Result<(), Failure> {
         for mut group in std::mem::take(&mut self.groups) {
             let (model, modules) = (group.options.data_model(), super::alike(group.modules, &group.options)?);
             let conflicts = join::conflicts(&modules, &model);
             let is_of_sources = |it: &Conflict| it.parties.iter().all(|party| group.origins[party.module].is_source);
-            super::report(&conflicts, &modules, options, is_of_sources)
+            super::report(&conflicts, &modules, options, |it| is_strict && is_of_sources(it))
                 .inspect_err(|_| eprintln!("weir: note: with -fno-lto, each file is compiled alone"))?;
             if conflicts.iter().any(|conflict| conflict.is_error) {
                 for (origin, module) in group.origins.iter().zip(modules) {

@@ -3,13 +3,15 @@
 mod carried;
 mod inputs;
 mod link;
+mod order;
+mod script;
 
 use weir_frontend::c::Unit;
 use weir_graph::join::{self, Conflict, Party};
 use weir_graph::{Assumption, Claim, Location, Module};
 
 pub(crate) use carried::object_with_graph;
-pub(crate) use link::{Piece, link};
+pub(crate) use link::{LinkInput, link};
 
 use crate::driver::{late_fault, restructure, restructure_to_store, translate};
 use crate::failure::Failure;

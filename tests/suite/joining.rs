@@ -158,6 +158,107 @@ fn what_only_the_linker_knows_is_heeded() {
     );
 }
 
+/// Links a program with some words, and gives its exit status.
+fn status_of(folder: &TempDir, words: &str) -> i32 {
+    script(folder, &[&format!("cc -O2 {words}")]);
+    attempt(folder.path(), folder.path().join("a.out").to_str().unwrap(), "", &[]).status.code().unwrap()
+}
+
+/// `main` gives what `w` does. In `weakN.o`, `strongN.o` and `libN.a` that is N, and only those with 2 have graphs.
+fn rivals() -> TempDir {
+    let folder = folder_of(&[
+        ("main.c", "int w(void); int main(void) { return w(); }"),
+        ("empty.c", "int unused;"),
+        ("weak1.c", "__attribute__((weak)) int w(void) { return 1; }"),
+        ("weak2.c", "__attribute__((weak)) int w(void) { return 2; }"),
+        ("strong1.c", "int w(void) { return 1; }"),
+        ("strong2.c", "int w(void) { return 2; }"),
+        ("three.c", "int three(void) { return 3; }"),
+    ]);
+    script(&folder, &["cc -O2 -c weak1.c strong1.c", "cc -O2 -flto -c main.c weak2.c strong2.c"]);
+    script(&folder, &["ar rcs lib1.a strong1.o", "ar rcs lib2.a strong2.o", "ar rcs libweak.a weak1.o"]);
+    folder
+}
+
+#[test]
+fn joining_keeps_the_order_of_definitions() {
+    let folder = rivals();
+    script(&folder, &["cc -Os -flto -c weak1.c -o small.o"]);
+    for (words, status) in [
+        ("main.c weak1.o weak2.c", 1),
+        ("main.c weak2.c weak1.o", 2),
+        ("main.o small.o weak2.o", 1),
+        ("main.c -Wl,weak1.o weak2.c", 1),
+        ("main.c libweak.a weak2.c", 1),
+        ("empty.c lib1.a main.c lib2.a", 2),
+        ("empty.c lib2.a main.c lib1.a", 1),
+    ] {
+        assert_eq!(status_of(&folder, words), status, "{words}");
+    }
+    // An input that has no bearing on the others does not part them.
+    script(&folder, &["cc -c three.c", "cc main.o three.o strong2.o"]);
+    assert!(!symbols(&folder, "a.out").contains(" w\n"));
+}
+
+#[test]
+fn joining_keeps_the_order_of_constructors_and_sections() {
+    let part = |number: u32| {
+        format!(
+            "extern int seen; __attribute__((constructor)) static void start(void) {{ seen = seen * 4 + {number}; }}
+            __attribute__((section(\"table\"), used)) static const int entry = {number};"
+        )
+    };
+    let main = "int seen; extern const int __start_table[];
+        int main(void) { const int *it = __start_table; return seen == it[0] * 16 + it[1] * 4 + it[2] ? seen : 0; }";
+    let folder = folder_of(&[("1.c", &part(1)), ("2.c", &part(2)), ("3.c", &part(3)), ("main.c", main)]);
+    script(&folder, &["cc -c 2.c", "cc -O2 -flto -c 1.c 3.c"]);
+    for words in ["main.c 1.c 2.o 3.c", "1.o 2.o 3.o main.c"] {
+        assert_eq!(status_of(&folder, words), 16 + 2 * 4 + 3, "{words}");
+    }
+}
+
+#[test]
+fn a_member_does_not_displace_that_of_an_earlier_library() {
+    let folder = rivals();
+    for (name, text) in [
+        ("libscript.so", "INPUT(lib1.a)"),
+        ("number.c", "int atoi(const char *); int main(void) { return atoi(\"7\"); }"),
+        ("atoi.c", "int atoi(const char *text) { return 99; }"),
+    ] {
+        fs::write(folder.path().join(name), text).unwrap();
+    }
+    script(&folder, &["cc -O2 -flto -c atoi.c", "ar rcs libatoi.a atoi.o", "ar rcs libmain.a main.o"]);
+    for earlier in ["-Wl,lib1.a", "-L. -Wl,-l1", "-Xlinker lib1.a", "-Wl,-L,. -l1", "-L. -lscript"] {
+        assert_eq!(status_of(&folder, &format!("main.o {earlier} lib2.a")), 1, "{earlier}");
+    }
+    assert_eq!(status_of(&folder, "-Wl,--start-group lib1.a libmain.a -Wl,--end-group lib2.a"), 1);
+    assert_eq!(status_of(&folder, "number.c -lc libatoi.a"), 7);
+}
+
+#[test]
+fn the_linker_may_replace_a_definition() {
+    let folder = rivals();
+    fs::write(folder.path().join("set.ld"), "w /* replaced */ = three;").unwrap();
+    fs::write(folder.path().join("outer.ld"), "INCLUDE set.ld").unwrap();
+    for option in ["-Wl,--defsym=w=three", "set.ld", "-Wl,outer.ld"] {
+        assert_eq!(status_of(&folder, &format!("-flto main.c strong2.c three.c {option}")), 3, "{option}");
+    }
+    for option in ["-Wl,--allow-multiple-definition", "-z muldefs"] {
+        assert_eq!(status_of(&folder, &format!("strong1.o main.c strong2.c {option}")), 1, "{option}");
+    }
+}
+
+#[test]
+fn plain_sources_that_conflict_are_compiled_apart() {
+    let main = "extern char blob[]; char *volatile p = blob; int main(void) { return !p; }";
+    let folder = folder_of(&[("a.c", "void blob(void) {}"), ("b.c", main)]);
+    let (status, said) = failure(&folder, "cc -O2 a.c b.c");
+    assert!(status == Some(0) && said.contains("warning: b.c:1:13: 'blob'") && said.contains("a.c:1:6"), "{said}");
+    script(&folder, &["./a.out", "cc --emit=graph a.c"]);
+    let (status, said) = failure(&folder, "cc a.weir b.c");
+    assert!(status == Some(1) && said.contains("error: b.c:1:13: 'blob'"), "{said}");
+}
+
 #[test]
 fn a_conflict_is_reported_with_both_places() {
     let cases = [
@@ -200,7 +301,7 @@ fn a_conflict_is_reported_with_both_places() {
     ];
     for (a, b, message) in cases {
         let folder = folder_of(&[("a.c", a), ("b.c", &format!("int main(void) {{ return 0; }}\n{b}"))]);
-        for words in ["cc a.c b.c -o out", "cc --emit=graph a.c b.c -o out"] {
+        for words in ["cc -flto a.c b.c -o out", "cc --emit=graph a.c b.c -o out"] {
             let (status, said) = failure(&folder, words);
             assert!(said.contains(message), "{a} {b}: {said}");
             assert_eq!(

@@ -10,7 +10,7 @@ use weir_graph::text::Printer;
 
 use super::{Failure, check_is_no_input, write};
 use crate::driver::{assemble, compile, conclude, temporary_folder, translate};
-use crate::joining::{self, Piece};
+use crate::joining::{self, LinkInput};
 use crate::options::Options;
 use crate::pipeline::Product;
 use crate::report::FunctionReport;
@@ -191,20 +191,20 @@ impl Call {
         self.for_each_source(|path, language| {
             if language.is_assembly() || self.stack_usage {
                 let object = folder.path().join(format!("{}-{}", sources.len(), named_after(path, "o").display()));
-                sources.push(Piece::Word(object.clone().into()));
+                sources.push(LinkInput::Word(object.clone().into()));
                 return self.compile(path, language, &object);
             }
             let (unit, headers) = translate(&Source::read(path, language).map_err(Failure::Fault)?, &self.options)?;
-            sources.push(Piece::Source(Box::new(unit)));
+            sources.push(LinkInput::Source(Box::new(unit)));
             self.write_rule(path, &headers)
         })?;
         let mut sources = sources.into_iter();
-        let pieces = self.items.iter().map(|item| match item {
-            Item::Source(..) => sources.next().expect("each source has its piece"),
-            Item::Linked(path) => Piece::Word(path.into()),
-            Item::LinkerOption(word) => Piece::Word(word.into()),
+        let inputs = self.items.iter().map(|item| match item {
+            Item::Source(..) => sources.next().expect("each source has its input"),
+            Item::Linked(path) => LinkInput::Word(path.into()),
+            Item::LinkerOption(word) => LinkInput::Word(word.into()),
         });
         let output = self.output.as_deref().unwrap_or(Path::new("a.out"));
-        joining::link(pieces.collect(), &self.options, &|words| toolchain::link(&self.options, words, output))
+        joining::link(inputs.collect(), &self.options, &|words| toolchain::link(&self.options, words, output))
     }
 }
