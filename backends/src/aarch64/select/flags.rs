@@ -65,7 +65,7 @@ impl Selector<'_> {
         let condition = match (op, self.comparison(node)) {
             (_, Some(comparison)) => self.compare(comparison),
             (Op::FEq | Op::FLt | Op::FLe | Op::Unordered, _) => self.compare_floats(op, operands[0], operands[1]),
-            (Op::And | Op::Or, _) if self.sole(node, op).is_some() => self.chain(op, operands[0], operands[1]),
+            (Op::And | Op::Or, _) if self.sole(node, op).is_some() => self.chain(op, operands[0], operands[1], false),
             _ => {
                 let value = self.value(node);
                 self.compare_constant(value, 0, 4);
@@ -148,10 +148,11 @@ impl Selector<'_> {
     }
 
     /// The second test is made only if the first leaves the outcome open. Otherwise the flags are set to that outcome.
-    fn chain(&mut self, op: Op, first: NodeId, second: NodeId) -> Condition {
+    fn chain(&mut self, op: Op, first: NodeId, second: NodeId, negates_second: bool) -> Condition {
         let is_plain = |node| self.comparison(self.affirmed(node).0).is_some_and(|it| self.tested_bits(it).is_none());
-        let (first, second) = if is_plain(first) && !is_plain(second) { (second, first) } else { (first, second) };
-        let (second, is_negated) = self.affirmed(second);
+        let is_swapped = is_plain(first) && !is_plain(second) && !negates_second;
+        let (first, (second, is_negated)) = if is_swapped { (second, self.affirmed(first)) } else { (first, self.affirmed(second)) };
+        let is_negated = is_negated != negates_second;
         let (compare, condition) = match self.comparison(second) {
             Some(comparison @ Comparison { left, right, condition, signed }) => {
                 let size = operation_size(self.ty(left));
@@ -227,7 +228,7 @@ impl Selector<'_> {
         let is_private_test =
             |&it: &NodeId| self.facts.uses[it] == 1 && self.graph[self.affirmed(it).0].op.is_comparison();
         let condition = match op {
-            Op::And | Op::Or if operands.iter().all(is_private_test) => self.chain(op, operands[0], operands[1]),
+            Op::And | Op::Or if operands.iter().any(is_private_test) && operands.iter().all(|&it| self.facts.uses[it] == 1) => self.chain(op, operands[0], operands[1], false),
             Op::Not if is_private_test(&operands[0]) => self.test(node),
             _ if op.is_comparison() => self.test(node),
             _ => return None,
@@ -251,6 +252,19 @@ impl Selector<'_> {
         }
     }
 
+    /// If one operand of a select is another that shares its other operand, the two are one select on a chain. Gives how
+    /// the inner condition joins the outer, that condition and whether it is negated, and the two operands that remain.
+    fn chained(&self, yes: NodeId, no: NodeId) -> Option<(Op, NodeId, bool, [NodeId; 2])> {
+        [(Op::And, yes, no), (Op::Or, no, yes)].into_iter().find_map(|(op, inner, shared)| {
+            self.sole(inner, Op::Select)?;
+            let [condition, holds, fails] = [0, 1, 2].map(|index| self.graph[inner].operands[index]);
+            self.comparison(self.affirmed(condition).0)?;
+            let other = [(holds, fails), (fails, holds)].into_iter().find(|it| it.0 == shared)?.1;
+            let is_and = op == Op::And;
+            Some((op, condition, (other == fails) == is_and, if is_and { [other, shared] } else { [shared, other] }))
+        })
+    }
+
     pub(super) fn select_choice(&mut self, node: NodeId, result: Value) {
         let (ty, [condition, yes, no]) = (self.ty(node), [0, 1, 2].map(|index| self.graph[node].operands[index]));
         if ty.bits() > 64 {
@@ -262,6 +276,8 @@ impl Selector<'_> {
             let blend = Opcode::BslVector.sized(16).with(Operand::new(result, Role::TiedDef));
             return self.emit(blend.reads(mask).reads(yes).reads(no));
         }
+        let chained = self.chained(yes, no);
+        let [yes, no] = chained.map_or([yes, no], |it| it.3);
         let is_swapped = !ty.is_float() && self.variant(no).is_none() && self.variant(yes).is_some();
         let (yes, no) = if is_swapped { (no, yes) } else { (yes, no) };
         let (opcode, no) = match ty.is_float() {
@@ -269,7 +285,11 @@ impl Selector<'_> {
             false => self.variant(no).unwrap_or((Opcode::Csel, Some(no))),
         };
         let choice = opcode.sized(operation_size(ty)).writes(result).reads_or_zero(self.source(yes));
-        let (choice, condition) = (choice.reads_or_zero(no.and_then(|it| self.source(it))), self.test(condition));
+        let choice = choice.reads_or_zero(no.and_then(|it| self.source(it)));
+        let condition = match chained {
+            Some((op, second, is_negated, _)) => self.chain(op, condition, second, is_negated),
+            None => self.test(condition),
+        };
         self.emit(with_condition(choice, if is_swapped { condition.inverted() } else { condition } as u8));
     }
 }
