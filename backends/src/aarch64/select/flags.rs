@@ -151,7 +151,8 @@ impl Selector<'_> {
     fn chain(&mut self, op: Op, first: NodeId, second: NodeId, negates_second: bool) -> Condition {
         let is_plain = |node| self.comparison(self.affirmed(node).0).is_some_and(|it| self.tested_bits(it).is_none());
         let is_swapped = is_plain(first) && !is_plain(second) && !negates_second;
-        let (first, (second, is_negated)) = if is_swapped { (second, self.affirmed(first)) } else { (first, self.affirmed(second)) };
+        let (first, (second, is_negated)) =
+            if is_swapped { (second, self.affirmed(first)) } else { (first, self.affirmed(second)) };
         let is_negated = is_negated != negates_second;
         let (compare, condition) = match self.comparison(second) {
             Some(comparison @ Comparison { left, right, condition, signed }) => {
@@ -228,7 +229,11 @@ impl Selector<'_> {
         let is_private_test =
             |&it: &NodeId| self.facts.uses[it] == 1 && self.graph[self.affirmed(it).0].op.is_comparison();
         let condition = match op {
-            Op::And | Op::Or if operands.iter().any(is_private_test) && operands.iter().all(|&it| self.facts.uses[it] == 1) => self.chain(op, operands[0], operands[1], false),
+            Op::And | Op::Or
+                if operands.iter().any(is_private_test) && operands.iter().all(|&it| self.facts.uses[it] == 1) =>
+            {
+                self.chain(op, operands[0], operands[1], false)
+            }
             Op::Not if is_private_test(&operands[0]) => self.test(node),
             _ if op.is_comparison() => self.test(node),
             _ => return None,
