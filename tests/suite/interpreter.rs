@@ -50,6 +50,16 @@ fn right_programs_get_no_report_on_msp430() {
 }
 
 #[test]
+fn the_calls_of_aarch64_and_riscv_are_understood() {
+    for (target, name) in ["aarch64", "riscv64", "riscv32"]
+        .into_iter()
+        .flat_map(|it| ["variadics", "records", "library"].map(|name| (it, name)))
+    {
+        check(repository(), WEIR, &format!("run -w --target={target} --interpret=placed tests/run/{name}.c"), &[]);
+    }
+}
+
+#[test]
 fn files_are_linked_and_their_calls_lowered() {
     for first in files("tests/abi", ".a.c") {
         let second = first.with_extension("").with_extension("b.c");

@@ -4,25 +4,14 @@
 use super::instructions::{Opcode, is_sum, mask_fields, mode};
 use super::pairs;
 use super::registers::{SCRATCH, STACK_POINTER, ZERO, is_general};
-use crate::machine::{Base, Instruction, Kind, Memory, Operand, Register, Role};
-use crate::risc::{physical, settle};
+use crate::machine::{Base, Instruction, Kind, Memory, Register};
+use crate::risc::{expand_block, physical, through_upper};
 
 pub(super) fn finish(instructions: &mut Vec<Instruction>, optimize: bool) {
-    let mut code = Vec::with_capacity(instructions.len() + 4);
-    for mut instruction in std::mem::take(instructions) {
-        let (origin, first) = (instruction.origin, code.len());
-        settle(&mut instruction, ZERO);
-        match instruction.kind {
-            Kind::Move | Kind::Spill | Kind::Reload => expand(transfer(instruction), &mut code),
-            Kind::Plain => expand(instruction, &mut code),
-            _ => code.push(instruction),
-        }
-        code[first..].iter_mut().for_each(|it| it.origin = origin);
-    }
+    expand_block(instructions, ZERO, transfer, expand);
     if optimize {
-        pairs::combine(&mut code);
+        pairs::combine(instructions);
     }
-    *instructions = code;
 }
 
 fn transfer(mut instruction: Instruction) -> Instruction {
@@ -56,10 +45,7 @@ fn expand(instruction: Instruction, code: &mut Vec<Instruction>) {
         (Opcode::Address, _) => {
             code.extend([page(first()), physical(Opcode::AddLow.sized(8), 1, &[first(); 2]).memory(memory)]);
         }
-        (_, Base::Symbol(_) | Base::Indirect(_)) => {
-            let holder = instruction.defs().map(|it| it.register).find(|&it| is_general(it)).unwrap_or(SCRATCH);
-            code.extend([page(holder), instruction.with(Operand::physical(Role::Use, holder))]);
-        }
+        (_, Base::Symbol(_) | Base::Indirect(_)) => code.extend(through_upper(instruction, SCRATCH, page)),
         // Only the frame has pairs so far, and it keeps them within reach.
         (_, Base::Fixed(base))
             if instruction.operands.len() == 1 && !reaches(memory.offset.into(), instruction.size.into()) =>

@@ -2,18 +2,15 @@
 //!
 //! A small frame without outgoing arguments has its locals above the saved registers, so that the first store makes all of it.
 
+use super::Aarch64;
 use super::instructions::{Opcode, mode};
 use super::registers::{FRAME_POINTER, LINK, STACK_POINTER, dwarf_number, is_general};
 use crate::frame::{Frame, Needs, Unwind};
 use crate::machine::{Base, Instruction, Memory, Register};
-use crate::risc::physical;
+use crate::risc::{moved, physical};
 
 /// The most by which a store of one register moves the stack pointer, in whole steps.
 const MAX_INDEX: i32 = 240;
-
-fn moved(to: Register, from: Register, offset: i32) -> Instruction {
-    physical(Opcode::Address.sized(8), 1, &[to]).memory(Memory::at(Base::Fixed(from), offset))
-}
 
 /// Saves or restores one or two registers.
 fn transfer(group: &[Register], is_load: bool, offset: i32, how: u8) -> Instruction {
@@ -56,17 +53,17 @@ pub(super) fn plan(needs: &Needs) -> Frame {
         frame.begin_with(rest.iter().map(|&(group, at)| transfer(group, false, at, 0)), places());
     }
     if needs.has_frame_pointer {
-        frame.begin_with([moved(FRAME_POINTER, STACK_POINTER, 0)], [by_pointer]);
+        frame.begin_with([moved(Aarch64, FRAME_POINTER, STACK_POINTER, 0)], [by_pointer]);
     }
     if lower > 0 {
         let rule = (!needs.has_frame_pointer).then_some(Unwind::Offset(upper + lower));
-        frame.begin_with([moved(STACK_POINTER, STACK_POINTER, -lower)], rule);
+        frame.begin_with([moved(Aarch64, STACK_POINTER, STACK_POINTER, -lower)], rule);
     }
     if needs.has_dynamic_stack {
-        frame.end_with([moved(STACK_POINTER, FRAME_POINTER, 0)], []);
+        frame.end_with([moved(Aarch64, STACK_POINTER, FRAME_POINTER, 0)], []);
     } else if lower > 0 {
         frame.end_with(
-            [moved(STACK_POINTER, STACK_POINTER, lower)],
+            [moved(Aarch64, STACK_POINTER, STACK_POINTER, lower)],
             (!needs.has_frame_pointer).then_some(Unwind::Offset(upper)),
         );
     }

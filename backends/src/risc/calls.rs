@@ -3,7 +3,7 @@
 use weir_graph::{NodeId, Op, Ty};
 use weir_scheduling::Routine;
 
-use super::{Common, Piece, Place, Processor, Selector, class_of};
+use super::{Piece, Place, Processor, Selector, SharedOpcode, class_of};
 use crate::machine::{Base, Instruction, Kind, Memory, Register, Slot, Symbol, Value};
 use crate::select::{Address, GENERAL, Isa, STACK_ALIGNMENT};
 
@@ -14,8 +14,9 @@ fn argument<P: Processor>(is_float: bool, index: u8) -> Register {
 impl<P: Processor> Selector<'_, P> {
     /// Of the symbol, or else of its last operand.
     fn call(&self, symbol: Option<Symbol>, is_tail: bool) -> Instruction {
-        let forms = [[Common::CallIndirect, Common::JumpIndirect], [Common::Call, Common::TailCall]];
-        let call = self.isa.processor.common(forms[usize::from(symbol.is_some())][usize::from(is_tail)]);
+        let forms =
+            [[SharedOpcode::CallIndirect, SharedOpcode::JumpIndirect], [SharedOpcode::Call, SharedOpcode::TailCall]];
+        let call = self.isa.processor.shared(forms[usize::from(symbol.is_some())][usize::from(is_tail)]);
         let (kind, clobbers) = if is_tail { (Kind::Leave, 0) } else { (Kind::Call, P::CALL_CLOBBERS) };
         let memory = symbol.map_or(Memory::ABSENT, |symbol| Memory::at(Base::Symbol(symbol), 0));
         Instruction { kind, clobbers, memory, ..call }
@@ -136,7 +137,7 @@ impl<P: Processor> Selector<'_, P> {
             self.select_call(nodes[position], true);
             return Some(position);
         }
-        let mut leave = Instruction { kind: Kind::Leave, ..self.isa.processor.common(Common::Return) };
+        let mut leave = Instruction { kind: Kind::Leave, ..self.isa.processor.shared(SharedOpcode::Return) };
         for (&result, piece) in results.iter().zip(self.isa.own.results().to_vec()) {
             leave = self.pass(leave, result, piece);
         }
@@ -169,7 +170,7 @@ impl<P: Processor> Selector<'_, P> {
 
     pub(super) fn align_down(&mut self, result: Value, address: Value, align: u64) {
         let mask = self.integer(align.wrapping_neg());
-        self.emit(self.isa.processor.common(Common::And).writes(result).reads(address).reads(mask));
+        self.emit(self.isa.processor.shared(SharedOpcode::And).writes(result).reads(address).reads(mask));
     }
 
     /// Stores the address of a place in the frame, as a `va_list` holds them.

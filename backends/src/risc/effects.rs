@@ -3,7 +3,7 @@
 use weir_graph::{Flags, FloatFormat, NodeId, Op, Ty};
 use weir_scheduling::Routine;
 
-use super::{Common, Processor, Selector, VOLATILE, class_of};
+use super::{Processor, Selector, SharedOpcode, VOLATILE, class_of};
 use crate::machine::{Base, Instruction, Kind, Memory, Operand, Role, Value};
 use crate::select::{Address, GENERAL, Isa, STACK_ALIGNMENT};
 
@@ -44,7 +44,7 @@ impl<P: Processor> Selector<'_, P> {
             }
             Op::StackRestore => {
                 let saved = self.value(operands[0]);
-                self.emit(processor.common(Common::SetStack).reads(saved));
+                self.emit(processor.shared(SharedOpcode::SetStack).reads(saved));
             }
             Op::VaStart => {
                 let list = self.start_of(operands[0]);
@@ -60,7 +60,7 @@ impl<P: Processor> Selector<'_, P> {
                 let source = self.value(operands[0]);
                 self.emit(Instruction::new(Kind::Silent).with(Operand::new(result, Role::TiedDef)).reads(source));
             }
-            Op::Trap => self.emit(processor.common(Common::Trap)),
+            Op::Trap => self.emit(processor.shared(SharedOpcode::Trap)),
             op => panic!("{op:?} should not reach instruction selection"),
         }
     }
@@ -139,16 +139,19 @@ impl<P: Processor> Selector<'_, P> {
             return self.call_for_bulk(Routine::Fill, operands);
         };
         let (to, ones) = (self.start_of(operands[0]), u64::MAX / 0xff);
-        let pattern = match self.constant(operands[1]).map(|byte| byte as u8) {
-            Some(0) => None,
-            Some(byte) => Some(self.integer(u64::from(byte) * ones)),
-            None => {
-                let (value, mask, ones) = (self.value(operands[1]), self.integer(0xff), self.integer(ones));
-                let byte =
-                    self.compute(GENERAL, |it| processor.common(Common::And).writes(it).reads(value).reads(mask));
-                Some(self.compute(GENERAL, |it| processor.common(Common::Multiply).writes(it).reads(byte).reads(ones)))
-            }
-        };
+        let pattern =
+            match self.constant(operands[1]).map(|byte| byte as u8) {
+                Some(0) => None,
+                Some(byte) => Some(self.integer(u64::from(byte) * ones)),
+                None => {
+                    let (value, mask, ones) = (self.value(operands[1]), self.integer(0xff), self.integer(ones));
+                    let byte = self
+                        .compute(GENERAL, |it| processor.shared(SharedOpcode::And).writes(it).reads(value).reads(mask));
+                    Some(self.compute(GENERAL, |it| {
+                        processor.shared(SharedOpcode::Multiply).writes(it).reads(byte).reads(ones)
+                    }))
+                }
+            };
         moves
             .into_iter()
             .for_each(|(offset, ty)| self.emit(to.plus(offset).on(processor.store(ty).reads_or_zero(pattern))));
@@ -158,15 +161,16 @@ impl<P: Processor> Selector<'_, P> {
     fn select_alloca(&mut self, size: NodeId, align: u64, result: Option<Value>) {
         let (size, processor) = (P::extended(self, size, false), self.isa.processor);
         let (outgoing, address) =
-            (self.function.outgoing.next_multiple_of(STACK_ALIGNMENT) as i32, processor.common(Common::Address));
+            (self.function.outgoing.next_multiple_of(STACK_ALIGNMENT) as i32, processor.shared(SharedOpcode::Address));
         let top = self.compute(GENERAL, |it| address.clone().writes(it).memory(Memory::at(Base::Outgoing, outgoing)));
-        let start = self.compute(GENERAL, |it| processor.common(Common::Subtract).writes(it).reads(top).reads(size));
+        let start =
+            self.compute(GENERAL, |it| processor.shared(SharedOpcode::Subtract).writes(it).reads(top).reads(size));
         let result = result.unwrap_or_else(|| self.fresh(GENERAL));
         self.align_down(result, start, align.max(STACK_ALIGNMENT));
         let bottom = match outgoing {
             0 => result,
             _ => self.compute(GENERAL, |it| Address::based(result, -outgoing).on(address.writes(it))),
         };
-        self.emit(processor.common(Common::SetStack).reads(bottom));
+        self.emit(processor.shared(SharedOpcode::SetStack).reads(bottom));
     }
 }

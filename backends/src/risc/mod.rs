@@ -7,19 +7,19 @@
 mod calls;
 mod convention;
 mod effects;
+mod finish;
 pub(crate) mod interpreted;
 mod lower;
 
 pub(crate) use convention::{Convention, Passing, Piece, Place, word_parts};
+pub(crate) use finish::{expand_block, moved, physical, through_upper};
 pub(crate) use lower::lower;
 use rustc_hash::FxHashMap;
 use weir_graph::{Builder, Diagnostic, FloatFormat, NodeId, Op, Signature, SignatureId, Ty, TypeId};
 use weir_scheduling::Blocks;
 
 use crate::Backend;
-use crate::machine::{
-    Base, Class, Function, Instruction, Kind, Memory, Operand, Register, Role, Slot, Symbol, Units, Value,
-};
+use crate::machine::{Base, Class, Function, Instruction, Kind, Memory, Register, Slot, Symbol, Units, Value};
 use crate::select::{self, Address, Facts, GENERAL, Isa, Question, Switched};
 
 /// A `float` or a `double`, and all 16 bytes of a vector register.
@@ -34,7 +34,7 @@ const MAX_OFFSET: i64 = 1 << 20;
 
 /// Instructions that both machines have, at the size of a word.
 #[derive(Clone, Copy)]
-pub(crate) enum Common {
+pub(crate) enum SharedOpcode {
     /// Gives the address of its memory.
     Address,
     Subtract,
@@ -78,7 +78,7 @@ pub(crate) trait Processor: Copy + 'static {
     /// The registers that a variadic function saves for its `va_list`, each with a type that fills it and its place.
     fn saved_arguments(selector: &mut Selector<Self>) -> Vec<(Register, Ty, Memory)>;
 
-    fn common(self, instruction: Common) -> Instruction;
+    fn shared(self, instruction: SharedOpcode) -> Instruction;
 
     fn load(self, ty: Ty) -> Instruction;
 
@@ -188,7 +188,7 @@ impl<P: Processor> Isa for Risc<P> {
     }
 
     fn address_of(&self, memory: Memory) -> Instruction {
-        self.processor.common(Common::Address).memory(memory)
+        self.processor.shared(SharedOpcode::Address).memory(memory)
     }
 
     fn load_constant(selector: &mut Selector<P>, bits: u64) -> Instruction {
@@ -277,7 +277,7 @@ impl<P: Processor> Isa for Risc<P> {
         let (entry, processor) = (P::entry(selector, table, index), selector.isa.processor);
         let load = processor.load(selector.word());
         let target = selector.compute(GENERAL, |it| entry.on(load.writes(it)));
-        processor.common(Common::JumpIndirect).reads(target)
+        processor.shared(SharedOpcode::JumpIndirect).reads(target)
     }
 
     fn tidy(code: &mut Vec<Instruction>) {
@@ -329,25 +329,5 @@ impl<P: Processor> Selector<'_, P> {
             Some(memory) if takes_symbol && !self.hoists_constants() => Address::fixed(memory),
             _ => Address::based(self.value(base), offset as i32),
         }
-    }
-}
-
-/// An instruction of code that is made after allocation. It writes the first `defs` of its registers.
-pub(crate) fn physical(instruction: Instruction, defs: usize, registers: &[Register]) -> Instruction {
-    let role = |index: usize| if index < defs { Role::Def } else { Role::Use };
-    registers
-        .iter()
-        .enumerate()
-        .fold(instruction, |it, (index, &register)| it.with(Operand::physical(role(index), register)))
-}
-
-/// Readies an allocated instruction for `finish`: names the zero register, and moves a base register into the memory.
-pub(crate) fn settle(instruction: &mut Instruction, zero: Register) {
-    for index in crate::machine::set_bits(std::mem::take(&mut instruction.zeros).into()) {
-        instruction.operands.insert(index, Operand::physical(Role::Use, zero));
-    }
-    if instruction.memory.base == Base::Register {
-        let base = instruction.operands.remove(instruction.operands.len() - instruction.memory.register_count());
-        instruction.memory.base = Base::Fixed(base.register);
     }
 }

@@ -4,26 +4,14 @@
 use super::RiscV;
 use super::instructions::{Opcode, is_immediate, mode};
 use super::registers::{SCRATCH, SP, ZERO, is_general};
-use crate::machine::{Base, Instruction, Kind, Memory, Operand, Register, Role};
-use crate::risc::{physical, settle};
+use crate::machine::{Base, Instruction, Kind, Memory, Register};
+use crate::risc::{expand_block, physical, through_upper};
 
 pub(super) fn finish(machine: RiscV, instructions: &mut Vec<Instruction>) {
     let marks = if machine.features.is_uncompressed { 0 } else { mode::MAY_COMPRESS }
         | if machine.is_wide() { 0 } else { mode::ABSOLUTE };
-    let mut code = Vec::with_capacity(instructions.len() + 4);
-    for mut instruction in std::mem::take(instructions) {
-        let (origin, first) = (instruction.origin, code.len());
-        settle(&mut instruction, ZERO);
-        match instruction.kind {
-            Kind::Move | Kind::Spill | Kind::Reload => expand(machine, transfer(instruction), &mut code),
-            Kind::Plain => expand(machine, instruction, &mut code),
-            _ => code.push(instruction),
-        }
-        for made in code[first..].iter_mut().filter(|it| it.kind != Kind::Branch) {
-            (made.origin, made.condition) = (origin, marks);
-        }
-    }
-    *instructions = code;
+    expand_block(instructions, ZERO, transfer, |instruction, code| expand(machine, instruction, code));
+    instructions.iter_mut().filter(|it| it.kind != Kind::Branch).for_each(|it| it.condition = marks);
 }
 
 fn transfer(mut instruction: Instruction) -> Instruction {
@@ -57,10 +45,7 @@ fn expand(machine: RiscV, instruction: Instruction, code: &mut Vec<Instruction>)
         (Opcode::Address, _) => {
             code.extend([upper(first()), physical(Opcode::Addi.plain(), 1, &[first(); 2]).memory(memory)])
         }
-        (_, Base::Symbol(_) | Base::Indirect(_)) => {
-            let holder = instruction.defs().map(|it| it.register).find(|&it| is_general(it)).unwrap_or(SCRATCH);
-            code.extend([upper(holder), instruction.with(Operand::physical(Role::Use, holder))]);
-        }
+        (_, Base::Symbol(_) | Base::Indirect(_)) => code.extend(through_upper(instruction, SCRATCH, upper)),
         (_, Base::Fixed(base)) if !is_immediate(memory.offset.into()) => {
             let low = low_part(memory.offset.into());
             add(machine, SCRATCH, base, i64::from(memory.offset) - low, code);

@@ -5,12 +5,8 @@ use super::RiscV;
 use super::instructions::Opcode;
 use super::registers::{RA, S0, SP, is_general};
 use crate::frame::{Frame, Needs, Unwind};
-use crate::machine::{Base, Instruction, Memory, Register};
-use crate::risc::physical;
-
-fn moved(to: Register, from: Register, offset: i32) -> Instruction {
-    physical(Opcode::Address.plain(), 1, &[to]).memory(Memory::at(Base::Fixed(from), offset))
-}
+use crate::machine::{Base, Memory, Register};
+use crate::risc::{moved, physical};
 
 pub(super) fn plan(machine: RiscV, needs: &Needs) -> Frame {
     let (word, has_pointer) = (i32::from(machine.word), needs.has_frame_pointer);
@@ -44,21 +40,25 @@ pub(super) fn plan(machine: RiscV, needs: &Needs) -> Frame {
     let outside = told([&restored[..], &[by_stack(0)]].concat());
     let mut frame = Frame { size: size as u32, inside, outside, outgoing: (SP, 0), ..Frame::default() };
     if size > 0 {
-        frame.begin_with([moved(SP, SP, -upper)], told(vec![Unwind::Offset(upper)]));
+        frame.begin_with([moved(machine, SP, SP, -upper)], told(vec![Unwind::Offset(upper)]));
         frame.begin_with(transfer(false), told(saved_rules));
         frame.end_with([], told(vec![Unwind::Remember]));
         if has_pointer {
-            frame.begin_with([moved(S0, SP, upper - homes)], told(vec![by_pointer]));
+            frame.begin_with([moved(machine, S0, SP, upper - homes)], told(vec![by_pointer]));
         }
         if size > upper {
             frame.begin_with(
-                [moved(SP, SP, upper - size)],
+                [moved(machine, SP, SP, upper - size)],
                 told(if has_pointer { Vec::new() } else { vec![Unwind::Offset(size)] }),
             );
         }
-        let release = if needs.has_dynamic_stack { moved(SP, S0, homes - upper) } else { moved(SP, SP, size - upper) };
+        let release = if needs.has_dynamic_stack {
+            moved(machine, SP, S0, homes - upper)
+        } else {
+            moved(machine, SP, SP, size - upper)
+        };
         frame.end_with((needs.has_dynamic_stack || size > upper).then_some(release), told(vec![by_stack(upper)]));
-        frame.end_with(transfer(true).chain([moved(SP, SP, upper)]), frame.outside.clone());
+        frame.end_with(transfer(true).chain([moved(machine, SP, SP, upper)]), frame.outside.clone());
     }
     let (base, top) = if needs.has_dynamic_stack { (S0, homes) } else { (SP, size) };
     Frame { locals: (base, top - size + outgoing), incoming: (base, top), ..frame }

@@ -12,7 +12,7 @@ use super::registers::{CALL_CLOBBERS, FRAME_POINTER, V0, X17};
 use super::{Aarch64, abi};
 use crate::Backend;
 use crate::machine::{Base, Instruction, Memory, Register, Units, Value};
-use crate::risc::{self, Common, Convention, Processor, Risc};
+use crate::risc::{self, Convention, Processor, Risc, SharedOpcode};
 use crate::select::{Address, Facts, GENERAL, Question, Switched};
 
 type Selector<'a> = risc::Selector<'a, Aarch64>;
@@ -68,19 +68,19 @@ impl Processor for Aarch64 {
         (0..2).flat_map(saved).collect()
     }
 
-    fn common(self, instruction: Common) -> Instruction {
+    fn shared(self, instruction: SharedOpcode) -> Instruction {
         let opcode = match instruction {
-            Common::Address => Opcode::Address,
-            Common::Subtract => Opcode::Sub,
-            Common::Multiply => Opcode::Mul,
-            Common::And => Opcode::And,
-            Common::SetStack => Opcode::SetStack,
-            Common::Call => Opcode::Call,
-            Common::TailCall => Opcode::TailCall,
-            Common::CallIndirect => Opcode::CallIndirect,
-            Common::JumpIndirect => Opcode::JumpIndirect,
-            Common::Return => Opcode::Return,
-            Common::Trap => Opcode::Trap,
+            SharedOpcode::Address => Opcode::Address,
+            SharedOpcode::Subtract => Opcode::Sub,
+            SharedOpcode::Multiply => Opcode::Mul,
+            SharedOpcode::And => Opcode::And,
+            SharedOpcode::SetStack => Opcode::SetStack,
+            SharedOpcode::Call => Opcode::Call,
+            SharedOpcode::TailCall => Opcode::TailCall,
+            SharedOpcode::CallIndirect => Opcode::CallIndirect,
+            SharedOpcode::JumpIndirect => Opcode::JumpIndirect,
+            SharedOpcode::Return => Opcode::Return,
+            SharedOpcode::Trap => Opcode::Trap,
         };
         opcode.sized(8)
     }

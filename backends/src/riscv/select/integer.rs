@@ -15,9 +15,7 @@ impl Selector<'_> {
         if op.is_commutative() && self.constant(left).is_some() {
             (left, right) = (right, left);
         }
-        let wraps = bits == 32
-            && self.bits() == 64
-            && widths::unwrapped(&self.facts, self.graph, id).is_some_and(|it| it.1 > 32);
+        let wraps = self.bits() == 64 && widths::wraps(&self.facts, self.graph, id);
         let sized = |opcode: Opcode| if wraps { opcode.on_word() } else { opcode };
         let shortcut = match (op, self.constant(right)) {
             (Op::Or | Op::Add, None) => self.load_whole(id),

@@ -14,7 +14,7 @@ use super::registers::{A0, CALL_CLOBBERS, FA0, S0, T1};
 use super::{RiscV, abi, finish};
 use crate::Backend;
 use crate::machine::{Base, Instruction, Memory, NO_VALUE, Operand, Register, Role, Units, Value};
-use crate::risc::{self, Common, Convention, Processor, Risc};
+use crate::risc::{self, Convention, Processor, Risc, SharedOpcode};
 use crate::select::{Address, Facts, GENERAL, Question, Switched};
 
 type Selector<'a> = risc::Selector<'a, RiscV>;
@@ -95,19 +95,19 @@ impl Processor for RiscV {
         (1..=selector.function.homes as u8 / word).rev().map(saved).collect()
     }
 
-    fn common(self, instruction: Common) -> Instruction {
+    fn shared(self, instruction: SharedOpcode) -> Instruction {
         let opcode = match instruction {
-            Common::Address => Opcode::Address,
-            Common::Subtract => Opcode::Sub,
-            Common::Multiply => Opcode::Mul,
-            Common::And => Opcode::And,
-            Common::SetStack => Opcode::SetStack,
-            Common::Call => Opcode::Call,
-            Common::TailCall => Opcode::TailCall,
-            Common::CallIndirect => Opcode::CallIndirect,
-            Common::JumpIndirect => Opcode::JumpIndirect,
-            Common::Return => Opcode::Return,
-            Common::Trap => Opcode::Trap,
+            SharedOpcode::Address => Opcode::Address,
+            SharedOpcode::Subtract => Opcode::Sub,
+            SharedOpcode::Multiply => Opcode::Mul,
+            SharedOpcode::And => Opcode::And,
+            SharedOpcode::SetStack => Opcode::SetStack,
+            SharedOpcode::Call => Opcode::Call,
+            SharedOpcode::TailCall => Opcode::TailCall,
+            SharedOpcode::CallIndirect => Opcode::CallIndirect,
+            SharedOpcode::JumpIndirect => Opcode::JumpIndirect,
+            SharedOpcode::Return => Opcode::Return,
+            SharedOpcode::Trap => Opcode::Trap,
         };
         opcode.plain()
     }

@@ -12,7 +12,7 @@ use crate::select::Facts;
 const UNKNOWN: (u8, u8) = (64, 64);
 
 /// Of what a whole-register instruction gives, for the operations that also have a form for 32 bits.
-pub(super) fn unwrapped(facts: &Facts, graph: &Function, node: NodeId) -> Option<(u8, u8)> {
+fn in_whole_register(facts: &Facts, graph: &Function, node: NodeId) -> Option<(u8, u8)> {
     let operands = &graph[node].operands;
     let [(left, signed_left), (right, signed_right)] =
         [*operands.first()?, *operands.last()?].map(|it| (facts.width[it], facts.signed_width[it]));
@@ -24,6 +24,11 @@ pub(super) fn unwrapped(facts: &Facts, graph: &Function, node: NodeId) -> Option
         _ => return None,
     };
     Some((unsigned.min(64), signed.min(unsigned + 1).min(64)))
+}
+
+/// Whether such an operation has 32 bits and may overflow them, so that RV64 needs that form.
+pub(super) fn wraps(facts: &Facts, graph: &Function, node: NodeId) -> bool {
+    graph[node].ty.bits() == 32 && in_whole_register(facts, graph, node).is_some_and(|(_, signed)| signed > 32)
 }
 
 pub(super) fn count(graph: &Function, shift: NodeId) -> Option<u8> {
@@ -41,7 +46,7 @@ pub(super) fn of(isa: &Risc<RiscV>, facts: &Facts, graph: &Function, id: NodeId)
         |signed| if signed { (64, bits) } else { (bits, 64) },
         |a: (u8, u8), b: (u8, u8)| (a.0.max(b.0), a.1.max(b.1)),
     );
-    let (unsigned, signed) = match (node.op, isa.arrives_extended(graph, id), unwrapped(facts, graph, id)) {
+    let (unsigned, signed) = match (node.op, isa.arrives_extended(graph, id), in_whole_register(facts, graph, id)) {
         _ if node.ty.is_float() => UNKNOWN,
         (Op::Const(value), ..) => {
             let value = if node.ty == Ty::Bool { value.get() as i64 } else { node.ty.signed(value.get()) as i64 };
@@ -50,7 +55,7 @@ pub(super) fn of(isa: &Risc<RiscV>, facts: &Facts, graph: &Function, id: NodeId)
         (Op::Undef, ..) if bits < word => (0, 1),
         _ if node.ty == Ty::Bool => (1, 2),
         (_, Some(signed), _) => by_sign(signed),
-        (_, _, Some((_, signed))) if bits == 32 && signed > 32 => (64, 32),
+        _ if wraps(facts, graph, id) => (64, 32),
         (_, _, Some(widths)) => widths,
         (Op::Load(_), ..) => by_sign(bits >= 32),
         (Op::Result(_), ..) if matches!(graph[node.operands[0]].op, Op::Load(_)) => by_sign(bits >= 32),

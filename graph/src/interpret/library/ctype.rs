@@ -1,4 +1,4 @@
-//! `ctype.h` in the C locale, as functions and as the tables that glibc's macros read.
+//! `ctype.h` in the C locale, as functions and as the tables that the macros of glibc and picolibc read.
 
 use super::{Answer, Call, Run, Value};
 
@@ -27,6 +27,17 @@ pub(super) fn is_space(byte: u8) -> bool {
 fn classes(character: i128) -> u16 {
     let byte = u8::try_from(character).ok();
     CLASSES.iter().filter(|class| byte.as_ref().is_some_and(class.2)).map(|class| class.1).sum()
+}
+
+/// picolibc's `_ctype_`, from -1 to 255. Its `X` is for the letters among the hexadecimal digits, and its `B` for the space.
+pub(super) fn picolibc_table() -> Vec<u8> {
+    let entry = |character: i128| {
+        let has = |name: &str| CLASSES.iter().any(|class| class.0 == name && classes(character) & class.1 != 0);
+        let plain = ["isupper", "islower", "isdigit", "isspace", "ispunct", "iscntrl"].map(has);
+        let bits = plain.into_iter().chain([has("isxdigit") && !has("isdigit"), character == 32]);
+        bits.rfold(0, |all, bit| all << 1 | u8::from(bit))
+    };
+    (-1..256).map(entry).collect()
 }
 
 fn recased(character: i128, change: fn(&u8) -> u8) -> i128 {

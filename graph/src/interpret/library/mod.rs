@@ -81,6 +81,11 @@ impl<'a> Machine<'a> {
     pub(super) fn library_object(&mut self, name: &'a str) -> Run<Option<Value>> {
         let streams: &[u8] = match name {
             "errno" => return Ok(Some(self.library.errno)),
+            "_ctype_" => {
+                let table = ctype::picolibc_table();
+                let object = self.memory.allocate(Kind::Static(name), table.len() as u64, 1)?;
+                return self.memory.write(object, &table).map(|()| Some(object));
+            }
             "stdin" => &[stdio::INPUT],
             "stdout" => &[stdio::OUTPUT],
             "stderr" => &[stdio::ERRORS],
