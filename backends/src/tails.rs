@@ -6,7 +6,7 @@ use index_vec::{IndexVec, index_vec};
 
 use crate::machine::{Block, BlockId, Framing, Function, Instruction, Kind};
 
-/// Runs for each call of the function, above which a block keeps its own end when cycles count.
+/// The share of the calls, or of the arrivals at a join, above which a block keeps its own end when cycles count.
 const RARE: f32 = 0.25;
 /// How many likelier blocks are tried for one that ends alike.
 const TRIES: usize = 12;
@@ -28,7 +28,9 @@ pub(crate) fn share(function: &mut Function, has_long_epilogue: bool, is_small: 
         arrivals[block.successors[0].block].push(id);
     }
     // The jumps themselves are alike, so one more instruction must be.
-    arrivals.into_iter().filter(|it| it.len() > 1).for_each(|blocks| merge(function, blocks, 2, limit));
+    for (join, blocks) in arrivals.into_iter_enumerated().filter(|it| it.1.len() > 1) {
+        merge(function, blocks, 2, limit * function.blocks[join].frequency.max(1.0));
+    }
 }
 
 /// Lets the rarer blocks jump to the end of a likelier one, where they have at least so many instructions in common.

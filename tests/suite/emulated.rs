@@ -23,13 +23,19 @@ fn programs_on_aarch64() {
 #[test]
 fn programs_on_riscv64() {
     let zicond = format!("-O2 -fchoose=select {} -mtune=generic-ooo", ZICOND[0]);
-    run_all("riscv64", &["-O2 -fchoose=select -fPIC", "-Os -fno-omit-frame-pointer -march=rv64g", &zicond, "-O0"]);
+    run_all(
+        "riscv64",
+        &["-O2 -fchoose=select -fPIC -mstrict-align", "-Os -fno-omit-frame-pointer -march=rv64g", &zicond, "-O0"],
+    );
 }
 
 #[test]
 fn programs_on_riscv32() {
     let zicond = format!("-O2 -fchoose=select {}", ZICOND[1]);
-    run_all("riscv32", &["-Os -march=rv32im", &zicond, "-O0", "-O2 -fchoose=select -mtune=generic-ooo"]);
+    run_all(
+        "riscv32",
+        &["-Os -march=rv32im", &zicond, "-O0", "-O2 -fchoose=select -mtune=generic-ooo -mno-strict-align"],
+    );
 }
 
 #[test]

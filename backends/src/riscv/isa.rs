@@ -3,7 +3,7 @@
 use super::RiscV;
 use crate::target::{Features, Tuning};
 
-const IN_ORDER: [&str; 7] = ["in-order", "generic", "rocket", "sifive-", "thead-c906", "spacemit-x60", "size"];
+const IN_ORDER: [&str; 5] = ["in-order", "rocket", "sifive-", "thead-c906", "spacemit-x60"];
 const OUT_OF_ORDER: [&str; 6] = ["out-of-order", "generic-ooo", "sifive-p", "xiangshan", "veyron", "thead-c910"];
 
 impl RiscV {
@@ -18,6 +18,7 @@ impl RiscV {
             "-mabi" if value == abi => {}
             "-mabi" => return Some(Err(format!("weir has only the ABI {abi} here"))),
             "-mtune" | "-mcpu" if begins(&OUT_OF_ORDER) => features.tuning = Some(Tuning::OutOfOrder),
+            "-mtune" | "-mcpu" if value == "generic" || value == "size" => features.tuning = None,
             "-mtune" | "-mcpu" if begins(&IN_ORDER) => features.tuning = Some(Tuning::InOrder),
             "-mtune" | "-mcpu" => {
                 return Some(Err("unknown core; try in-order, out-of-order, rocket or generic-ooo".into()));
@@ -50,9 +51,9 @@ impl RiscV {
         Ok(())
     }
 
-    /// As with gcc, a core that is tuned for as in-order is taken to trap, or to be slow.
+    /// Linux makes a misaligned access work, if slowly on an in-order core. A bare machine may trap.
     pub(super) fn takes_unaligned(self) -> bool {
-        self.features.takes_unaligned.unwrap_or(self.features.tuning == Some(Tuning::OutOfOrder))
+        self.features.takes_unaligned.unwrap_or(self.is_wide() && self.features.tuning != Some(Tuning::InOrder))
     }
 
     pub(super) fn feature_macros(self) -> Vec<(&'static str, &'static str)> {

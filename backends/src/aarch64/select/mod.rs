@@ -7,7 +7,7 @@ mod operands;
 
 use weir_graph::{Builder, NodeId, Op, Signature, Ty, TypeId};
 
-use super::instructions::{Opcode, mode, real};
+use super::instructions::{Opcode, mask_fields, mode, real};
 use super::registers::{CALL_CLOBBERS, FRAME_POINTER, V0, X17};
 use super::{Aarch64, abi};
 use crate::Backend;
@@ -152,7 +152,12 @@ impl Processor for Aarch64 {
         (facts.width_of(graph, node), 64)
     }
 
-    fn load_constant(_: &mut Selector, bits: u64) -> Instruction {
+    /// One that would take four instructions is loaded from memory, in two.
+    fn load_constant(selector: &mut Selector, bits: u64) -> Instruction {
+        let is_dense = (0..64).step_by(16).all(|shift| !matches!((bits >> shift) as u16, 0 | u16::MAX));
+        if is_dense && mask_fields(bits, 8).is_none() {
+            return Opcode::Load.sized(8).memory(selector.pooled(bits.into(), 8));
+        }
         Opcode::Constant.sized(8).immediate(bits as i64)
     }
 
