@@ -51,7 +51,7 @@ struct Group {
 
 /// What an input brings into the program.
 enum Arrival {
-    Source(Box<Unit>),
+    Source(Box<Unit>, Symbols),
     Found(Found),
 }
 
@@ -63,10 +63,11 @@ pub(crate) fn link(inputs: Vec<LinkInput>, options: &Options, linker: Linker) ->
     for (position, input) in inputs.into_iter().enumerate() {
         match input {
             LinkInput::Source(unit) => {
-                scan.add(&Symbols::of_module(&unit.module));
+                let symbols = Symbols::of_module(&unit.module);
+                scan.add(&symbols);
                 sources += 1;
                 is_strict |= unit.module.is_foreign;
-                arrivals.push((position, Arrival::Source(unit)));
+                arrivals.push((position, Arrival::Source(unit, symbols)));
             }
             LinkInput::Word(word) if options.may_join() && !scan.forbids_joining => {
                 arrivals.extend(scan.word(&word).into_iter().map(|it| (position, Arrival::Found(it))));
@@ -81,7 +82,7 @@ pub(crate) fn link(inputs: Vec<LinkInput>, options: &Options, linker: Linker) ->
     let mut link = Link { words, folder: folder.path(), groups: Vec::new(), archive: None, scan, linker };
     for (position, arrival) in arrivals {
         match arrival {
-            Arrival::Source(unit) => link.take_source(position, *unit, joins, options)?,
+            Arrival::Source(unit, symbols) => link.take_source(position, *unit, symbols, joins, options)?,
             Arrival::Found(found) if joins => link.take_found(position, found, options),
             Arrival::Found(_) => {}
         }
@@ -114,8 +115,14 @@ impl Link<'_> {
         Ok(())
     }
 
-    fn take_source(&mut self, position: usize, unit: Unit, joins: bool, options: &Options) -> Result<(), Failure> {
-        let symbols = Symbols::of_module(&unit.module);
+    fn take_source(
+        &mut self,
+        position: usize,
+        unit: Unit,
+        symbols: Symbols,
+        joins: bool,
+        options: &Options,
+    ) -> Result<(), Failure> {
         if !joins || join::stands_apart(&unit.module) || self.is_assigned(&symbols) {
             self.leave(&symbols);
             return self.compile_apart(position, unit, options);

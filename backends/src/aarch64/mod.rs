@@ -114,17 +114,19 @@ impl Architecture for Aarch64 {
     fn obey(&self, features: &mut Features, flag: &str) -> Option<Result<(), String>> {
         let (key, value) = flag.split_once('=').unwrap_or((flag, ""));
         let core = value.split('+').next().unwrap_or_default();
-        Some(match key {
-            "-march" | "-mcpu" if value.contains("+nofp") => Err("weir needs the floating-point unit".into()),
-            "-march" if ["armv8", "armv9", "native"].iter().any(|it| value.starts_with(it)) => Ok(()),
-            "-march" => Err("expected armv8-a or a later one".into()),
-            "-mtune" | "-mcpu" if IN_ORDER.contains(&core) => Ok(Tuning::InOrder).map(|it| features.tuning = Some(it)),
+        let refuse = |reason: &str| Some(Err(reason.to_owned()));
+        match key {
+            "-march" | "-mcpu" if value.contains("+nofp") => return refuse("weir needs the floating-point unit"),
+            "-march" if ["armv8", "armv9", "native"].iter().any(|it| value.starts_with(it)) => {}
+            "-march" => return refuse("expected armv8-a or a later one"),
+            "-mtune" | "-mcpu" if IN_ORDER.contains(&core) => features.tuning = Some(Tuning::InOrder),
             "-mtune" | "-mcpu" if OUT_OF_ORDER.iter().any(|it| core.starts_with(it)) => {
-                Ok(Tuning::OutOfOrder).map(|it| features.tuning = Some(it))
+                features.tuning = Some(Tuning::OutOfOrder);
             }
-            "-mtune" | "-mcpu" => Err("unknown core; try in-order, out-of-order, cortex-a53 or neoverse-n1".into()),
+            "-mtune" | "-mcpu" => return refuse("unknown core; try in-order, out-of-order, cortex-a53 or neoverse-n1"),
             _ => return None,
-        })
+        }
+        Some(Ok(()))
     }
 
     fn costs(&self, features: Features) -> &'static str {
