@@ -17,14 +17,15 @@ use crate::{portable, toolchain};
 #[derive(clap::Args)]
 pub(crate) struct Input {
     /// The language of the input; by default, what its extension says
-    #[arg(short = 'x', value_name = "c|cpp-output|weir", value_parser = Language::named)]
+    #[arg(short = 'x', value_name = "c|cpp-output|weir|ir", value_parser = Language::named)]
     language: Option<Language>,
 }
 
 impl Input {
     pub(crate) fn read(&self, path: &Path) -> Result<Source, Failure> {
-        let unknown =
-            || Failure::Usage(format!("weir cannot compile '{}': it takes .c, .i and .weir files", path.display()));
+        let unknown = || {
+            Failure::Usage(format!("weir cannot compile '{}': it takes .c, .i, .weir and .ll files", path.display()))
+        };
         Source::read(path, self.language.or_else(|| Language::of(path)).ok_or_else(unknown)?).map_err(Failure::Fault)
     }
 
@@ -58,8 +59,14 @@ pub(crate) fn translate(source: &Source, options: &Options) -> Result<(Unit, Vec
         return Ok((Unit { module: source.parse_graph(options).map_err(located)?, flows: Vec::new() }, Vec::new()));
     }
     let started = std::time::Instant::now();
-    let mut outcome = source.translate(options);
-    let (headers, unit) = (std::mem::take(&mut outcome.headers), conclude(outcome, options)?);
+    let (headers, unit) = if source.language == Language::Llvm {
+        let files = [source.path.display().to_string()];
+        let (unit, warnings) = source.translate_llvm(options).map_err(|it| late_fault(it, &files))?;
+        (Vec::new(), warn(&warnings, &files, options).map(|()| unit)?)
+    } else {
+        let mut outcome = source.translate(options);
+        (std::mem::take(&mut outcome.headers), conclude(outcome, options)?)
+    };
     if options.time_report {
         eprintln!("{:<14}{:>10.2} ms", "front end", started.elapsed().as_secs_f64() * 1000.0);
     }
@@ -75,7 +82,7 @@ pub(crate) fn restructure(unit: Unit, options: &Options) -> Result<Module, Failu
 /// As [`restructure`], for a graph that may be stored and bound to another target.
 pub(crate) fn restructure_to_store(unit: Unit, source: &Source, options: &Options) -> Result<Module, Failure> {
     let mut module = restructure(unit, options)?;
-    if source.language != Language::Graph {
+    if let Language::C | Language::Preprocessed = source.language {
         portable::settle_assumptions(&mut module, source, options);
     }
     Ok(module)
@@ -92,9 +99,13 @@ pub(crate) fn compile(
     let compiled =
         pipeline::compile(unit.module, unit.flows, options, product, observer).map_err(|it| late_fault(it, &files))?;
     compiled.notes.iter().for_each(|note| eprintln!("{note}"));
-    let warnings = if options.no_warnings { &[][..] } else { &compiled.warnings };
-    warnings.iter().for_each(|warning| eprintln!("weir: warning: {}", placed(warning, &files)));
-    if options.warnings_are_errors && !warnings.is_empty() { Err(warnings_are_errors()) } else { Ok(compiled) }
+    warn(&compiled.warnings, &files, options).map(|()| compiled)
+}
+
+fn warn(warnings: &[Diagnostic], files: &[String], options: &Options) -> Result<(), Failure> {
+    let warnings = if options.no_warnings { &[][..] } else { warnings };
+    warnings.iter().for_each(|warning| eprintln!("weir: warning: {}", placed(warning, files)));
+    if options.warnings_are_errors && !warnings.is_empty() { Err(warnings_are_errors()) } else { Ok(()) }
 }
 
 fn warnings_are_errors() -> Failure {

@@ -5,8 +5,9 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use weir_frontend::c::{self, Files, Listing, Outcome, Unit};
-use weir_graph::Module;
+use weir_frontend::llvm;
 use weir_graph::text::{self, ParseError};
+use weir_graph::{Diagnostic, Module};
 use weir_scheduling::{TomlError, TomlFile};
 
 use crate::options::Options;
@@ -70,6 +71,8 @@ pub enum Language {
     Preprocessed,
     /// The graph as text.
     Graph,
+    /// LLVM IR as text.
+    Llvm,
     Assembly,
     /// Assembly that must go through the preprocessor.
     AssemblyWithMacros,
@@ -82,10 +85,11 @@ impl Language {
             "c" => Ok(Language::C),
             "cpp-output" => Ok(Language::Preprocessed),
             "weir" => Ok(Language::Graph),
+            "ir" => Ok(Language::Llvm),
             "assembler" => Ok(Language::Assembly),
             "assembler-with-cpp" => Ok(Language::AssemblyWithMacros),
             _ => Err(format!(
-                "weir cannot compile the language '{name}'; '-x' takes c, cpp-output, weir, assembler or assembler-with-cpp"
+                "weir cannot compile the language '{name}'; '-x' takes c, cpp-output, weir, ir, assembler or assembler-with-cpp"
             )),
         }
     }
@@ -100,6 +104,7 @@ impl Language {
             Some("c" | "h") => Some(Language::C),
             Some("i") => Some(Language::Preprocessed),
             Some("weir") => Some(Language::Graph),
+            Some("ll") => Some(Language::Llvm),
             Some("s") => Some(Language::Assembly),
             Some("S" | "sx") => Some(Language::AssemblyWithMacros),
             _ => (path == Path::new("-")).then_some(Language::C),
@@ -139,6 +144,12 @@ impl Source {
     /// Reads a graph, and checks it for the target.
     pub fn parse_graph(&self, options: &Options) -> Result<Module, ParseError> {
         text::parse_for(&self.path.to_string_lossy(), &self.text, options.data_model(), &options.target_macros())
+    }
+
+    /// Reads LLVM IR. Also gives the warnings. Needs a stack of [`STACK_SIZE`](crate::pipeline::STACK_SIZE).
+    pub fn translate_llvm(&self, options: &Options) -> Result<(Unit, Vec<Diagnostic>), Diagnostic> {
+        let (name, model) = (self.path.to_string_lossy(), options.data_model());
+        llvm::translate(llvm::Input { name: &name, text: &self.text, options: &options.c(), model: &model })
     }
 
     pub fn preprocess(&self, options: &Options, listing: Listing) -> Outcome<Vec<u8>> {

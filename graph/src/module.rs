@@ -42,6 +42,9 @@ pub struct Module {
     pub reserved_registers: Vec<ReservedRegister>,
     /// Whether some of it was read from text that anyone may have written, so that each stage checks its own result.
     pub is_foreign: bool,
+    /// Whether some of it has been through another compiler. Its types are then the machine's and not the source's, and
+    /// an operation may run ahead of the test that guards it.
+    pub is_low_level: bool,
 }
 
 impl Module {

@@ -88,7 +88,7 @@ fn a_rewrite_can_be_found_and_turned_off() {
 #[test]
 fn wrong_calls_and_faults_have_their_statuses() {
     let folder = folder_with("int main(void) { return 0; }");
-    fs::write(folder.path().join("new.weir"), "weir 4 portable\nend\n").unwrap();
+    fs::write(folder.path().join("new.weir"), "weir 5 portable\nend\n").unwrap();
     let calls = [
         "",
         "draw",
@@ -106,7 +106,7 @@ fn wrong_calls_and_faults_have_their_statuses() {
     for (call, complaint) in [
         ("run absent.c", "absent.c"),
         ("graph --function=g main.c", "'g'"),
-        ("cc -c new.weir", "new.weir:1:6: this graph has version 4"),
+        ("cc -c new.weir", "new.weir:1:6: this graph has version 5"),
     ] {
         let (status, message) = failure(&folder, call);
         assert!(status == Some(1) && message.contains(complaint), "{call}: {message}");

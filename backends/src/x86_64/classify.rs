@@ -113,7 +113,8 @@ pub(super) fn parts(backend: &Backend, ty: TypeId) -> Option<Parts> {
     if let Some(scalar) = backend.layout.scalar(ty).filter(|scalar| scalar.ty() != Ty::Int(128)) {
         return Some(smallvec![Part { offset: 0, bytes: size, ty: scalar.ty() }]);
     }
-    if size > 16 || backend.types.is_nontrivial(ty) {
+    let is_on_stack = |record| backend.types.traits(record).contains(weir_graph::Traits::ON_STACK);
+    if size > 16 || backend.types.is_nontrivial(ty) || backend.types.record_within(ty).is_some_and(is_on_stack) {
         return None;
     }
     let mut classifier = Classifier { backend, classes: [Class::Padding; 2], seen: FxHashSet::default(), end: 16 };

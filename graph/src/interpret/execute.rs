@@ -238,7 +238,10 @@ impl<'a> Machine<'a> {
         let (left, right) = (operand.signed(bits[0]), bits.get(1).map_or(0, |&bits| operand.signed(bits)));
         let overflow = |sign: &str| {
             let operation = if op == Op::Neg { format!("-({left})") } else { format!("{left} {sign} {right}") };
-            fault(format!("signed overflow: {operation} does not fit in {width} bits"))
+            match self.is_low_level && !matches!(op, Op::SDiv | Op::SRem) {
+                true => Ok(Some("signed overflow: the result does not fit its type")),
+                false => fault(format!("signed overflow: {operation} does not fit in {width} bits")),
+            }
         };
         match op {
             Op::Add | Op::Sub | Op::Mul | Op::Neg

@@ -70,11 +70,13 @@ pub struct Fault {
 pub fn run(units: &[Unit], setting: Setting) -> Result<Ending, Fault> {
     let bodies = Body::all(units);
     let Setting { arguments, input, output, errors, is_rewritten, routine } = setting;
+    let is_low_level = units.iter().any(|unit| unit.module.is_low_level);
     let mut machine = Machine {
         units,
         bodies: &bodies,
         layout: units[0].layout,
-        is_rewritten,
+        is_rewritten: is_rewritten || is_low_level,
+        is_low_level,
         routine,
         memory: Memory::new(units[0].layout.model.pointer_bits),
         addresses: Vec::new(),
@@ -126,6 +128,8 @@ struct Machine<'a> {
     /// For what depends on the data model alone.
     layout: &'a Layout,
     is_rewritten: bool,
+    /// Whether a signed overflow spoils only its value, as in a module that another compiler has optimized.
+    is_low_level: bool,
     routine: RoutineMeaning,
     memory: Memory<'a>,
     /// By unit.

@@ -63,6 +63,19 @@ pub fn conflicts(modules: &[Module], model: &DataModel) -> Vec<Conflict> {
     found
 }
 
+/// Compares two signatures of which another compiler has lowered one. That has dropped the signs, and may have cut a
+/// record into any scalars, so only signatures without records can be seen to differ.
+fn widths(sides: [Side; 2], signatures: [&Signature; 2]) -> Fit {
+    let [left, right] = [0, 1].map(|index| {
+        let (Side { types, layout, .. }, signature) = (sides[index], signatures[index]);
+        let all = signature.parameters.iter().chain([&signature.result]);
+        let width = |&ty: &TypeId| layout.scalar(ty).map(|it| (it.ty().bits(), it.ty().is_float()));
+        let is_plain = !signature.parameters.is_empty() && !all.clone().any(|&ty| types.is_aggregate(ty));
+        is_plain.then(|| all.map(width).collect::<Vec<_>>())
+    });
+    if left.zip(right).is_some_and(|(left, right)| left != right) { Fit::Doubtful } else { Fit::Same }
+}
+
 type Call = (SignatureId, Location);
 
 /// For each function that is declared without parameters, the first call with each signature.
@@ -106,9 +119,14 @@ impl<'a> Judge<'a> {
             ([own, chosen].map(|it| &self.modules[it.0][it.1]), [own, chosen].map(|it| self.side(it.0)));
         let verb = |global| if strength(global) == Strength::Declared { "declared" } else { "defined" };
         let theirs = format!("{} as '{}'", verb(b), sides[1].kind(&b.kind));
+        let is_low_level = self.modules[own.0].is_low_level || self.modules[chosen.0].is_low_level;
         let mut fit = match (&a.kind, &b.kind) {
             _ if strength(a) == Strength::Strong => {
                 return Some(self.conflict(own, chosen, Fit::Wrong, ["defined", "defined too"].map(str::to_owned)));
+            }
+            (GlobalKind::Data(_), GlobalKind::Data(_)) if is_low_level => Fit::Same,
+            (GlobalKind::Function(x), GlobalKind::Function(y)) if is_low_level => {
+                widths(sides, [&sides[0].types[x.signature], &sides[1].types[y.signature]])
             }
             (GlobalKind::Data(x), GlobalKind::Data(y)) => self.shapes(sides, [x.shape, y.shape]),
             (GlobalKind::Function(x), GlobalKind::Function(y)) => {

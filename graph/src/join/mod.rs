@@ -51,6 +51,7 @@ pub fn join(modules: Vec<Module>, model: &DataModel) -> Module {
         }
         joined.file_assembly.extend(module.file_assembly);
         joined.is_foreign |= module.is_foreign;
+        joined.is_low_level |= module.is_low_level;
     }
     others.into_iter().for_each(|(id, other)| absorb(&mut joined[id], &other));
     let mut seen = FxHashSet::default();

@@ -13,7 +13,7 @@ pub use print::Printer;
 pub(crate) use words::operation_named;
 
 /// The version of the format that this release writes, and the latest that it reads.
-pub const VERSION: u32 = 3;
+pub const VERSION: u32 = 4;
 
 /// What is wrong with a text, and where.
 #[derive(Clone, Debug, PartialEq)]

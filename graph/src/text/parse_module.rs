@@ -64,7 +64,8 @@ fn read(text: &[u8]) -> Parsed<Scope<'_>> {
         None => lexer.expect("portable").map(|()| None)?,
     };
     let assumptions = if binding.is_none() { implied_assumptions(version) } else { Vec::new() };
-    let module = Module { binding, assumptions, is_foreign: true, ..Module::default() };
+    let is_low_level = lexer.eat("low_level");
+    let module = Module { binding, assumptions, is_low_level, is_foreign: true, ..Module::default() };
     let mut scope = Scope { version, module, ..Scope::default() };
     while !lexer.eat("end") {
         let start = lexer.offset;

@@ -55,6 +55,9 @@ impl Printer<'_> {
         } = self.module;
         let bound = |it: &Binding| format!("{} {}", if it.lowered { "lowered" } else { "bound" }, quoted(&it.model));
         let mut head = vec![format!("weir {VERSION} {}", binding.as_ref().map_or("portable".into(), bound))];
+        if self.module.is_low_level {
+            head[0] += " low_level";
+        }
         head.extend(files.iter().map(|file| format!("file {}", quoted(file))));
         let mut definitions: Vec<String> =
             types.definitions().iter().filter_map(|&definition| self.definition(definition)).collect();

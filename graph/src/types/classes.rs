@@ -18,6 +18,9 @@ bitflags::bitflags! {
         const NONTRIVIAL_COPY = 4;
         /// The same follows from this. Both hold for any record that has such a base or member.
         const NONTRIVIAL_DESTROY = 8;
+        /// As an argument it is copied to the stack even if it would fit registers, where an ABI has both ways. Unlike
+        /// the others, this makes no class of it.
+        const ON_STACK = 16;
     }
 }
 
@@ -37,7 +40,7 @@ impl Types {
         let mut heritage = Heritage { traits: record.traits, bases: 0 };
         for member in &record.members {
             let Some(inner) = self.record_within(member.ty).map(|inner| self.heritages[inner]) else { continue };
-            heritage.traits |= inner.traits - Traits::CLASS;
+            heritage.traits |= inner.traits - Traits::CLASS - Traits::ON_STACK;
             if member.base {
                 heritage.traits |= Traits::NON_POD;
                 heritage.bases = heritage.bases.saturating_add(inner.bases).saturating_add(1);

@@ -134,7 +134,7 @@ impl Call {
             Some(language) => Item::Source(path, language),
             None if OTHER_SOURCES.split_whitespace().any(|other| other == extension) => {
                 return Err(format!(
-                    "weir cannot compile '{}': it takes .c, .i, .s, .S and .weir files",
+                    "weir cannot compile '{}': it takes .c, .i, .s, .S, .weir and .ll files",
                     path.display()
                 ));
             }
