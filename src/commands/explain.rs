@@ -1,17 +1,20 @@
-//! `weir explain`: for each conditional, the forms that were considered, their prices, the winner and the reason.
+//! `weir explain`: for each conditional, the forms that were considered, their prices, the winner and the reason; and
+//! what became of the records that the module keeps.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
+use weir_graph::Location;
+use weir_graph::rewrite::{FieldMove, RecordOutcome, RecordReport};
 use weir_scheduling::{Decision, Form};
 
 use super::{Failure, write};
 use crate::driver::{Input, compile};
 use crate::joining::translate_all;
 use crate::options::Options;
-use crate::pipeline::Product;
+use crate::pipeline::{Compiled, Product};
 use crate::report::FunctionReport;
 
 /// The version of the JSON.
@@ -37,6 +40,7 @@ struct Explained<'a> {
     target: &'a str,
     files: Vec<String>,
     reports: Vec<FunctionReport>,
+    records: Vec<RecordReport>,
 }
 
 impl Call {
@@ -44,10 +48,9 @@ impl Call {
     pub(super) fn run(self, each: &[Options]) -> Result<(), Failure> {
         let (sources, mut all) = (self.input.read_all(&self.files)?, Vec::new());
         for options in each {
-            let compiled = translate_all(&sources, options).and_then(|unit| {
-                Ok((unit.module.files.clone(), compile(unit, options, Product::Reports, &())?.reports))
-            });
-            let (files, mut reports) = match compiled {
+            let compiled = translate_all(&sources, options)
+                .and_then(|unit| Ok((unit.module.files.clone(), compile(unit, options, Product::Reports, &())?)));
+            let (files, Compiled { mut reports, mut records, .. }) = match compiled {
                 Err(failure) if options.may_be_refused => {
                     failure.report();
                     eprintln!("weir: note: {} is left out", options.machine());
@@ -57,8 +60,9 @@ impl Call {
             };
             if let Some(name) = &self.function {
                 reports.retain(|report| report.name == *name);
+                records.retain(|record| record.function.as_ref() == Some(name));
             }
-            all.push(Explained { target: options.machine(), files, reports });
+            all.push(Explained { target: options.machine(), files, reports, records });
         }
         if all.is_empty() {
             return Err(Failure::Status(1));
@@ -70,8 +74,8 @@ impl Call {
         }
         let text = match &all[..] {
             _ if self.json => format!("{:#}\n", as_json(&all)),
-            [one] => as_text(one),
-            several => side_by_side(several),
+            [one] => as_text(one) + &records_as_text(one),
+            several => side_by_side(several) + &several.iter().map(records_as_text).collect::<String>(),
         };
         write(Path::new("-"), text.as_bytes())
     }
@@ -79,8 +83,58 @@ impl Call {
 
 impl Explained<'_> {
     fn file(&self, decision: &Decision) -> &str {
-        self.files.get(usize::from(decision.at.file)).map_or("", String::as_str)
+        self.file_of(decision.at)
     }
+
+    fn file_of(&self, at: Location) -> &str {
+        self.files.get(usize::from(at.file)).map_or("", String::as_str)
+    }
+}
+
+fn record_as_json(explained: &Explained, record: &RecordReport) -> Value {
+    let mut object = json!({
+        "target": explained.target,
+        "name": record.name,
+        "function": record.function,
+        "file": explained.file_of(record.at),
+        "line": record.at.line,
+        "column": record.at.column,
+        "changed": matches!(record.outcome, RecordOutcome::Shrunk { .. }),
+    });
+    match &record.outcome {
+        RecordOutcome::Shrunk { old_bytes, new_bytes, fields } => {
+            let field = |it: &FieldMove| json!({ "offset": it.offset, "bytes": it.bytes, "new_offset": it.new_offset });
+            (object["old_bytes"], object["new_bytes"]) = (json!(old_bytes), json!(new_bytes));
+            object["fields"] = fields.iter().map(field).collect();
+        }
+        RecordOutcome::Kept { reason, at } => {
+            let place = json!({ "file": explained.file_of(*at), "line": at.line, "column": at.column });
+            (object["reason"], object["use"]) = (json!(reason), if at.line > 0 { place } else { Value::Null });
+        }
+    }
+    object
+}
+
+fn records_as_text(explained: &Explained) -> String {
+    let (mut text, place) =
+        (String::new(), |at: Location| format!("{}:{}:{}", explained.file_of(at), at.line, at.column));
+    for RecordReport { name, function, at, outcome } in &explained.records {
+        let what =
+            function.as_ref().map_or_else(|| format!("in {name}"), |function| format!("from {name} in {function}"));
+        _ = write!(text, "records {what} ({}) on {}: ", place(*at), explained.target);
+        match outcome {
+            RecordOutcome::Kept { reason, at } if at.line > 0 => _ = writeln!(text, "kept: {}: {reason}", place(*at)),
+            RecordOutcome::Kept { reason, .. } => _ = writeln!(text, "kept: {reason}"),
+            RecordOutcome::Shrunk { old_bytes, new_bytes, fields } => {
+                _ = writeln!(text, "shrunk from {old_bytes} to {new_bytes} bytes");
+                for FieldMove { offset, bytes, new_offset } in fields {
+                    let fate = new_offset.map_or("never read, removed".to_owned(), |new| format!("now at {new}"));
+                    _ = writeln!(text, "  the {bytes}-byte field at {offset}: {fate}");
+                }
+            }
+        }
+    }
+    text
 }
 
 fn as_json(all: &[Explained]) -> Value {
@@ -109,7 +163,9 @@ fn as_json(all: &[Explained]) -> Value {
             "leftover_predicates": report.predicates.leftover,
         }));
     }
-    json!({ "version": VERSION, "decisions": decisions, "functions": functions })
+    let records: Vec<Value> =
+        all.iter().flat_map(|it| it.records.iter().map(move |record| record_as_json(it, record))).collect();
+    json!({ "version": VERSION, "decisions": decisions, "functions": functions, "records": records })
 }
 
 fn as_text(explained: &Explained) -> String {

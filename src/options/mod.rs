@@ -184,6 +184,11 @@ impl Options {
         }
     }
 
+    /// Whether a function of this name may be taken for the C library's.
+    pub(crate) fn is_builtin(&self, name: &str) -> bool {
+        !self.c.no_builtins && !self.c.freestanding && !self.c.disabled_builtins.iter().any(|it| it == name)
+    }
+
     /// The same, but values keep the source's names, for pictures.
     pub(crate) fn keeping_names(&self) -> Options {
         Options { c: c::Options { keep_names: true, ..self.c.clone() }, ..self.clone() }

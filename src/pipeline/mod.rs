@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use weir_backends::{Backend, Code};
 use weir_frontend::flow::{Flow, restructure};
-use weir_graph::rewrite::{self, CallGraph, Callee, Context, Gate, Phase, Prices, Statics};
+use weir_graph::rewrite::{
+    self, CallGraph, Callee, Context, FieldPremises, Gate, MemberArrays, Phase, Prices, RecordReport, Statics,
+};
 use weir_graph::{Diagnostic, Function, GlobalKind, Layout, Location, Module, bind};
 use weir_scheduling::{Choosing, Costs, Goal, decide, legalize, order, place, reconstruct, sink};
 
@@ -39,6 +41,8 @@ pub struct Compiled {
     /// Where a profile or a decisions file does not fit.
     pub warnings: Vec<Diagnostic>,
     pub reports: Vec<FunctionReport>,
+    /// What became of the records that the module keeps in static objects and on the heap.
+    pub records: Vec<RecordReport>,
     /// What the time report shows.
     pub times: Vec<(Stage, Duration)>,
 }
@@ -61,11 +65,13 @@ pub fn compile(
     if !pipeline.reaches(Stage::Bound) {
         return Ok(Compiled::default());
     }
+    let arrays = MemberArrays::new(&functions, &module.types, &pipeline.layout);
     let mut functions = pipeline.bind(&mut module, functions)?;
     let mut warnings = pipeline.profile(&mut module, &mut functions)?;
     if !pipeline.reaches(Stage::Simplified) {
         return Ok(Compiled { warnings, ..Compiled::default() });
     }
+    let records = pipeline.shrink_records(&mut module, &mut functions, &arrays);
     pipeline.survey_statics(&module, &functions);
     let mut functions = pipeline.inline(&mut module, functions)?;
     rewrite::share_arguments(&mut functions, pipeline.context(&module));
@@ -85,7 +91,7 @@ pub fn compile(
     })?;
     let notes = pipeline.tracker.time_report().into_iter().chain(pipeline.gate.report()).collect();
     warnings.extend(pipeline.given.warnings(&module, &reports));
-    Ok(Compiled { bytes, notes, warnings, reports, times: pipeline.tracker.times() })
+    Ok(Compiled { bytes, notes, warnings, reports, records, times: pipeline.tracker.times() })
 }
 
 /// Gives the module with a function for each flow.
@@ -230,6 +236,23 @@ impl Pipeline<'_> {
             }
         }
         Ok(Vec::new())
+    }
+
+    fn shrink_records(
+        &self,
+        module: &mut Module,
+        functions: &mut [Function],
+        arrays: &MemberArrays,
+    ) -> Vec<RecordReport> {
+        if self.options.goal == Goal::Nothing {
+            return Vec::new();
+        }
+        let premises = FieldPremises { is_library: &|name| self.options.is_builtin(name), arrays };
+        let records = self
+            .tracker
+            .time(Stage::Simplified, || rewrite::shrink_records(module, functions, &self.layout, &self.gate, premises));
+        self.observer.begin(Stage::Simplified, module);
+        records
     }
 
     /// Inlining shows what becomes of more addresses, so this is done before it and after.

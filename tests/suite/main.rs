@@ -8,6 +8,7 @@ mod emulated;
 mod errors;
 mod expressions;
 mod extensions;
+mod fields;
 mod figures;
 mod firmware;
 mod graphs;

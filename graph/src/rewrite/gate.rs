@@ -24,6 +24,7 @@ passes! {
     FuseGammas "fuse_gammas",
     Inline "inline",
     SplitAggregates "split_aggregates",
+    ShrinkRecords "shrink_records",
     DeadStores "dead_stores",
     RotateLoops "rotate_loops",
     MergeRangeTests "merge_range_tests",

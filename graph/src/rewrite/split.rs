@@ -2,11 +2,13 @@
 //!
 //! A slot is split if its address goes nowhere but into accesses at constant offsets. First the copies and fills that
 //! touch it become loads and stores. Then it is cut wherever an access begins or ends; an access that covers several
-//! pieces joins or parts them with shifts.
+//! pieces joins or parts them with shifts. Where a variable index is in the way, [`peel`](super::peel) first takes out the
+//! members that it cannot reach.
 
 use index_vec::{IndexVec, define_index_type};
 use rustc_hash::FxHashMap;
 
+use super::peel::peel_members;
 use super::{Context, Pass};
 use crate::variables::{ArmWrites, Lifetimes, Variables};
 use crate::{Builder, Flags, Function, Layout, NodeId, Op, RegionId, SlotId, Ty};
@@ -21,6 +23,10 @@ pub(super) fn split_aggregates(function: &mut Function, context: Context) -> boo
     if function.slots.is_empty() || function.returns_twice {
         return false;
     }
+    peel_members(function, context) | split_whole(function, context)
+}
+
+fn split_whole(function: &mut Function, context: Context) -> bool {
     let word = u64::from(context.prices.word_bits / 8);
     let mut survey = Survey::new(function, word);
     for usage in &mut survey.slots {
