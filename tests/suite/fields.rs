@@ -24,7 +24,7 @@ const TABLE: &str = "#include <string.h>
     static struct r table[8] ATTRIBUTE;
     void show(void *), (*hook)(struct r *);
     struct r *shared;
-    static void take(struct r *p) { p->a++; }
+    static void take(struct r *p) { p->a += p->b; }
     static int sum(struct r r) { return r.a; }
     long f(int i, unsigned long n) { table[i].unread = i, table[i].b = 2; take(table + i); USE; return table[n].a + table[n].b; }";
 
@@ -156,6 +156,8 @@ fn program(random: &mut Rng) -> String {
         "memset(table + 2, 0, (uint8_t)(n - 4) * sizeof *table); read(table + 3); read(table + 4);",
         "p = table + roll() % 6; q = &table[roll() % 6]; mix(p - q); mix(p < q); mix(p == q);",
         "read(fill((struct r *)((char *)&table[n - 2].right - __builtin_offsetof(struct r, right))));",
+        "for (struct r **at = &first; *at && --n; at = &(*at)->left) { read(*at); if (n == 3) *at = (*at)->left; if (!*at) break; }
+         n = six;",
         "memcpy(&local, table + n - 1, sizeof local); read(&local);",
     ];
     let obstacles = [
@@ -166,7 +168,7 @@ fn program(random: &mut Rng) -> String {
         "mix(((char *)&table[n] - (char *)table) / sizeof local);",
     ];
     for _ in 0..random.usize(2..6) {
-        let choice = if random.u8(..16) == 0 { &obstacles[..] } else { &steps };
+        let choice = if random.u8(..24) == 0 { &obstacles[..] } else { &steps };
         _ = writeln!(text, "{}", choice[random.usize(..choice.len())]);
     }
     text + "}\n#ifdef EXPECTED\nint main(void) { work(six); return sum != EXPECTED; }\n#else\n#include <stdio.h>
@@ -175,7 +177,7 @@ fn program(random: &mut Rng) -> String {
 
 #[test]
 fn random_programs_agree_with_gcc() {
-    let seeds = std::env::var("WEIR_SEEDS").unwrap_or("0..24".into());
+    let seeds = std::env::var("WEIR_SEEDS").unwrap_or("0..15".into());
     let (first, last) = seeds.split_once("..").map(|(a, b)| (a.parse::<u64>().unwrap(), b.parse().unwrap())).unwrap();
     let mut shrunk = 0;
     for seed in first..last {

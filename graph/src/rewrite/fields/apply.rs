@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
+use super::handles::Inlet;
 use super::linear::{Linear, Size, constant};
 use super::plan::{Plan, Plans};
 use super::survey::{Home, Site, Survey};
@@ -13,8 +14,8 @@ use crate::{
 
 /// A change to one node.
 enum Edit<'a> {
-    /// An operand is the address of a field at this new offset, or of one that is gone.
-    Field(usize, Option<u64>),
+    /// A value that it takes is the address of a field at this new offset, or of one that is gone.
+    Field(Inlet, Option<u64>),
     /// A `PtrAdd` from this old offset in a record.
     Step(&'a Plan, u64, &'a Linear),
     Divisor(&'a Plan, u64),
@@ -46,8 +47,8 @@ pub(super) fn apply(survey: &Survey, plans: &Plans, module: &mut Module, functio
         }
     }
     for access in &survey.accesses {
-        if let Some(((site, operand), (plan, offset))) = access.site.zip(plan_of(access.address)) {
-            edit(site, Edit::Field(operand, plan.moved(offset)));
+        if let Some(((site, inlet), (plan, offset))) = access.site.zip(plan_of(access.address)) {
+            edit(site, Edit::Field(inlet, plan.moved(offset)));
         }
     }
     for (site, base, form) in &survey.steps {
@@ -109,7 +110,10 @@ fn rewrite(function: &mut Function, edits: &Edits, layout: &Layout) {
                     }
                     return true;
                 }
-                Edit::Field(operand, Some(offset)) => (operand, builder.offset(operands[operand], offset)),
+                Edit::Field(inlet, Some(offset)) => {
+                    displace(builder, id, inlet, offset);
+                    continue;
+                }
                 Edit::Step(plan, offset, form) => (1, step(builder, plan, offset, form, layout.offset())),
                 Edit::Divisor(plan, unit) => (1, number(builder, plan.scaled(unit.into()))),
                 Edit::Bulk(plan, size) => {
@@ -131,6 +135,22 @@ fn rewrite(function: &mut Function, edits: &Edits, layout: &Layout) {
         function.map_all_uses(|value| gone.get(&value).copied().unwrap_or(value));
     }
     function.thread_state();
+}
+
+fn displace(builder: &mut Builder, node: NodeId, inlet: Inlet, offset: u64) {
+    let (&mut record, region) = inlet.find(builder.function, node);
+    let field = match region {
+        None => builder.offset(record, offset),
+        Some(region) if builder.function.ends_unreachable(region) => return,
+        Some(region) => {
+            let mut nodes = Vec::new();
+            let field =
+                Builder { function: builder.function, nodes: &mut nodes, at: builder.at }.offset(record, offset);
+            builder.function[region].extend(nodes);
+            field
+        }
+    };
+    *inlet.find(builder.function, node).0 = field;
 }
 
 fn step(builder: &mut Builder, plan: &Plan, offset: u64, form: &Linear, ty: Ty) -> NodeId {

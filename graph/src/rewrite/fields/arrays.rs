@@ -5,13 +5,12 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::{Alias, Function, GlobalId, Layout, NodeId, Op, Type, Types};
+use crate::{Alias, Function, GlobalId, Layout, Node, NodeId, Op, Term, Type, Types};
 
 /// A member that is an array of scalars.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Reach {
-    /// Within its structure.
-    pub offset: u64,
+    pub is_first: bool,
     pub bytes: u64,
     /// Whether it is the last member, for which programs allocate more than they declare.
     pub is_last: bool,
@@ -24,19 +23,26 @@ pub struct MemberArrays(FxHashMap<(GlobalId, NodeId), Reach>);
 impl MemberArrays {
     /// Finds nothing in functions that are bound already.
     pub fn new(functions: &[Function], types: &Types, layout: &Layout) -> MemberArrays {
-        let reach = |op: Op| {
-            let (Op::Load(Alias::Member(record, index)) | Op::Store(Alias::Member(record, index))) = op else {
+        let reach = |function: &Function, node: &Node| {
+            let (Op::Load(Alias::Member(record, index)) | Op::Store(Alias::Member(record, index))) = node.op else {
                 return None;
             };
+            let step = |address: NodeId| (function[address].op == Op::PtrAdd).then(|| &function[address].operands);
+            let base = step(node.operands[0])?[0];
+            // The index must count from the member's start. The first member has no offset to show that.
+            let is_offset = |op: Op| matches!(op, Op::Term(term) if types[term] == Term::OffsetOf(record, index));
+            if index > 0 && !is_offset(function[step(base)?[1]].op) {
+                return None;
+            }
             let (members, index) = (&types[record].members, index as usize);
             let Type::Array(element, _) = types.unaligned(members.get(index)?.ty) else { return None };
-            let (offset, bytes) = (layout.record(record).members[index].offset, layout.size(members[index].ty));
+            let bytes = layout.size(members[index].ty);
             let is_bounded = layout.scalar(element).is_some() && bytes > layout.size(element);
-            is_bounded.then_some(Reach { offset, bytes, is_last: index + 1 == members.len() })
+            is_bounded.then_some(Reach { is_first: index == 0, bytes, is_last: index + 1 == members.len() })
         };
         let mut arrays = MemberArrays::default();
         for function in functions {
-            let found = function.nodes.iter_enumerated().filter_map(|(id, node)| Some((id, reach(node.op)?)));
+            let found = function.nodes.iter_enumerated().filter_map(|(id, node)| Some((id, reach(function, node)?)));
             arrays.0.extend(found.map(|(id, reach)| ((function.global, id), reach)));
         }
         arrays

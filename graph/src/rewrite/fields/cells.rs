@@ -6,6 +6,7 @@
 use rustc_hash::FxHashMap;
 
 use super::classes::{ClassId, Classes, Pointer};
+use super::handles::Inlet;
 use super::survey::{Access, Bulk, Content, Home, Survey};
 use crate::{Image, Initializer, Layout, Module};
 
@@ -29,7 +30,7 @@ fn sort_bulk(survey: &mut Survey, bulk: Bulk) {
     let is_within = |side: Pointer| classes.place(side).is_some() && size.unit < classes.of(side).stride;
     if size.count.is_none() && (size.unit == 0 || is_within(to) || from.is_some_and(is_within)) {
         for (operand, address) in [to].into_iter().chain(from).enumerate() {
-            let (bytes, is_read, site) = (size.unit.max(1), operand == 1, Some((site, operand)));
+            let (bytes, is_read, site) = (size.unit.max(1), operand == 1, Some((site, Inlet::Operand(operand))));
             survey.accesses.push(Access { address, bytes, align, is_read, is_open: false, content, site, at });
         }
         return;

@@ -4,7 +4,7 @@
 //! Pointers that may meet form a *class*, by unification as in Steensgaard's analysis. All that a class points to is a
 //! row of records of one size, its *stride*, and each pointer has a known offset within its record. A *field* is a run of
 //! bytes that overlapping accesses cover. Afterwards every pointer of the class points to the start of its record, and
-//! each access adds its field's new offset.
+//! each access adds its field's new offset. Pointers to single fields are apart from all that: see [`handles`].
 //!
 //! [`survey`] reads the functions, [`cells`] follows pointers through memory, [`plan`] lays the records out, and [`apply`]
 //! rewrites the code and the data.
@@ -14,8 +14,10 @@ mod apply;
 mod arrays;
 mod cells;
 mod classes;
+mod handles;
 mod linear;
 mod plan;
+mod reader;
 mod survey;
 
 use super::{Gate, Pass};
