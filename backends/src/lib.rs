@@ -12,6 +12,7 @@ mod emit;
 mod frame;
 mod layout;
 mod life;
+mod llvm;
 mod machine;
 mod msp430;
 mod near;
@@ -36,6 +37,7 @@ use weir_scheduling::Blocks;
 
 pub use avr::{AvrMemory, AvrPart, Core};
 pub use emit::Code;
+pub use llvm::{LlvmFunction, LlvmWriter};
 pub use machine::{ListedBlock, ListedLine};
 pub use routes::{Carrier, Leg, Route, Routes};
 pub use target::Target;

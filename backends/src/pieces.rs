@@ -16,9 +16,13 @@ pub(crate) struct Part {
     pub ty: Ty,
 }
 
-/// Has `lower` build what stands for each call and each `va_arg`. It is given that node and its `Result`.
-pub(crate) fn lower_effects(function: &mut Function, lower: impl Fn(&mut Builder, NodeId, Option<NodeId>)) {
-    let (mut regions, is_lowered) = (vec![Function::BODY], |op: Op| matches!(op, Op::Call(_) | Op::VaArg(_)));
+/// Has `lower` build what stands for each effect that `is_lowered`. It is given that node and its `Result`.
+pub(crate) fn lower_effects(
+    function: &mut Function,
+    is_lowered: fn(Op) -> bool,
+    lower: impl Fn(&mut Builder, NodeId, Option<NodeId>),
+) {
+    let mut regions = vec![Function::BODY];
     while let Some(region) = regions.pop() {
         function[region].iter().for_each(|&node| regions.extend(function.subregions(node)));
         if !function[region].iter().any(|&node| is_lowered(function[node].op)) {
@@ -36,6 +40,14 @@ pub(crate) fn lower_effects(function: &mut Function, lower: impl Fn(&mut Builder
         }
         function[region] = nodes;
     }
+}
+
+pub(crate) fn is_va_arg(op: Op) -> bool {
+    matches!(op, Op::VaArg(_))
+}
+
+pub(crate) fn is_call_or_va_arg(op: Op) -> bool {
+    matches!(op, Op::Call(_) | Op::VaArg(_))
 }
 
 fn access_flags(ty: Ty, multiple: u64) -> Flags {

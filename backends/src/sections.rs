@@ -73,20 +73,26 @@ impl<'a> Backend<'a> {
 
     /// The symbols that the file defines or refers to: all but unused imports and unused internal data.
     pub(crate) fn wanted_globals(&self, functions: &[Code]) -> IndexVec<GlobalId, bool> {
+        let mut named = Vec::new();
+        for code in functions {
+            named.push(code.global);
+            named.extend(code.encoding.relocations.iter().filter_map(|relocation| match relocation.symbol {
+                Symbol::Global(global) => Some(global),
+                Symbol::Routine(_) | Symbol::Constant(_) | Symbol::Table(_) | Symbol::Own | Symbol::Before(_) => None,
+            }));
+        }
+        self.reached_globals(named.into_iter())
+    }
+
+    /// The same, given the functions and all that their code names.
+    pub(crate) fn reached_globals(&self, named: impl Iterator<Item = GlobalId>) -> IndexVec<GlobalId, bool> {
         let is_root = |id: &GlobalId| {
             let global = &self.globals[*id];
             global.data().is_some()
                 && global.linkage.is_defined_here()
                 && (global.used || global.linkage != Linkage::Internal)
         };
-        let mut work: Vec<GlobalId> = self.globals.indices().filter(is_root).collect();
-        for code in functions {
-            work.push(code.global);
-            work.extend(code.encoding.relocations.iter().filter_map(|relocation| match relocation.symbol {
-                Symbol::Global(global) => Some(global),
-                Symbol::Routine(_) | Symbol::Constant(_) | Symbol::Table(_) | Symbol::Own | Symbol::Before(_) => None,
-            }));
-        }
+        let mut work: Vec<GlobalId> = self.globals.indices().filter(is_root).chain(named).collect();
         let mut wanted = index_vec![false; self.globals.len()];
         while let Some(id) = work.pop() {
             if !std::mem::replace(&mut wanted[id], true) && self.globals[id].linkage.is_defined_here() {

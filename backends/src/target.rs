@@ -11,7 +11,7 @@ use crate::machine::{Function, Instruction, Machine, Units};
 use crate::riscv::RiscV;
 use crate::words::Helper;
 use crate::words::assembly::Dialect;
-use crate::{Backend, Routes, aarch64, avr, msp430, x86_64};
+use crate::{Backend, Routes, aarch64, avr, llvm, msp430, x86_64};
 
 const ARCHITECTURES: &[&dyn Architecture] =
     &[&x86_64::X86_64, &aarch64::Aarch64, &RiscV::RV64, &RiscV::RV32, &msp430::Msp430, &avr::Avr];
@@ -230,6 +230,14 @@ pub(crate) trait Architecture: Machine {
     }
 
     fn lower_abi(&self, backend: &Backend, function: &mut weir_graph::Function) -> Result<(), Diagnostic>;
+
+    /// The part of `lower_abi` that code for LLVM needs too.
+    fn lower_va_args(&self, backend: &Backend, function: &mut weir_graph::Function);
+
+    fn llvm_dialect(&self, target: Target) -> llvm::Dialect;
+
+    /// How LLVM IR must spell a signature for `llc` to follow the ABI.
+    fn llvm_calling(&self, backend: &Backend, signature: &Signature) -> llvm::Calling;
 
     /// What the calls that `lower_abi` makes mean to the interpreter.
     fn abi<'a>(&self, backend: Backend<'a>) -> Box<dyn Abi + 'a>;

@@ -4,13 +4,13 @@ mod workers;
 
 use std::time::Duration;
 
-use weir_backends::{Backend, Code};
+use weir_backends::{Backend, Code, LlvmFunction, LlvmWriter};
 use weir_frontend::flow::{Flow, restructure};
 use weir_graph::rewrite::{
     self, CallGraph, Callee, Context, FieldPremises, Gate, MemberArrays, Phase, Prices, RecordReport, Statics,
 };
 use weir_graph::{Diagnostic, Function, GlobalKind, Layout, Location, Module, bind};
-use weir_scheduling::{Choosing, Costs, Goal, decide, legalize, order, place, reconstruct, sink};
+use weir_scheduling::{Choosing, Costs, Goal, Legality, decide, legalize, order, place, reconstruct, sink};
 
 use crate::decisions::Given;
 use crate::options::Options;
@@ -27,6 +27,8 @@ pub const STACK_SIZE: usize = 1 << 30;
 pub enum Product {
     Object,
     Assembly,
+    /// The text of LLVM IR, which needs no back end.
+    Llvm,
     /// No bytes, but a report for each function.
     Reports,
     /// As `Reports`, but only as far as the last stage that the observer wants, so that no later fault hides that one.
@@ -78,8 +80,15 @@ pub fn compile(
     pipeline.survey_statics(&module, &functions);
     let finished = pipeline.workers.map(functions, |function| pipeline.finish(&module, function))?;
 
-    let (codes, reports): (Vec<Option<Code>>, Vec<FunctionReport>) = finished.into_iter().flatten().unzip();
-    let codes: Vec<Code> = codes.into_iter().flatten().collect();
+    let (mut codes, mut texts, mut reports) = (Vec::new(), Vec::new(), Vec::new());
+    for (output, report) in finished.into_iter().flatten() {
+        match output {
+            Output::Code(code) => codes.push(*code),
+            Output::Llvm(text) => texts.push(text),
+            Output::Nothing => {}
+        }
+        reports.push(report);
+    }
     let (backend, name) = (pipeline.backend(&module), module.files.first().map_or("", String::as_str));
     if observer.wants(Stage::Allocated) && options.has_back_end() {
         backend.listings(&codes).into_iter().for_each(|(global, lines)| observer.see_assembly(global, lines));
@@ -87,6 +96,7 @@ pub fn compile(
     let bytes = pipeline.tracker.time(Stage::Allocated, || match product {
         Product::Object => backend.object(name, &codes),
         Product::Assembly => backend.assembly(name, &codes).map(String::into_bytes),
+        Product::Llvm => LlvmWriter::new(backend, options.has_back_end()).module(name, &texts).map(String::into_bytes),
         Product::Reports | Product::Stages => Ok(Vec::new()),
     })?;
     let notes = pipeline.tracker.time_report().into_iter().chain(pipeline.gate.report()).collect();
@@ -111,7 +121,13 @@ fn unplaced(message: String) -> Diagnostic {
     Diagnostic { at: Location::NONE, message }
 }
 
-type Finished = (Option<Code>, FunctionReport);
+enum Output {
+    Code(Box<Code>),
+    Llvm(LlvmFunction),
+    Nothing,
+}
+
+type Finished = (Output, FunctionReport);
 
 /// What the stages of one compilation share.
 struct Pipeline<'a> {
@@ -139,6 +155,7 @@ impl Pipeline<'_> {
             || options.keeps_decisions
             || !self.given.is_empty();
         let choosing = Choosing { given: &given, policy: options.policy, goal, explain };
+        let llvm = (self.product == Product::Llvm).then(|| LlvmWriter::new(backend, options.has_back_end()));
         let mut stage = |stage: Stage, run: &mut dyn FnMut(&mut Function)| {
             if self.reaches(stage) { tracker.run(stage, module, &mut function, run) } else { Ok(()) }
         };
@@ -146,7 +163,9 @@ impl Pipeline<'_> {
         stage(Stage::Optimized, &mut |function| rewrite::optimize(function, context))?;
         let mut lowered = Ok(());
         stage(Stage::Lowered, &mut |function| {
-            if options.has_back_end() {
+            if let Some(llvm) = &llvm {
+                llvm.lower(function);
+            } else if options.has_back_end() {
                 lowered = backend.lower_abi(function);
             }
             rewrite::split(function, context, Phase::Late);
@@ -154,7 +173,7 @@ impl Pipeline<'_> {
         lowered?;
         stage(Stage::Legalized, &mut |function| {
             let before = function.nodes.len();
-            legalize(function, &costs.data_model().map_or(options.target.legality(), |model| costs.legality(&model)));
+            legalize(function, &self.legality());
             if function.nodes.len() > before {
                 rewrite::clean(function, context, Phase::Legal);
             }
@@ -181,14 +200,27 @@ impl Pipeline<'_> {
         tracker.time_of(Stage::Ordered, blocks.function.global, || order(&mut blocks, goal));
         tracker.check_blocks(Stage::Ordered, module, &blocks)?;
 
-        if !options.has_back_end() || !self.reaches(Stage::Selected) {
-            return Ok(Some((None, FunctionReport::new(module, &blocks, (0, false), decisions, predicates))));
+        if llvm.is_some() || !options.has_back_end() || !self.reaches(Stage::Selected) {
+            let output = llvm.map_or(Ok(Output::Nothing), |llvm| llvm.function(&blocks).map(Output::Llvm))?;
+            return Ok(Some((output, FunctionReport::new(module, &blocks, (0, false), decisions, predicates))));
         }
         let code = tracker.time_of(Stage::Allocated, blocks.function.global, || backend.compile(&blocks))?;
         tracker.show(Stage::Selected, module, View::Machine(blocks.function.global, &code.selected));
         tracker.show(Stage::Allocated, module, View::Machine(blocks.function.global, &code.allocated));
         let report = FunctionReport::new(module, &blocks, code.stack, decisions, predicates);
-        Ok(Some((Some(code), report)))
+        Ok(Some((Output::Code(Box::new(code)), report)))
+    }
+
+    fn legality(&self) -> Legality {
+        let pointer_bits = self.layout.model.pointer_bits;
+        match self.costs.data_model() {
+            // LLVM takes every operation at every width, and knows the routines for them.
+            _ if self.product == Product::Llvm => {
+                Legality { pointer_bits, has_population_count: true, ..Legality::wide(128) }
+            }
+            Some(model) => self.costs.legality(&model),
+            None => self.options.target.legality(),
+        }
     }
 
     fn reaches(&self, stage: Stage) -> bool {

@@ -67,7 +67,7 @@ impl Homogeneous<'_> {
 }
 
 /// The parts of a value, or `None` if it travels by reference.
-fn parts(backend: &Backend, ty: TypeId) -> Option<SmallVec<[Part; 4]>> {
+pub(super) fn parts(backend: &Backend, ty: TypeId) -> Option<SmallVec<[Part; 4]>> {
     let (size, mut floats) =
         (backend.layout.size(ty), Homogeneous { backend, element: None, counts: FxHashMap::default() });
     match ((size <= 64).then(|| floats.count(ty)).flatten(), floats.element) {
@@ -80,7 +80,7 @@ fn parts(backend: &Backend, ty: TypeId) -> Option<SmallVec<[Part; 4]>> {
 }
 
 /// Whether a value's natural alignment is 16 or more. That of a record is its members', and no `typedef` changes it.
-fn is_doubly_aligned(backend: &Backend, ty: TypeId) -> bool {
+pub(super) fn is_doubly_aligned(backend: &Backend, ty: TypeId) -> bool {
     match backend.types.unaligned(ty) {
         Type::Record(record) => backend.layout.record(record).natural_align >= 16,
         Type::Array(element, _) => backend.layout.align(element) >= 16,

@@ -5,6 +5,7 @@ mod encode;
 mod finish;
 mod frame;
 mod instructions;
+mod llvm;
 mod pairs;
 mod registers;
 mod select;
@@ -131,6 +132,18 @@ impl Architecture for Aarch64 {
 
     fn costs(&self, features: Features) -> &'static str {
         if features.tuning == Some(Tuning::InOrder) { include_str!("in_order.toml") } else { DESCRIPTION.costs }
+    }
+
+    fn lower_va_args(&self, backend: &Backend, function: &mut weir_graph::Function) {
+        risc::lower_va_args(Aarch64, backend, function);
+    }
+
+    fn llvm_dialect(&self, _: crate::Target) -> crate::llvm::Dialect {
+        llvm::dialect()
+    }
+
+    fn llvm_calling(&self, backend: &Backend, signature: &Signature) -> crate::llvm::Calling {
+        llvm::calling(backend, signature)
     }
 
     fn lower_abi(&self, backend: &Backend, function: &mut weir_graph::Function) -> Result<(), Diagnostic> {

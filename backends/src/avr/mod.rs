@@ -11,6 +11,7 @@ mod instructions;
 mod interrupts;
 mod intrinsics;
 mod jumps;
+mod llvm;
 mod parts;
 mod pointers;
 #[cfg(test)]
@@ -135,6 +136,18 @@ impl Architecture for Avr {
 
     fn flash_section(&self) -> Option<&'static str> {
         Some(".progmem.data")
+    }
+
+    fn lower_va_args(&self, backend: &Backend, function: &mut weir_graph::Function) {
+        words::abi::lower_va_args(backend, self, function);
+    }
+
+    fn llvm_dialect(&self, target: Target) -> crate::llvm::Dialect {
+        llvm::dialect(target.core())
+    }
+
+    fn llvm_calling(&self, backend: &Backend, signature: &Signature) -> crate::llvm::Calling {
+        llvm::calling(backend, signature)
     }
 
     fn lower_abi(&self, backend: &Backend, function: &mut weir_graph::Function) -> Result<(), Diagnostic> {

@@ -7,6 +7,7 @@ mod finish;
 mod frame;
 mod instructions;
 mod intrinsics;
+mod llvm;
 #[cfg(test)]
 mod tests;
 
@@ -115,6 +116,18 @@ impl Architecture for Msp430 {
 
     fn dialect(&self) -> Option<&'static dyn words::assembly::Dialect> {
         Some(&assembly::Msp430Dialect)
+    }
+
+    fn lower_va_args(&self, backend: &Backend, function: &mut weir_graph::Function) {
+        words::abi::lower_va_args(backend, self, function);
+    }
+
+    fn llvm_dialect(&self, _: crate::Target) -> crate::llvm::Dialect {
+        llvm::dialect()
+    }
+
+    fn llvm_calling(&self, backend: &Backend, signature: &Signature) -> crate::llvm::Calling {
+        llvm::calling(backend, signature)
     }
 
     fn lower_abi(&self, backend: &Backend, function: &mut weir_graph::Function) -> Result<(), Diagnostic> {

@@ -8,10 +8,24 @@ use weir_graph::{Builder, Flags, Function, NodeId, Op, Operands, SignatureId, Ty
 
 use super::{Passing, Piece, Processor, signature_of};
 use crate::Backend;
-use crate::pieces::{fetch_argument, load_part, lower_effects, new_parameter, new_slot, store_part, take_over};
+use crate::pieces::{
+    fetch_argument, is_call_or_va_arg, is_va_arg, load_part, lower_effects, new_parameter, new_slot, store_part,
+    take_over,
+};
 
 pub(crate) fn lower(processor: impl Processor, backend: &Backend, function: &mut Function) {
-    lower_effects(function, |builder, node, result| match builder.function[node].op {
+    lower_some(processor, backend, function, is_call_or_va_arg);
+    lower_boundary(processor, backend, function);
+    function.thread_state();
+}
+
+pub(crate) fn lower_va_args(processor: impl Processor, backend: &Backend, function: &mut Function) {
+    lower_some(processor, backend, function, is_va_arg);
+    function.thread_state();
+}
+
+fn lower_some(processor: impl Processor, backend: &Backend, function: &mut Function, is_lowered: fn(Op) -> bool) {
+    lower_effects(function, is_lowered, |builder, node, result| match builder.function[node].op {
         Op::Call(signature) => lower_call(processor, backend, builder, node, signature, result),
         Op::VaArg(ty) if backend.layout.size(ty) == 0 => {}
         Op::VaArg(ty) => {
@@ -20,8 +34,6 @@ pub(crate) fn lower(processor: impl Processor, backend: &Backend, function: &mut
         }
         op => panic!("{op:?} needs no lowering"),
     });
-    lower_boundary(processor, backend, function);
-    function.thread_state();
 }
 
 fn slot_for(backend: &Backend, function: &mut Function, ty: TypeId) -> NodeId {

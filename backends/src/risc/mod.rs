@@ -13,7 +13,7 @@ mod lower;
 
 pub(crate) use convention::{Convention, Passing, Piece, Place, word_parts};
 pub(crate) use finish::{expand_block, moved, physical, through_upper};
-pub(crate) use lower::lower;
+pub(crate) use lower::{lower, lower_va_args};
 use rustc_hash::FxHashMap;
 use weir_graph::{Builder, Diagnostic, FloatFormat, NodeId, Op, Signature, SignatureId, Ty, TypeId};
 use weir_scheduling::Blocks;

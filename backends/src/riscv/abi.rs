@@ -50,7 +50,7 @@ fn flatten(backend: &Backend, ty: TypeId, offset: u64, fields: &mut Fields) -> O
 }
 
 /// The alignment of an argument on the stack, which no `typedef` changes.
-fn alignment(backend: &Backend, ty: TypeId, word: u64) -> u64 {
+pub(super) fn alignment(backend: &Backend, ty: TypeId, word: u64) -> u64 {
     let own = match backend.types.unaligned(ty) {
         Type::Record(record) => backend.layout.record(record).align,
         _ => backend.layout.scalar(ty).map_or(word, |_| backend.layout.size(ty)),

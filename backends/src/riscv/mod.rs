@@ -7,6 +7,7 @@ mod finish;
 mod frame;
 mod instructions;
 mod isa;
+mod llvm;
 mod registers;
 mod select;
 #[cfg(test)]
@@ -191,6 +192,18 @@ impl Architecture for RiscV {
 
     fn legality(&self, target: Target) -> Legality {
         Legality { has_unaligned_access: self.of(target).takes_unaligned(), ..self.description().legality }
+    }
+
+    fn lower_va_args(&self, backend: &Backend, function: &mut weir_graph::Function) {
+        risc::lower_va_args(*self, backend, function);
+    }
+
+    fn llvm_dialect(&self, target: Target) -> crate::llvm::Dialect {
+        llvm::dialect(self.of(target))
+    }
+
+    fn llvm_calling(&self, backend: &Backend, signature: &Signature) -> crate::llvm::Calling {
+        llvm::calling(*self, backend, signature)
     }
 
     fn lower_abi(&self, backend: &Backend, function: &mut weir_graph::Function) -> Result<(), Diagnostic> {

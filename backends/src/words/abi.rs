@@ -82,13 +82,26 @@ impl Convention {
 
 pub(crate) fn lower(backend: &Backend, machine: &dyn Narrow, function: &mut Function) {
     let lowering = Lowering { backend, machine };
+    let replacements = lower_effects(&lowering, function, true);
+    lowering.boundary(function, replacements);
+    function.thread_state();
+}
+
+pub(crate) fn lower_va_args(backend: &Backend, machine: &dyn Narrow, function: &mut Function) {
+    let replacements = lower_effects(&Lowering { backend, machine }, function, false);
+    function.map_all_uses(|value| replacements.get(&value).copied().unwrap_or(value));
+    function.thread_state();
+}
+
+/// Gives what is to stand for the results of the `va_arg`s.
+fn lower_effects(lowering: &Lowering, function: &mut Function, with_calls: bool) -> FxHashMap<NodeId, NodeId> {
     let mut replacements = FxHashMap::default();
     // What stands for the `Result` of the last effect that was lowered.
     let mut pending = None;
     function.replace_nodes(|builder, id| match (builder.function[id].op, pending.take()) {
-        (Op::Call(signature), _) => {
+        (Op::Call(signature), _) if with_calls => {
             builder.function[id].op = Op::MachineCall(signature.index() as u32);
-            lowering.call(builder, id, &backend.types[signature]);
+            lowering.call(builder, id, &lowering.backend.types[signature]);
             true
         }
         (Op::VaArg(ty), _) => {
@@ -101,8 +114,7 @@ pub(crate) fn lower(backend: &Backend, machine: &dyn Narrow, function: &mut Func
         }
         _ => false,
     });
-    lowering.boundary(function, replacements);
-    function.thread_state();
+    replacements
 }
 
 struct Lowering<'a> {

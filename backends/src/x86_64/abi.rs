@@ -10,8 +10,8 @@ use super::classify::{Bank, CallShape, Convention, POINTER, Passing, Taken, WORD
 use super::registers::{INTEGER_ARGUMENTS, SSE_ARGUMENTS};
 use crate::Backend;
 use crate::pieces::{
-    Part, fetch_argument, in_registers_if, load_part, lower_effects, new_parameter, new_slot, step_over, store_part,
-    take_over,
+    Part, fetch_argument, in_registers_if, is_call_or_va_arg, is_va_arg, load_part, lower_effects, new_parameter,
+    new_slot, step_over, store_part, take_over,
 };
 
 const WIDE: Ty = Ty::Int(128);
@@ -43,13 +43,22 @@ pub(super) const INTEGER_AREA_END: u64 = 8 * INTEGER_ARGUMENTS.len() as u64;
 pub(super) const SSE_AREA_END: u64 = INTEGER_AREA_END + 16 * SSE_ARGUMENTS as u64;
 
 pub(super) fn lower(backend: &Backend, function: &mut Function) {
-    lower_effects(function, |builder, node, result| match builder.function[node].op {
+    lower_some(backend, function, is_call_or_va_arg);
+    lower_boundary(backend, function);
+    function.thread_state();
+}
+
+pub(super) fn lower_va_args(backend: &Backend, function: &mut Function) {
+    lower_some(backend, function, is_va_arg);
+    function.thread_state();
+}
+
+fn lower_some(backend: &Backend, function: &mut Function, is_lowered: fn(Op) -> bool) {
+    lower_effects(function, is_lowered, |builder, node, result| match builder.function[node].op {
         Op::Call(signature) => lower_call(backend, builder, node, &backend.types[signature], result),
         Op::VaArg(ty) => lower_va_arg(backend, builder, node, ty, result),
         op => panic!("{op:?} needs no lowering"),
     });
-    lower_boundary(backend, function);
-    function.thread_state();
 }
 
 fn split(builder: &mut Builder, value: NodeId) -> SmallVec<[NodeId; 2]> {

@@ -7,6 +7,7 @@ mod finish;
 mod frame;
 mod instructions;
 mod interpreted;
+mod llvm;
 mod registers;
 mod routes;
 mod select;
@@ -89,6 +90,18 @@ impl Architecture for X86_64 {
 
     fn data_model(&self) -> DataModel {
         DataModel { name: DESCRIPTION.name.into(), ..DataModel::lp64() }
+    }
+
+    fn lower_va_args(&self, backend: &Backend, function: &mut weir_graph::Function) {
+        abi::lower_va_args(backend, function);
+    }
+
+    fn llvm_dialect(&self, _: crate::Target) -> crate::llvm::Dialect {
+        llvm::dialect()
+    }
+
+    fn llvm_calling(&self, backend: &Backend, signature: &Signature) -> crate::llvm::Calling {
+        llvm::calling(backend, signature)
     }
 
     fn lower_abi(&self, backend: &Backend, function: &mut weir_graph::Function) -> Result<(), Diagnostic> {

@@ -15,6 +15,7 @@ pub(super) enum Stop {
     Preprocessed,
     Checked,
     Graph,
+    Llvm,
     Assembly,
     Object,
     #[default]
@@ -51,6 +52,7 @@ const TABLE: &[(&str, Action<Call>)] = &[
     ("-E", Flag(|it| it.stop_at(Stop::Preprocessed))),
     ("-fsyntax-only", Flag(|it| it.stop_at(Stop::Checked))),
     ("--emit=graph", Flag(|it| it.stop_at(Stop::Graph))),
+    ("--emit=llvm", Flag(|it| it.stop_at(Stop::Llvm))),
     ("-o", Valued(|it, path| it.output = Some(path.into()))),
     ("--output=", Valued(|it, path| it.output = Some(path.into()))),
     ("--output", Valued(|it, path| it.output = Some(path.into()))),

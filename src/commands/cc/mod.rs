@@ -97,10 +97,12 @@ impl Call {
         self.for_each_source(|path, language| {
             let output = self.output.clone().unwrap_or_else(|| match self.stop {
                 Stop::Graph => named_after(path, "weir"),
+                Stop::Llvm => named_after(path, "ll"),
                 Stop::Assembly => named_after(path, "s"),
                 Stop::Object => named_after(path, "o"),
                 _ => "-".into(),
             });
+            check_is_no_input(Some(&output), std::iter::once(path))?;
             self.compile(path, language, &output)
         })
     }
@@ -128,6 +130,7 @@ impl Call {
         let files = unit.module.files.clone();
         let compiled = match self.stop {
             Stop::Rules | Stop::Preprocessed | Stop::Checked | Stop::Graph => return self.write_rule(path, &headers),
+            Stop::Llvm => compile(unit, &self.options, Product::Llvm, &())?,
             Stop::Assembly => compile(unit, &self.options, Product::Assembly, &())?,
             Stop::Object | Stop::Linked => joining::object_with_graph(unit, &self.options)?,
         };
