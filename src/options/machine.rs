@@ -112,7 +112,7 @@ impl Options {
         }
         Err(format!(
             "there is no back end for {}, which '{}' describes; 'weir explain', 'graph', 'view' and 'run --interpret' \
-             work without one",
+             work without one, as does 'cc --emit=llvm'",
             self.machine(),
             file.name
         ))
