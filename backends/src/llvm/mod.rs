@@ -34,6 +34,8 @@ pub(crate) struct Dialect {
     pub is_unprototyped_variadic: bool,
     /// Whether `llc` forgets that a declaration or an alias is weak.
     pub forgets_weak: bool,
+    /// Present if `llc` branches badly on a comparison wider than this, so that a sign is tested in the top word alone.
+    pub sign_word_bits: Option<u32>,
     /// Whether `llc` turns small diamonds into selects.
     pub flattens_branches: bool,
     /// The calling convention of a handler with at least these duties. The first that fits is taken.

@@ -122,7 +122,9 @@ impl Body<'_> {
     fn computation(&mut self, node: &Node) -> Option<String> {
         let (ty, from) = (type_name(node.ty), self.function[*node.operands.first()?].ty);
         let typed: Vec<String> = node.operands.iter().map(|&value| self.typed(value)).collect();
-        if let Some(name) = binary(node.op) {
+        if let Some(test) = self.sign_test(node) {
+ return Some(test);
+ } else if let Some(name) = binary(node.op) {
             let is_exact = node.flags.contains(Flags::EXACT) && matches!(node.op, Op::SDiv | Op::UDiv);
             return Some(format!(
                 "{name}{} {}, {}",
@@ -168,6 +170,19 @@ impl Body<'_> {
             }
             _ => return None,
         })
+    }
+
+    fn sign_test(&mut self, node: &Node) -> Option<String> {
+        let (word, &[left, right]) = (self.writer.dialect.sign_word_bits?, &node.operands[..]) else { return None };
+        let (value, predicate) = match (node.op, [left, right].map(|it| self.function.constant_signed(it))) {
+            (Op::SLt, [_, Some(0)]) | (Op::SLe, [_, Some(-1)]) => (left, "slt"),
+            (Op::SLt, [Some(-1), _]) | (Op::SLe, [Some(0), _]) => (right, "sge"),
+            _ => return None,
+        };
+        let (bits, value) = (Some(self.function[value].ty.bits()).filter(|&bits| bits > word)?, self.typed(value));
+        let shifted = self.temporary(format_args!("lshr {value}, {}", bits - word));
+        let top = self.temporary(format_args!("trunc i{bits} {shifted} to i{word}"));
+        Some(format!("icmp {predicate} i{word} {top}, 0"))
     }
 
     /// The address of a load or store, with its alignment.
