@@ -138,7 +138,7 @@ fn program(random: &mut Rng) -> String {
         static void insert(struct r **at, struct r *p) {{ while (*at) at = roll() & 1 ? &(*at)->left : &(*at)->right; *at = p; }}
         static void walk(struct r *p) {{ if (p) walk(p->left), read(p), walk(p->right); }}
         static struct r table[6] = {{ {{ {initial} .left = &table[2] }}, [2] = {{ {initial} .left = table + 5 }} }};
-        static struct r *first = &table[0];
+        static struct r *first = &table[0], *head, **tail = &head;
         static void work(int n) {{ struct r *p, *q, *root = 0, local;\n",
         declarations.join(" "),
         random.u16(..)
@@ -158,6 +158,9 @@ fn program(random: &mut Rng) -> String {
         "read(fill((struct r *)((char *)&table[n - 2].right - __builtin_offsetof(struct r, right))));",
         "for (struct r **at = &first; *at && --n; at = &(*at)->left) { read(*at); if (n == 3) *at = (*at)->left; if (!*at) break; }
          n = six;",
+        "for (int i = 0; i < n; i++) p = fill(must(sizeof *p)), *tail = p, tail = &p->right;
+         while (head) read(p = head), head = p->right, free(p);
+         tail = &head;",
         "memcpy(&local, table + n - 1, sizeof local); read(&local);",
     ];
     let obstacles = [

@@ -15,7 +15,7 @@ pub(super) fn dialect(core: Core) -> Dialect {
         features: if core.has_short_stack { "+smallstack".into() } else { String::new() },
         has_program_space: true,
         forgets_weak: true,
-sign_word_bits: Some(16),
+        sign_word_bits: Some(16),
         handlers: &[(Duties::INTERRUPTIBLE, "avr_intrcc "), (Duties::HANDLER, "avr_signalcc ")],
         builtins: &[
             ("__builtin_avr_nop", "nop"),

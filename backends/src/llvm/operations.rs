@@ -123,8 +123,8 @@ impl Body<'_> {
         let (ty, from) = (type_name(node.ty), self.function[*node.operands.first()?].ty);
         let typed: Vec<String> = node.operands.iter().map(|&value| self.typed(value)).collect();
         if let Some(test) = self.sign_test(node) {
- return Some(test);
- } else if let Some(name) = binary(node.op) {
+            return Some(test);
+        } else if let Some(name) = binary(node.op) {
             let is_exact = node.flags.contains(Flags::EXACT) && matches!(node.op, Op::SDiv | Op::UDiv);
             return Some(format!(
                 "{name}{} {}, {}",

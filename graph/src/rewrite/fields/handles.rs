@@ -1,9 +1,9 @@
-//! Finds the *handles*: ports and parameters that point to one scalar, and are only loaded from, stored to and handed on.
+//! Finds the *handles*: ports, parameters and static variables that point to one scalar, and are only loaded from, stored to and handed on.
 //!
 //! The `link` of `for (link = &head; *link; link = &(*link)->next)` is one. It may point into any record, at any offset, so
 //! it joins the class of none. What is handed to it is a field's true address, and counts as an access to that field.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::allocators::Allocators;
 use crate::{Flags, Function, GlobalId, Linkage, Module, NodeId, Op, RegionId, Ty};
@@ -76,31 +76,74 @@ pub(super) fn for_each_inlet(function: &Function, node: NodeId, mut visit: impl 
     }
 }
 
-/// A value of a function.
+/// A value of a function; or with [`Function::ENTRY`], what a static variable holds.
 type Value = (GlobalId, NodeId);
 
-/// The usage of each pointer that is a port or a parameter, unless it is unused.
-pub(super) struct Handles(FxHashMap<Value, Usage>);
+pub(super) struct Handles {
+    /// Of each pointer that might be a handle, unless it is unused.
+    usages: FxHashMap<Value, Usage>,
+    /// The static pointers that nothing but the module's functions can reach.
+    variables: FxHashSet<GlobalId>,
+}
 
-fn is_candidate(function: &Function, value: NodeId) -> bool {
-    matches!((function[value].op, function[value].ty), (Op::Port | Op::Parameter(_), Ty::Ptr(_)))
+/// The static pointer at an address.
+fn variable(variables: &FxHashSet<GlobalId>, function: &Function, address: NodeId) -> Option<Value> {
+    let Op::Global(global) = function[address].op else { return None };
+    variables.contains(&global).then_some((global, Function::ENTRY))
+}
+
+/// What stands for a value, if that might be a handle.
+fn candidate(variables: &FxHashSet<GlobalId>, function: &Function, value: NodeId) -> Option<Value> {
+    match (function[value].op, function[value].ty) {
+        (Op::Port | Op::Parameter(_), Ty::Ptr(_)) => Some((function.global, value)),
+        (Op::Load(_), Ty::Ptr(_)) => variable(variables, function, function[value].operands[0]),
+        _ => None,
+    }
+}
+
+/// Takes out the variables whose addresses go anywhere but into plain loads and stores of pointers.
+fn keep_direct(variables: &mut FxHashSet<GlobalId>, function: &Function) {
+    let mut remove = |value: NodeId| {
+        if let Op::Global(global) = function[value].op {
+            variables.remove(&global);
+        }
+    };
+    for id in function.nodes_in(Function::BODY) {
+        let node = &function[id];
+        let moved = node.operands.get(1).map_or(node.ty, |&value| function[value].ty);
+        let mut is_direct =
+            matches!((node.op, moved), (Op::Load(_) | Op::Store(_), Ty::Ptr(_))) && node.flags.is_empty();
+        function.for_each_use(id, |value| {
+            if !std::mem::take(&mut is_direct) {
+                remove(value);
+            }
+        });
+    }
+    function.results.iter().copied().for_each(remove);
 }
 
 impl Handles {
-    pub fn new(module: &Module, functions: &[Function], allocators: &Allocators) -> Handles {
+    pub fn new(
+        module: &Module,
+        functions: &[Function],
+        allocators: &Allocators,
+        mut variables: FxHashSet<GlobalId>,
+    ) -> Handles {
+        for function in functions {
+            if !variables.is_empty() {
+                keep_direct(&mut variables, function);
+            }
+        }
         let is_own = |it: &&Function| module[it.global].linkage == Linkage::Internal && !allocators.contains(it.global);
         let own: FxHashMap<GlobalId, &Function> = functions.iter().filter(is_own).map(|it| (it.global, it)).collect();
-        let (mut handles, mut sources) = (Handles(FxHashMap::default()), FxHashMap::<Value, Vec<Value>>::default());
+        let mut handles = Handles { usages: FxHashMap::default(), variables: FxHashSet::default() };
+        let mut sources = FxHashMap::<Value, Vec<Value>>::default();
         for function in functions {
             let mut hand_on = |value: NodeId, to: Value| {
-                if is_candidate(function, value) {
-                    sources.entry(to).or_default().push((function.global, value));
-                }
+                candidate(&variables, function, value).inspect(|&value| sources.entry(to).or_default().push(value));
             };
             let mut note = |value: NodeId, usage: Usage| {
-                if is_candidate(function, value) {
-                    handles.raise((function.global, value), usage);
-                }
+                candidate(&variables, function, value).inspect(|&value| _ = handles.raise(value, usage));
             };
             for id in function.nodes_in(Function::BODY) {
                 let node = &function[id];
@@ -109,7 +152,8 @@ impl Handles {
                     Op::Load(_) | Op::Store(_) if !node.flags.contains(Flags::VOLATILE) => {
                         let ty = node.operands.get(1).map_or(node.ty, |&value| function[value].ty);
                         note(node.operands[0], Usage::Handle(ty, node.flags));
-                        1
+                        let stored = node.operands.get(1).zip(variable(&variables, function, node.operands[0]));
+                        stored.inspect(|&(&value, to)| hand_on(value, to)).map_or(1, |_| 2)
                     }
                     Op::Call(_) => own_callee(module, &own, function, id).map_or(0, |callee| {
                         let pairs = node.operands[1..].iter().zip(&callee.parameters);
@@ -123,26 +167,32 @@ impl Handles {
             let exposed = if own.contains_key(&function.global) { &[][..] } else { &function.parameters };
             function.results.iter().chain(exposed).for_each(|&value| note(value, Usage::Other));
         }
-        let mut work: Vec<Value> = handles.0.keys().copied().collect();
+        let mut work: Vec<Value> = handles.usages.keys().copied().collect();
         while let Some(value) = work.pop() {
-            let usage = handles.0[&value];
+            let usage = handles.usages[&value];
             work.extend(sources.get(&value).into_iter().flatten().filter(|&&source| handles.raise(source, usage)));
         }
-        handles
+        Handles { variables, ..handles }
     }
 
     /// Adds a use, and says whether that changes anything.
     fn raise(&mut self, value: Value, usage: Usage) -> bool {
-        let known = self.0.entry(value).or_insert(Usage::Unused);
+        let known = self.usages.entry(value).or_insert(Usage::Unused);
         let joined = if [Usage::Unused, usage].contains(known) { usage } else { Usage::Other };
         std::mem::replace(known, joined) != joined
     }
 
     pub fn usage(&self, function: &Function, value: NodeId) -> Usage {
-        match is_candidate(function, value) {
-            true => self.0.get(&(function.global, value)).copied().unwrap_or(Usage::Unused),
-            false => Usage::Other,
-        }
+        self.usage_of(candidate(&self.variables, function, value))
+    }
+
+    /// The usage of what a global holds.
+    pub fn held_by(&self, global: GlobalId) -> Usage {
+        self.usage_of(self.variables.contains(&global).then_some((global, Function::ENTRY)))
+    }
+
+    fn usage_of(&self, value: Option<Value>) -> Usage {
+        value.map_or(Usage::Other, |value| self.usages.get(&value).copied().unwrap_or(Usage::Unused))
     }
 }
 

@@ -116,13 +116,9 @@ impl<'a> Reader<'a> {
             Usage::Handle(..) | Usage::Other => return self.flow(value, to, at),
         };
         let Some(address) = self.pointer(value, at) else { return };
-        // The handle's class has records of one field, which holds what this field holds.
-        self.survey.classes.begin_record(to, at);
-        self.survey.classes.divide(to, ty.bytes().into(), at);
-        let content = if is_pointer(ty) { Content::Pointer(self.survey.classes.fresh()) } else { Content::Bytes };
         let (bytes, align, site) = (ty.bytes(), self.alignment(ty, flags), Some((self.site(node), inlet)));
-        let access = Access { address, bytes, align, is_read: true, is_open: false, content, site, at };
-        self.survey.accesses.extend([access, Access { address: to, site: None, ..access }]);
+        let field = Access { address, bytes, align, is_read: true, is_open: false, content: Content::Bytes, site, at };
+        self.survey.point_handle(to, field, is_pointer(ty));
     }
 
     fn alignment(&self, ty: Ty, flags: Flags) -> u64 {
@@ -251,7 +247,16 @@ impl<'a> Reader<'a> {
         let node = &self.function[id];
         let (address, ty, at) = (self.address(node.operands[0], node.at), self.moved(node), node.at);
         let value = node.operands.get(1).copied().unwrap_or(id);
+        let variable = match self.function[node.operands[0]].op {
+            Op::Global(global) if value != id => self.known.handles.held_by(global),
+            _ => Usage::Other,
+        };
         let content = match self.pointer(value, at) {
+            Some(_) if variable != Usage::Other => {
+                let held = self.survey.classes.fresh();
+                self.hand_on(value, (id, Inlet::Operand(1)), held, variable);
+                Content::Pointer(held)
+            }
             Some(pointer) => Content::Pointer(pointer),
             None if is_pointer(ty) || self.function.constant_bits(value) == Some(0) => Content::Zeros,
             None => Content::Bytes,

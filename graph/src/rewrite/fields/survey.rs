@@ -129,14 +129,39 @@ fn exposure(global: &Global, words: &FxHashSet<&str>) -> Option<&'static str> {
     }
 }
 
+/// The static objects of a pointer's size that no initializer names, and that hold null or the start of an object.
+fn static_pointers(module: &Module, layout: &Layout) -> FxHashSet<GlobalId> {
+    let (words, mut pointers, mut named) = (assembly_words(module), FxHashSet::default(), FxHashSet::default());
+    for (id, global) in module.globals.iter_enumerated() {
+        let Some(data) = global.data() else { continue };
+        let held = if let Initializer::Image(image) = &data.contents { &image.addresses[..] } else { &[] };
+        named.extend(held.iter().map(|it| it.target));
+        let is_plain = exposure(global, &words).is_none() && held.iter().all(|it| it.addend == 0);
+        pointers.extend((is_plain && data.shape.bytes().0 == layout.pointer().bytes()).then_some(id));
+    }
+    &pointers - &named
+}
+
 impl Survey {
+    /// Notes that a field's true address goes to a handle, whose class has records of that one field. The field is given
+    /// as an access, and `holds_pointer` says what kind it is.
+    pub fn point_handle(&mut self, handle: Pointer, field: Access, holds_pointer: bool) {
+        self.classes.begin_record(handle, field.at);
+        self.classes.divide(handle, field.bytes.into(), field.at);
+        let field = Access {
+            content: if holds_pointer { Content::Pointer(self.classes.fresh()) } else { Content::Bytes },
+            ..field
+        };
+        self.accesses.extend([field, Access { address: handle, site: None, ..field }]);
+    }
+
     pub fn new(module: &Module, functions: &[Function], layout: &Layout, premises: FieldPremises) -> Survey {
         let mut survey = Survey::default();
         let allocators = Allocators::new(module, functions, premises.is_library);
         let mut known = Known {
             module,
             layout,
-            handles: Handles::new(module, functions, &allocators),
+            handles: Handles::new(module, functions, &allocators, static_pointers(module, layout)),
             allocators,
             arrays: premises.arrays,
             boundaries: FxHashMap::default(),
@@ -177,7 +202,16 @@ impl Survey {
             for held in &image.addresses {
                 self.open(known, held.target, ("it passes through a function whose address is taken", at));
                 let (pointer, address) = (known.layout.pointer(), start.plus(held.offset.into()));
-                let content = Content::Pointer(self.globals[held.target].plus(held.addend.into()));
+                let mut target = self.globals[held.target].plus(held.addend.into());
+                if let Usage::Handle(ty, _) = known.handles.held_by(id) {
+                    // An open access at the start leaves the whole record as it is, and so this address too.
+                    let (address, bytes, content) = (target, ty.bytes(), Content::Bytes);
+                    let field =
+                        Access { address, bytes, align: 1, is_read: true, is_open: true, content, site: None, at };
+                    target = self.classes.fresh();
+                    self.point_handle(target, field, matches!(ty, Ty::Ptr(_)));
+                }
+                let content = Content::Pointer(target);
                 let (bytes, site) = (pointer.bytes(), None);
                 self.accesses.push(Access {
                     address,
