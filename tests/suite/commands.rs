@@ -41,7 +41,7 @@ fn explain_has_the_promised_keys() {
     let report: Value = serde_json::from_str(&report).unwrap();
     let keys = |object: &Value| object.as_object().unwrap().keys().cloned().collect::<Vec<_>>().join(" ");
     let select = report["decisions"].as_array().unwrap().iter().find(|it| it["chosen"] == "select").unwrap();
-    assert_eq!(keys(&report), "version decisions functions");
+    assert_eq!(keys(&report), "version decisions functions records");
     assert_eq!(keys(select), "target function file line column chosen options reason");
     assert_eq!(keys(&select["options"][0]), "form cycles bytes");
     assert_eq!(keys(&report["functions"][0]), "target name branches selects auxiliary_predicates leftover_predicates");
