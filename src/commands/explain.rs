@@ -22,7 +22,7 @@ const VERSION: u32 = 1;
 
 #[derive(clap::Args)]
 pub(super) struct Call {
-    /// .c, .i or .weir files, which are joined into one graph, or - for the standard input
+    /// .c, .i, .weir or .ll files, which are joined into one graph, or - for the standard input
     #[arg(required = true)]
     files: Vec<PathBuf>,
     /// Print one JSON object

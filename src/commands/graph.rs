@@ -18,7 +18,7 @@ use crate::{graphviz, joining};
 
 #[derive(clap::Args)]
 pub(super) struct Call {
-    /// .c, .i or .weir files, which are joined into one graph, or - for the standard input
+    /// .c, .i, .weir or .ll files, which are joined into one graph, or - for the standard input
     #[arg(required_unless_present = "list_stages")]
     files: Vec<PathBuf>,
     /// The stage to show, or `all` for a numbered file of each in the folder that -o names

@@ -22,7 +22,7 @@ const SIZE_LIMIT: usize = 200_000;
 
 #[derive(clap::Args)]
 pub(super) struct Call {
-    /// A .c, .i or .weir file, or - for the standard input
+    /// A .c, .i, .weir or .ll file, or - for the standard input
     file: PathBuf,
     /// The page to write, or - for the standard output
     #[arg(short, value_name = "PAGE.html")]

@@ -17,6 +17,7 @@ mod interpreter;
 mod joining;
 mod jump_graphs;
 mod layout;
+mod llvm_input;
 mod llvm_output;
 mod machines;
 mod orders;

@@ -45,7 +45,7 @@ const KINDS: [&[&str]; 6] = [
 ];
 
 /// Most changes put a word in the place of one of its kind, which gets past the parser most often.
-fn damage(text: &str, random: &mut Rng) -> String {
+pub fn damage<'a>(text: &'a str, kinds: &[&[&'a str]], random: &mut Rng) -> String {
     let is_word = |byte: u8| byte.is_ascii_alphanumeric() || b"_%$-".contains(&byte);
     if random.u8(..8) == 0 {
         let mut lines: Vec<&str> = text.split_inclusive('\n').collect();
@@ -64,7 +64,7 @@ fn damage(text: &str, random: &mut Rng) -> String {
     let Some(&place) = random.choice(&words) else { return String::new() };
     let (old, stem) = (pieces[place], |word: &str| word.trim_end_matches(|it: char| it.is_ascii_digit()).len());
     let is_alike = |&&it: &&usize| pieces[it][..stem(pieces[it])] == old[..stem(old)] && it.abs_diff(place) < 2000;
-    let new = match KINDS.iter().find(|kind| kind.contains(&old)) {
+    let new = match kinds.iter().find(|kind| kind.contains(&old)) {
         Some(kind) if random.u8(..8) > 0 => kind[random.usize(..kind.len())],
         _ if stem(old) < old.len() => {
             pieces[**random.choice(&words.iter().filter(is_alike).collect::<Vec<_>>()).unwrap()]
@@ -72,7 +72,7 @@ fn damage(text: &str, random: &mut Rng) -> String {
         _ => pieces[words[random.usize(..words.len())]],
     };
     // A type that changes everywhere at once often leaves the graph well typed.
-    let is_everywhere = KINDS[0].contains(&old) && random.u8(..4) == 0;
+    let is_everywhere = kinds[0].contains(&old) && random.u8(..4) == 0;
     words.iter().filter(|&&it| it == place || is_everywhere).for_each(|&it| {
         if pieces[it] == old {
             pieces[it] = new;
@@ -111,7 +111,7 @@ fn a_damaged_graph_is_refused_or_compiled() {
         let random = &mut Rng::with_seed(seed);
         let sample = &samples[random.usize(..samples.len())];
         let text = (0..random.u8(1..3))
-            .fold(sample.text.clone(), |text, _| if text.is_empty() { text } else { damage(&text, random) });
+            .fold(sample.text.clone(), |text, _| if text.is_empty() { text } else { damage(&text, &KINDS, random) });
         let flags = format!("--target={} {}", sample.target, ["-O0", "-O2", "-Os"][random.usize(..3)]);
         match judge(&text, &flags) {
             Ok(is_taken) => counts[usize::from(is_taken)] += 1,

@@ -190,6 +190,8 @@ pub(super) struct Instruction<'a> {
     pub ty: TypeId,
     /// `nsw` or `inbounds`, `exact`, and `volatile`.
     pub flags: Flags,
+    /// A load or store that is indivisible, and orders nothing else.
+    pub is_relaxed: bool,
     pub align: Option<u32>,
     pub operands: Vec<Operand<'a>>,
     /// Where a terminator goes, or where each operand of a `phi` comes from.
@@ -240,6 +242,8 @@ pub(super) enum Opcode<'a> {
     Switch,
     IndirectBranch,
     Unreachable,
+    /// rustc leaves these in blocks that nothing reaches, even when it is told to abort.
+    Resume,
 }
 
 pub(super) struct InlineAssembly<'a> {
@@ -287,7 +291,7 @@ pub(super) enum Cast {
 impl Opcode<'_> {
     pub fn is_terminator(&self) -> bool {
         use Opcode::*;
-        matches!(self, Return | Branch | Switch | IndirectBranch | Unreachable)
+        matches!(self, Return | Branch | Switch | IndirectBranch | Unreachable | Resume)
     }
 }
 

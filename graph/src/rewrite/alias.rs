@@ -8,7 +8,8 @@ use index_vec::IndexVec;
 
 use super::{Context, Statics};
 use crate::{
-    Alias, AliasKind, Effects, Flags, Function, GlobalId, Module, Node, NodeId, Op, RegionId, SlotId, StateUse, ThetaId,
+    Alias, AliasKind, Effects, Flags, Function, GlobalId, Module, Node, NodeId, Op, RegionId, SignatureId, SlotId,
+    StateUse, ThetaId,
 };
 
 /// How many offsets are looked through on the way to an address's object.
@@ -309,9 +310,14 @@ pub(super) fn call_effects(module: &Module, function: &Function, call: &Node) ->
     let Op::Global(callee) = function[call.operands[0]].op else { return Effects::Unknown };
     let Some(callable) = module[callee].callable() else { return Effects::Unknown };
     // A record travels through memory, whatever the callee promises.
-    let signature = &module.types[callable.signature];
-    let by_address = signature.parameters.iter().chain([&signature.result]).any(|&ty| module.types.is_aggregate(ty));
-    if by_address || signature.variadic.is_some() { Effects::Unknown } else { callable.effects }
+    let is_opaque = |id: SignatureId| {
+        let signature = &module.types[id];
+        let mut types = signature.parameters.iter().chain([&signature.result]);
+        types.any(|&ty| module.types.is_aggregate(ty)) || (id == callable.signature && signature.variadic.is_some())
+    };
+    // The call may pass one that the callee, lowered by another compiler, takes as scalars.
+    let is_own_opaque = matches!(call.op, Op::Call(own) if own != callable.signature && is_opaque(own));
+    if is_opaque(callable.signature) || is_own_opaque { Effects::Unknown } else { callable.effects }
 }
 
 /// How many of a node's first operands are addresses that it uses without letting them escape.

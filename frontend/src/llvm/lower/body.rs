@@ -19,7 +19,7 @@ use crate::llvm::syntax::{
     self, Attachments, Instruction, Item, LocalId, Marks, Name, Opcode, Operand, Prototype, SymbolId, Value,
 };
 use crate::llvm::types::{Type, TypeId, Types};
-use crate::llvm::{Result, fail};
+use crate::llvm::{Result, fail, refuse};
 
 /// The leaves of one value.
 pub(super) type Values = SmallVec<[Variable; 2]>;
@@ -287,6 +287,7 @@ impl<'a> Body<'_, 'a> {
                 let nowhere = self.flow.add_block();
                 self.choose_among(selector, &cases, None, nowhere)
             }
+            (Opcode::Resume, _) => refuse!(exit.at, "exceptions ('resume')"),
             _ => Ok(Exit::Unreachable),
         }
     }

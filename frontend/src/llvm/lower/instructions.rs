@@ -54,7 +54,12 @@ impl<'a> Body<'_, 'a> {
             Opcode::Assembly(ref assembly) => self.assembly(it, assembly),
             Opcode::VaArg => self.next_argument(&operands[0], it.ty),
             Opcode::Phi => fail!(it.at, "a 'phi' must stand at the start of its block"),
-            Opcode::Return | Opcode::Branch | Opcode::Switch | Opcode::IndirectBranch | Opcode::Unreachable => {
+            Opcode::Return
+            | Opcode::Branch
+            | Opcode::Switch
+            | Opcode::IndirectBranch
+            | Opcode::Unreachable
+            | Opcode::Resume => {
                 unreachable!("a terminator becomes an exit")
             }
         }

@@ -8,7 +8,7 @@ use super::data_layout::container;
 use crate::flow::{self, Flow, Variable};
 use crate::llvm::syntax::{Instruction, Item, Operand, Value};
 use crate::llvm::types::{Type, TypeId};
-use crate::llvm::{Result, fail};
+use crate::llvm::{Result, fail, refuse};
 
 /// The accesses that make up an integer of an odd width: the offset and the size of each, in bytes.
 fn pieces(bits: u32) -> impl Iterator<Item = (u32, u32)> {
@@ -180,8 +180,25 @@ impl<'a> Body<'_, 'a> {
         if let Type::Integer(bits) = *self.types.get(ty) { Some(bits).filter(|&it| it != container(it)) } else { None }
     }
 
+    /// A relaxed atomic access is a volatile one, where the target makes it with one instruction.
+    fn check_access(&mut self, it: &Instruction, ty: TypeId) -> Result<()> {
+        self.unit.stored_type(ty, it.at)?;
+        let model = self.unit.input.model;
+        let bits = match *self.types.get(ty) {
+            Type::Integer(bits) if bits == container(bits) => bits,
+            Type::Float(format) => format.bits(),
+            Type::Pointer(_) => model.pointer_bits.into(),
+            _ => u32::MAX,
+        };
+        let is_indivisible = u64::from(bits) <= u64::from(model.pointer_bits).min(8 * model.max_align);
+        if it.is_relaxed && !(is_indivisible && it.align >= Some(bits / 8)) {
+            refuse!(it.at, "atomics of the type '{}' with this alignment on {}", self.types.spell(ty), model.name);
+        }
+        Ok(())
+    }
+
     pub fn load(&mut self, it: &'a Instruction<'a>) -> Result<Values> {
-        self.unit.stored_type(it.ty, it.at)?;
+        self.check_access(it, it.ty)?;
         let (base, space, mut values) =
             (self.pointer(&it.operands[0])?, self.space_flags(&it.operands[0]), Values::new());
         for leaf in self.unit.leaves(it.ty, it.at)?.iter() {
@@ -200,7 +217,7 @@ impl<'a> Body<'_, 'a> {
 
     pub fn store(&mut self, it: &'a Instruction<'a>) -> Result<()> {
         let whole = it.operands[0].ty;
-        self.unit.stored_type(whole, it.at)?;
+        self.check_access(it, whole)?;
         let (values, base) = (self.operand(&it.operands[0])?, self.written_pointer(&it.operands[1])?);
         for (leaf, value) in self.unit.leaves(whole, it.at)?.iter().zip(values) {
             let (address, ty) = (self.displaced(base, leaf.offset), self.scalar(leaf.ty)?);

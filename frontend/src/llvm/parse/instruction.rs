@@ -84,6 +84,14 @@ impl<'a> Parser<'a> {
         }
         let (word, mut instruction) = self.opening()?;
         instruction.opcode = self.operation(word, &mut instruction, false)?;
+        if instruction.is_relaxed {
+            if self.eat_word("syncscope")? {
+                self.skip()?;
+            }
+            if !(self.eat_word("unordered")? || self.eat_word("monotonic")?) {
+                refuse!(instruction.at, "atomics ('{word} atomic') but for the orderings 'unordered' and 'monotonic'");
+            }
+        }
         while self.eat(b',')? {
             match self.word() {
                 "align" => instruction.align = Some(self.alignment()?),
@@ -111,7 +119,7 @@ impl<'a> Parser<'a> {
 
     /// The name of an operation, and an instruction that has its place and its flags.
     fn opening(&mut self) -> Result<(&'a str, Instruction<'a>)> {
-        let (token, mut flags) = (self.take(Kind::Word, "an instruction")?, Flags::empty());
+        let (token, mut flags, mut is_relaxed) = (self.take(Kind::Word, "an instruction")?, Flags::empty(), false);
         loop {
             match self.word() {
                 "nsw" | "inbounds" | "nusw" => flags |= Flags::NO_SIGNED_WRAP,
@@ -120,7 +128,7 @@ impl<'a> Parser<'a> {
                 "nuw" | "disjoint" | "nneg" | "samesign" => {}
                 "fast" | "nnan" | "ninf" | "nsz" | "arcp" | "contract" | "afn" | "reassoc" => {}
                 "inrange" => _ = self.advance()?,
-                "atomic" => refuse!(token.at, "atomics ('{} atomic')", token.text),
+                "atomic" => is_relaxed = true,
                 "inalloca" => refuse!(self.token.at, "'inalloca'"),
                 _ => break,
             }
@@ -130,7 +138,8 @@ impl<'a> Parser<'a> {
             result: None,
             opcode: Opcode::Unreachable,
             ty: Types::VOID,
-            flags,
+            flags: if is_relaxed { flags | Flags::VOLATILE } else { flags },
+            is_relaxed,
             align: None,
             operands: Vec::new(),
             labels: Vec::new(),
@@ -202,6 +211,7 @@ impl<'a> Parser<'a> {
                 (Opcode::Alloca(ty), Types::POINTER)
             }
             "select" => self.operands(it, 3).map(|_| (Opcode::Select, it.operands[1].ty))?,
+            "resume" => self.operands(it, 1).map(|_| (Opcode::Resume, Types::VOID))?,
             "freeze" => (Opcode::Freeze, self.operands(it, 1)?),
             "fneg" => (Opcode::Float(Op::Neg), self.operands(it, 1)?),
             "extractelement" => self.operands(it, 2).map(|ty| (Opcode::ExtractElement, self.program.types.lane(ty)))?,
@@ -212,8 +222,7 @@ impl<'a> Parser<'a> {
                 (Opcode::Shuffle, types.shaped_like(it.operands[2].ty, types.lane(ty)))
             }
             "va_arg" => (Opcode::VaArg, self.operands(it, 1).and_then(|_| self.expect(b',')).and_then(|()| self.ty())?),
-            "invoke" | "landingpad" | "resume" | "catchswitch" | "catchpad" | "catchret" | "cleanuppad"
-            | "cleanupret" => {
+            "invoke" | "landingpad" | "catchswitch" | "catchpad" | "catchret" | "cleanuppad" | "cleanupret" => {
                 refuse!(it.at, "exceptions ('{word}'); compile with -fno-exceptions, or with -C panic=abort")
             }
             "fence" | "atomicrmw" | "cmpxchg" => refuse!(it.at, "atomics ('{word}')"),
