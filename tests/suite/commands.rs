@@ -99,7 +99,7 @@ fn wrong_calls_and_faults_have_their_statuses() {
         "costs --target=vax",
     ];
     for call in
-        calls.into_iter().chain(["run -fnonsense main.c", "explain main.ll", "run --interpret=allocated main.c"])
+        calls.into_iter().chain(["run -fnonsense main.c", "explain main.rs", "run --interpret=allocated main.c"])
     {
         assert_eq!(failure(&folder, call).0, Some(2), "{call}");
     }
