@@ -7,6 +7,7 @@ mod aarch64;
 mod allocate;
 mod assembly;
 mod avr;
+mod carries;
 mod elf;
 mod emit;
 mod frame;

@@ -28,6 +28,8 @@ pub fn probability_by_form(function: &Function, condition: NodeId) -> f32 {
         Op::Eq | Op::FEq => equal(),
         Op::Ne => 1.0 - equal(),
         Op::Unordered => 0.01,
+        // Every spelling of an overflow check gets one guess. What its handler does tells more.
+        op if function.overflow_check(op, &node.operands).is_some() => 0.5,
         Op::SLt | Op::SLe if matches!(constant(1), Some(0 | 1)) => 0.3,
         Op::SLt | Op::SLe if matches!(constant(0), Some(0 | -1)) => 0.7,
         _ => 0.5,

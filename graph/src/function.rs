@@ -250,6 +250,9 @@ pub struct Function {
     pub exit: NodeId,
     /// Whether it calls something like `setjmp`. If so it keeps its locals in memory, shares no slots and is not inlined.
     pub returns_twice: bool,
+    /// The parameters, as bits by their numbers, that are `restrict`: what is written during a call and reached through
+    /// one of them is reached through nothing else. The rewrites end by clearing it, since `abi` numbers them anew.
+    pub restricted: u64,
     pub names: Names<NodeId>,
     /// How often a profile saw it called, in thousandths of the profile's highest count.
     pub heat: Option<f32>,
@@ -279,6 +282,7 @@ impl Function {
             results: Vec::new(),
             exit: Function::ENTRY,
             returns_twice: false,
+            restricted: 0,
             names: Names::new(false),
             heat: None,
             leaves: FxHashMap::default(),

@@ -36,6 +36,7 @@ mod model;
 mod module;
 mod names;
 mod op;
+mod overflow;
 pub mod profile;
 mod readable;
 pub mod rewrite;
@@ -62,6 +63,7 @@ pub use module::{
 };
 pub use names::Names;
 pub use op::{Alias, AliasKind, Bits, Flags, Op, StateUse, Ty};
+pub use overflow::{CarriedSum, OverflowCheck};
 pub use readable::Readable;
 pub use scalar::{Constant, Scalar};
 pub use types::{

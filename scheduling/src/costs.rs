@@ -50,6 +50,10 @@ pub(crate) struct Core {
     #[serde(default)]
     pub(crate) narrow: bool,
     displacement_bits: Option<u8>,
+    #[serde(default)]
+    paired_accesses: bool,
+    #[serde(default)]
+    free_index: bool,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -268,16 +272,20 @@ impl Costs {
         // Even on an 8-bit machine, an `int` and a pointer are handled whole.
         let word_bits = self.core.word_bits.0.max(16);
         let cycles = |operation: &ByWidth| operation.at(word_bits.into()).latency.0;
+        let priced_for_speed = |size: u32| if for_speed { size } else { 0 };
         Prices {
             word_bits,
-            inline_growth: if for_speed { 16 } else { 0 },
-            rotated_test: if for_speed { 16 } else { 0 },
+            inline_growth: priced_for_speed(16),
+            rotated_test: priced_for_speed(16),
             for_size: goal == Goal::Bytes,
             is_in_order: !self.core.out_of_order,
             registers: self.core.registers,
             register_bits: self.core.word_bits.0,
             displacement: 1 << self.core.displacement_bits.unwrap_or(self.core.immediate_bits.0).min(32),
-            unrolled_size: if for_speed { 112 } else { 0 },
+            unrolled_size: priced_for_speed(if self.core.out_of_order { 64 } else { 112 }),
+            unswitched_size: priced_for_speed(if self.core.narrow { 12 } else { 32 }),
+            indexes_freely: self.core.free_index,
+            pairs_accesses: self.core.paired_accesses,
             has_barrel_shifter: !self.core.narrow,
             multiply_to_divide: for_speed && 2.0 * cycles(&self.operations.multiply) < cycles(&self.operations.divide),
         }

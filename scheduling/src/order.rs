@@ -4,7 +4,7 @@
 //! one: in `*p++`, the old `p` is then dead by the time that the new one is made. Everything else keeps its place.
 
 use fixedbitset::FixedBitSet;
-use weir_graph::{Function, NodeId, Op};
+use weir_graph::{Function, Node, NodeId, Op};
 
 use crate::{Blocks, Goal};
 
@@ -17,6 +17,7 @@ pub fn order(blocks: &mut Blocks, goal: Goal) {
     if goal == Goal::Nothing {
         return;
     }
+    forget_provenance(blocks);
     let function = &blocks.function;
     let mut waiting = FixedBitSet::with_capacity(function.nodes.len());
     let mut chains = vec![0u8; function.nodes.len()];
@@ -39,6 +40,21 @@ pub fn order(blocks: &mut Blocks, goal: Goal) {
         }
         let (tests, others): (Vec<NodeId>, Vec<NodeId>) = old.iter().partition(|it| block.exit.operands().contains(it));
         others.into_iter().chain(tests).for_each(|id| release(function, id, &mut waiting, &mut block.nodes));
+    }
+}
+
+/// Makes `a + (b - a)` plain `b`. The two differ only in the object that they may point into, and nothing asks that again.
+fn forget_provenance(blocks: &mut Blocks) {
+    let function = &mut blocks.function;
+    for block in &blocks.blocks {
+        for &id in &block.nodes {
+            if let Some([base, offset]) = function.operands_of(Op::PtrAdd, id)
+                && let Some([goal, start]) = function.operands_of(Op::Sub, offset)
+                && (function[start].op, function[start].operands.first()) == (Op::Bitcast, Some(&base))
+            {
+                function[id] = Node::new(Op::Bitcast, function[id].ty, &[goal], function[id].at);
+            }
+        }
     }
 }
 

@@ -100,10 +100,16 @@ impl Sinker {
     fn region(&mut self, function: &mut Function, region: RegionId) {
         let mut nodes = std::mem::take(&mut function[region]);
         nodes.reverse();
+        let mut borrow = None;
         nodes.retain(|&id| {
             self.demand_from_ports(function, id, region);
             (0..function.subregions(id).len()).for_each(|nth| self.region(function, function.subregions(id)[nth]));
-            let home = self.home(function, id, region);
+            if matches!(function[id].op, Op::Gamma(_)) {
+                borrow = Some(function[id].operands[0]);
+            }
+            // A subtraction stays where its flags can take the place of a comparison.
+            let is_test = function[id].op == Op::Sub && borrow.is_some_and(|test| function.is_carry_of(test, id));
+            let home = if is_test { region } else { self.home(function, id, region) };
             function[id]
                 .operands
                 .iter()

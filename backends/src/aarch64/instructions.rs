@@ -102,6 +102,11 @@ table! {
     Orn          "orn"    0x2a20_0000 [R(0) R(5) R(16) Shift];
     Eor          "eor"    0x4a00_0000 [R(0) R(5) R(16) Shift];
     Eon          "eon"    0x4a20_0000 [R(0) R(5) R(16) Shift];
+    Adds         "adds"   0x2b00_0000 [R(0) R(5) R(16)];
+    Subs         "subs"   0x6b00_0000 [R(0) R(5) R(16)];
+    Adcs         "adcs"   0x3a00_0000 [R(0) R(5) R(16)];
+    Sbcs         "sbcs"   0x7a00_0000 [R(0) R(5) R(16)];
+    Cmn          "cmn"    0x2b00_001f [R(5) R(16)];
     Cmp          "cmp"    0x6b00_001f [R(5) R(16) Shift];
     Tst          "tst"    0x6a00_001f [R(5) R(16) Shift];
     Neg          "neg"    0x4b00_03e0 [R(0) R(16) Shift];
@@ -112,6 +117,8 @@ table! {
     CmpExtended  "cmp"    0x6b20_001f [Sp(5) Extended];
     AddImm       "add"    0x1100_0000 [Sp(0) Sp(5) Sum];
     SubImm       "sub"    0x5100_0000 [Sp(0) Sp(5) Sum];
+    AddsImm      "adds"   0x3100_0000 [R(0) Sp(5) Sum];
+    SubsImm      "subs"   0x7100_0000 [R(0) Sp(5) Sum];
     CmpImm       "cmp"    0x7100_001f [Sp(5) Sum];
     CmnImm       "cmn"    0x3100_001f [Sp(5) Sum];
     AndImm       "and"    0x1200_0000 [R(0) R(5) Mask];
@@ -227,9 +234,15 @@ impl Opcode {
         Instruction { opcode: self as u16, size, ..Instruction::new(Kind::Plain) }
     }
 
+    /// Whether it sets the flags from its operands alone, and does nothing else.
+    pub(super) fn is_test(self) -> bool {
+        use Opcode::*;
+        matches!(self, Cmp | Cmn | Tst | CmpExtended | CmpImm | CmnImm | TstImm | Fcmp | FcmpZero)
+    }
+
     pub(super) fn sets_flags(self) -> bool {
         use Opcode::*;
-        matches!(self, Cmp | Tst | CmpExtended | CmpImm | CmnImm | TstImm | Ccmp | CcmpImm | CcmnImm | Fcmp | FcmpZero)
+        self.is_test() || matches!(self, Ccmp | CcmpImm | CcmnImm | Adds | Subs | Adcs | Sbcs | AddsImm | SubsImm)
     }
 }
 

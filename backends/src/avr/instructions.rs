@@ -126,6 +126,8 @@ rows! {
     Brne "brne" Branch 0xf401;
     Brmi "brmi" Branch 0xf002;
     Brpl "brpl" Branch 0xf402;
+    Brvs "brvs" Branch 0xf003;
+    Brvc "brvc" Branch 0xf403;
     Brlt "brlt" Branch 0xf004;
     Brge "brge" Branch 0xf404;
 }
@@ -166,6 +168,7 @@ impl Row {
             Condition::Carry(set) => ([Row::Brsh, Row::Brlo], set),
             Condition::Less(holds) => ([Row::Brge, Row::Brlt], holds),
             Condition::Negative(holds) => ([Row::Brpl, Row::Brmi], holds),
+            Condition::Overflow(holds) => ([Row::Brvc, Row::Brvs], holds),
             Condition::Bit(..) => return None,
         };
         Some(rows[usize::from(holds)])

@@ -6,7 +6,11 @@ use super::{Msp430, intrinsics};
 use crate::Backend;
 use crate::machine::{Function, Units};
 use crate::words::polish::Polisher;
-use crate::words::{CARRY, FLAGS, Input, Operation, Step};
+use crate::words::{CARRY, Condition, FLAGS, Input, Operation, Step};
+
+/// The status register, and its overflow flag.
+const STATUS: u8 = 2;
+const OVERFLOW_BIT: u16 = 0x100;
 
 pub(super) fn finish(backend: &Backend, function: &mut Function) {
     function.reserved |= 1 << SP;
@@ -98,6 +102,12 @@ fn lower(step: &Step, live: Units, code: &mut Vec<Step>) {
         (Swap, _) => Row::Swpb.with(2, [input(0)]),
         (SignExtend, _) => Row::Sxt.with(2, [input(0)]),
         (Borrow, _) => Row::Subc.with(size, [result(), result()]),
+        (MoveIf(Condition::Overflow(set)) | Branch(Condition::Overflow(set)), _) => {
+            // No jump asks for this flag, but a test of its bit leaves it in the carry.
+            code.push(Row::Bit.with(2, [Input::Constant(OVERFLOW_BIT), Input::physical(STATUS)]));
+            let asks = if step.is_exit() { Branch } else { MoveIf };
+            return lower(&Step { operation: asks(Condition::Carry(set)), ..step.clone() }, live, code);
+        }
         (MoveIf(condition), _) => {
             code.push(Row::jump_if(condition.negated()).with(2, [Input::Constant(length(&double(Row::Mov)))]));
             double(Row::Mov)

@@ -19,6 +19,7 @@ use weir_graph::{Builder, Diagnostic, FloatFormat, NodeId, Op, Signature, Signat
 use weir_scheduling::Blocks;
 
 use crate::Backend;
+use crate::carries::{Flagged, Sum};
 use crate::machine::{Base, Class, Function, Instruction, Kind, Memory, Register, Slot, Symbol, Units, Value};
 use crate::select::{self, Address, Facts, GENERAL, Isa, Question, Switched};
 
@@ -56,6 +57,7 @@ pub(crate) type Selector<'a, P> = select::Selector<'a, Risc<P>>;
 /// What differs between the machines. The functions from `widths` on are those of [`Isa`].
 pub(crate) trait Processor: Copy + 'static {
     const KEEPS_SIGNS: bool;
+    const FLAGGED: Option<Flagged> = None;
     const CALL_CLOBBERS: Units;
     /// The first register for arguments and for results: of integers, and of floating values. The others follow it.
     const ARGUMENTS: [Register; 2];
@@ -121,6 +123,15 @@ pub(crate) trait Processor: Copy + 'static {
     /// The address of the entry of a table of words.
     fn entry(selector: &mut Selector<Self>, table: Value, index: Value) -> Address;
 
+    /// A machine without flags is never asked.
+    fn select_sum(_: &mut Selector<Self>, _: Sum, _: Ty, _result: Value, _capture: Option<Value>) {
+        panic!("the machine has no flags");
+    }
+
+    fn sets_flags(_: &Instruction) -> bool {
+        false
+    }
+
     fn tidy(_code: &mut Vec<Instruction>) {}
 }
 
@@ -178,6 +189,7 @@ pub(crate) fn class_of(ty: Ty) -> Class {
 impl<P: Processor> Isa for Risc<P> {
     const KEEPS_SIGNS: bool = P::KEEPS_SIGNS;
     const HOISTS_CONSTANTS: bool = true;
+    const FLAGGED: Option<Flagged> = P::FLAGGED;
 
     fn class_of(&self, ty: Ty) -> Class {
         class_of(ty)
@@ -247,6 +259,14 @@ impl<P: Processor> Isa for Risc<P> {
                 wanted.for_each(|(node, result)| P::compute(selector, node, result));
             }
         }
+    }
+
+    fn select_sum(selector: &mut Selector<P>, sum: Sum, ty: Ty, result: Value, capture: Option<Value>) {
+        P::select_sum(selector, sum, ty, result, capture);
+    }
+
+    fn sets_flags(instruction: &Instruction) -> bool {
+        P::sets_flags(instruction)
     }
 
     fn select_entry(selector: &mut Selector<P>) {

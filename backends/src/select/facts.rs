@@ -6,6 +6,7 @@ use weir_graph::{Function, Node, NodeId, Op, Operands, StateUse, Ty};
 use weir_scheduling::{BlockId, Blocks};
 
 use super::Isa;
+use crate::carries::Carries;
 
 /// After this many rounds, no block parameter is taken to have clear upper bits.
 const MAX_ROUNDS: usize = 4;
@@ -24,6 +25,7 @@ pub(crate) struct Facts {
     pub results: FxHashMap<(NodeId, u32), NodeId>,
     /// Nodes that one instruction or call computes together, each with the other, and whether it comes first.
     partners: FxHashMap<NodeId, (NodeId, bool)>,
+    pub carries: Carries,
     pub has_dynamic_stack: bool,
     /// Whether a callee could be given an address in the frame.
     pub has_locals: bool,
@@ -46,7 +48,7 @@ fn shared_work(node: &Node) -> Option<(Op, usize)> {
 }
 
 impl Facts {
-    pub fn new(isa: &impl Isa, blocks: &Blocks) -> Facts {
+    pub fn new<I: Isa>(isa: &I, blocks: &Blocks, optimize: bool) -> Facts {
         let (graph, count) = (&blocks.function, blocks.function.nodes.len());
         let mut facts = Facts {
             uses: index_vec![0; count],
@@ -57,6 +59,7 @@ impl Facts {
             signed_width: index_vec![64; count],
             results: FxHashMap::default(),
             partners: FxHashMap::default(),
+            carries: Carries::default(),
             has_dynamic_stack: false,
             has_locals: false,
         };
@@ -82,6 +85,11 @@ impl Facts {
             block.exit.uses().for_each(|value| facts.count_use(isa, graph, value));
             let back_edges = block.exit.edges().iter().filter(|edge| edge.target <= id);
             back_edges.flat_map(|edge| &edge.arguments).for_each(|&argument| facts.is_carried[argument] = true);
+        }
+        if let Some(flagged) = I::FLAGGED.filter(|_| optimize) {
+            facts.carries = Carries::find(blocks, flagged, &mut facts.uses);
+            let sums = &facts.carries.sums;
+            facts.partners.retain(|node, (partner, _)| !sums.contains_key(node) && !sums.contains_key(partner));
         }
         facts.find_widths(isa, blocks);
         facts
@@ -192,6 +200,8 @@ impl Facts {
             Op::Undef if bits < 64 => 0,
             _ if node.ty == Ty::Bool => 1,
             _ if node.ty.is_float() => 64,
+            // To set the flags, these work at the size of their type and leave the rest of the register.
+            Op::Add | Op::Sub if bits < 32 && self.carries.sums.contains_key(&id) => 64,
             Op::Load(_) => bits,
             Op::Result(_) if matches!(graph[node.operands[0]].op, Op::Load(_)) => bits,
             Op::Materialize | Op::Trunc => width(0),

@@ -8,16 +8,19 @@ mod address;
 mod bytes;
 mod control;
 mod facts;
+mod flags;
 mod homes;
 
 pub(crate) use address::Address;
 pub(crate) use control::{Question, Switched};
 pub(crate) use facts::Facts;
+pub(crate) use flags::Flag;
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashMap;
 use weir_graph::{Diagnostic, NodeId, Op, SlotId, StateUse, Ty};
 use weir_scheduling::{BlockId, Blocks};
 
+use crate::carries::{Flagged, Sum};
 use crate::machine::{self, Base, Class, Function, Instruction, Memory, Origin, Slot, SlotData, Symbol, Value};
 use crate::{Backend, life};
 
@@ -31,6 +34,9 @@ pub(crate) trait Isa: Sized {
     const KEEPS_SIGNS: bool = false;
     /// Whether constants so often need a register that they should keep it round a loop.
     const HOISTS_CONSTANTS: bool = false;
+
+    /// `None` for a machine without flags.
+    const FLAGGED: Option<Flagged>;
 
     fn class_of(&self, ty: Ty) -> Class;
 
@@ -53,6 +59,11 @@ pub(crate) trait Isa: Sized {
 
     /// A division, a routine or a whole product. `pair` has the nodes for its two results, and `results` their values.
     fn select_pair(selector: &mut Selector<Self>, node: NodeId, pair: [Option<NodeId>; 2], results: [Option<Value>; 2]);
+
+    /// Sets the flags by a sum, and captures the one that it is asked for. Only for a machine that has flags.
+    fn select_sum(selector: &mut Selector<Self>, sum: Sum, ty: Ty, result: Value, capture: Option<Value>);
+
+    fn sets_flags(instruction: &Instruction) -> bool;
 
     /// Puts its code first in that of the current node.
     fn select_entry(selector: &mut Selector<Self>);
@@ -103,6 +114,11 @@ pub(crate) struct Selector<'a, I> {
     pub block: BlockId,
     /// How many effects of the block come before the current node.
     pub epoch: u32,
+    /// How many of its nodes do.
+    position: usize,
+    /// The flags that later nodes of the block have asked for, by their sums; and those that have been captured.
+    captures: FxHashMap<NodeId, flags::Capture>,
+    captured: Vec<Value>,
 }
 
 /// `outgoing` is the most bytes of arguments that a call puts on the stack.
@@ -113,7 +129,7 @@ pub(crate) fn select<I: Isa>(
     outgoing: u64,
 ) -> Result<Function, Diagnostic> {
     refuse_firmware(backend, blocks)?;
-    let (graph, facts) = (&blocks.function, Facts::new(&isa, blocks));
+    let (graph, facts) = (&blocks.function, Facts::new(&isa, blocks, backend.options.optimize));
     let has_frame_pointer = backend.options.frame_pointer || facts.has_dynamic_stack;
     let slots = graph.slots.iter().zip(life::local_lives(blocks)).map(|(slot, life)| {
         let (size, align) = slot.shape.bytes();
@@ -153,6 +169,9 @@ pub(crate) fn select<I: Isa>(
         reversed: Vec::new(),
         block: Blocks::ENTRY,
         epoch: 0,
+        position: 0,
+        captures: FxHashMap::default(),
+        captured: Vec::new(),
     };
     // Value 0 stands in the operands that are made after allocation.
     selector.function.add_value(GENERAL);
@@ -178,16 +197,16 @@ fn refuse_firmware(backend: &Backend, blocks: &Blocks) -> Result<(), Diagnostic>
 impl<I: Isa> Selector<'_, I> {
     fn select_block(&mut self, id: BlockId) {
         let block = &self.blocks.blocks[id];
-        (self.block, self.epoch) = (id, self.facts.exit_epochs[id]);
+        (self.block, self.epoch, self.position) = (id, self.facts.exit_epochs[id], block.nodes.len());
         if !I::HOISTS_CONSTANTS {
             self.floating.clear();
         }
         let mut reversed = std::mem::take(&mut self.reversed);
         self.origin = Origin::of_exit(&block.exit);
         let remaining = self.select_exit();
-        for &node in block.nodes[..remaining].iter().rev() {
+        for (position, &node) in block.nodes[..remaining].iter().enumerate().rev() {
             reversed.extend(self.code.drain(..).rev());
-            (self.epoch, self.origin) = (self.facts.places[node].1, Origin::of(node));
+            (self.epoch, self.position, self.origin) = (self.facts.places[node].1, position, Origin::of(node));
             self.select_node(node);
         }
         reversed.extend(self.code.drain(..).rev());
@@ -197,6 +216,7 @@ impl<I: Isa> Selector<'_, I> {
             reversed.extend(self.code.drain(..).rev());
         }
         reversed.reverse();
+        self.drop_restores(&mut reversed);
         I::tidy(&mut reversed);
         let parameters = block.parameters.iter().map(|&parameter| self.value(parameter)).collect();
         let block = &mut self.function.blocks[machine_block(id)];
@@ -210,6 +230,7 @@ impl<I: Isa> Selector<'_, I> {
         let op = self.graph[node].op;
         if self.graph[node].state_use() == StateUse::Replaces {
             I::select_effect(self, node);
+        } else if matches!(op, Op::Add | Op::Sub | Op::Mul) && self.select_sum(node).is_some() {
         } else if matches!(op, Op::SDiv | Op::UDiv | Op::SRem | Op::URem | Op::Routine { .. })
             || self.facts.has_partner(node)
         {
@@ -259,7 +280,8 @@ impl<I: Isa> Selector<'_, I> {
     /// The operands of a node with this operation, if nothing else uses it and it may be computed here.
     pub fn sole(&self, node: NodeId, op: Op) -> Option<[NodeId; 2]> {
         let operands = &self.graph[node].operands;
-        (self.graph[node].op == op && self.facts.uses[node] == 1 && self.is_nearby(node))
+        let is_plain = !matches!(op, Op::Add | Op::Sub | Op::Mul) || !self.facts.carries.sums.contains_key(&node);
+        (self.graph[node].op == op && self.facts.uses[node] == 1 && self.is_nearby(node) && is_plain)
             .then(|| [operands[0], operands[operands.len() - 1]])
     }
 

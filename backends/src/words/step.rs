@@ -94,6 +94,8 @@ pub(crate) enum Condition {
     Carry(bool),
     Less(bool),
     Negative(bool),
+    /// After a sum, whether it has wrapped as a signed one.
+    Overflow(bool),
     /// Whether this bit of the input is set, or clear.
     Bit(u8, bool),
 }
@@ -106,6 +108,7 @@ impl Condition {
             Condition::Carry(holds) => Condition::Carry(!holds),
             Condition::Less(holds) => Condition::Less(!holds),
             Condition::Negative(holds) => Condition::Negative(!holds),
+            Condition::Overflow(holds) => Condition::Overflow(!holds),
             Condition::Bit(bit, holds) => Condition::Bit(bit, !holds),
         }
     }
@@ -114,7 +117,7 @@ impl Condition {
         match self {
             Condition::Equal(_) => ZERO,
             Condition::Carry(_) => CARRY,
-            Condition::Less(_) | Condition::Negative(_) => SIGN,
+            Condition::Less(_) | Condition::Negative(_) | Condition::Overflow(_) => SIGN,
             Condition::Bit(..) => 0,
         }
     }

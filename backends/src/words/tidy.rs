@@ -16,6 +16,7 @@ type Uses = IndexVec<Value, u32>;
 pub(super) fn tidy(function: &mut Function, body: &mut Body, machine: &dyn Narrow, features: Features) {
     let mut uses = remove_dead(function, body);
     for steps in body.iter_mut() {
+        join_chains(steps, &mut uses, function);
         reuse_flags(steps, &mut uses, function, features);
         delay_constants(steps);
         drop_results(steps, &uses, features);
@@ -97,6 +98,35 @@ fn bring_flags(steps: &mut [Step], last: usize, to: usize) -> Option<usize> {
     })
 }
 
+/// Whether a step adds a constant to zero, or puts it in zero's place.
+fn fills_nought(step: &Step, constant: u16, function: &Function) -> bool {
+    let recipe = step.inputs[0].cell().and_then(|cell| function.recipe(cell.value)?.instruction.step.as_deref());
+    step.inputs[1] == Input::Constant(constant) && recipe.is_some_and(|it| it.inputs[..] == [Input::Constant(0)])
+}
+
+/// Leaves the carry in the flags where it is put in a word only to be taken out again by the next sum.
+fn join_chains(steps: &mut Vec<Step>, uses: &mut Uses, function: &Function) {
+    let setters: Vec<usize> = (0..steps.len()).filter(|&it| steps[it].sets_flags()).collect();
+    let mut idle = vec![false; steps.len()];
+    for window in setters.windows(3) {
+        let [capture, restore, sum] = [0, 1, 2].map(|index| &steps[window[index]]);
+        let restores = match restore.operation {
+            Operation::Test => restore.inputs[1] == Input::Constant(1),
+            other => other == Operation::ShiftRight && restore.results.iter().all(|it| uses[it.value] == 0),
+        };
+        if restores
+            && matches!(sum.operation, Operation::AddCarry | Operation::SubtractCarry)
+            && capture.operation == Operation::AddCarry
+            && fills_nought(capture, 0, function)
+            && restore.inputs[0].cell().is_some_and(|it| it.value == capture.results[0].value && uses[it.value] == 1)
+        {
+            (idle[window[0]], idle[window[1]], uses[capture.results[0].value]) = (true, true, 0);
+        }
+    }
+    let mut idle = idle.into_iter();
+    steps.retain(|_| idle.next() == Some(false));
+}
+
 fn reuse_flags(steps: &mut Vec<Step>, uses: &mut Uses, function: &Function, features: Features) {
     let exit = steps.len() - 1;
     match (steps[exit].operation, steps[exit].inputs.first().and_then(Input::cell)) {
@@ -140,15 +170,13 @@ fn bit_in_flags(
         return Some(Condition::Carry(true));
     }
     let maker = steps.iter().rposition(|step| step.results.first().is_some_and(|result| result.value == value))?;
-    let is_nought = |value: Value| {
-        let step = function.recipe(value).and_then(|recipe| recipe.instruction.step.as_deref());
-        step.is_some_and(|step| step.inputs[..] == [Input::Constant(0)])
-    };
     let step = &steps[maker];
-    if step.operation == Operation::AddCarry
-        && step.inputs[1] == Input::Constant(0)
-        && first_input(step).is_some_and(is_nought)
-    {
+    if let Operation::MoveIf(condition @ Condition::Overflow(_)) = step.operation {
+        let is_last = steps[maker..].iter().all(|it| !it.sets_flags());
+        (is_sole && is_last && bit == 0 && fills_nought(step, 1, function)).then(|| steps.remove(maker))?;
+        return Some(condition);
+    }
+    if step.operation == Operation::AddCarry && fills_nought(step, 0, function) {
         bring_flags(steps, maker, exit).filter(|_| is_sole && bit == 0)?;
         steps.remove(steps.iter().rposition(Step::sets_flags)?);
         return Some(Condition::Carry(true));

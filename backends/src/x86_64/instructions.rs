@@ -134,7 +134,11 @@ table! {
     Cmp          "cmp?"        [0x3b]                RegRm     Any    S S Sets;
     CmpTo        "cmp?"        [0x39]                RmReg     Any    S S Sets;
     CmpImm       "cmp?"        [0x81]                RmImm(7)  Any    M S Sets;
+    Adc          "adc?"        [0x13]                RegRm     Any    S S Both;
+    AdcTo        "adc?"        [0x11]                RmReg     Any    S S Both;
     AdcImm       "adc?"        [0x81]                RmImm(2)  Any    M S Both;
+    Sbb          "sbb?"        [0x1b]                RegRm     Any    S S Both;
+    SbbTo        "sbb?"        [0x19]                RmReg     Any    S S Both;
     SbbImm       "sbb?"        [0x81]                RmImm(3)  Any    M S Both;
     Test         "test?"       [0x85]                RmReg     Any    S S Sets;
     TestImm      "test?"       [0xf7]                RmImm(0)  Any    M S Sets;
@@ -258,6 +262,7 @@ pub(super) fn flag_use(instruction: &Instruction) -> FlagUse {
 pub(super) struct Condition(pub u8);
 
 impl Condition {
+    pub const OVERFLOW: Condition = Condition(0);
     pub const BELOW: Condition = Condition(2);
     pub const ABOVE_OR_EQUAL: Condition = Condition(3);
     pub const EQUAL: Condition = Condition(4);

@@ -74,6 +74,8 @@ pub struct Flow {
     pub result: Option<Ty>,
     /// See [`weir_graph::Function::returns_twice`].
     pub returns_twice: bool,
+    /// See [`weir_graph::Function::restricted`].
+    pub restricted: u64,
     /// The place that new instructions and exits get.
     pub at: Location,
     current: BlockId,
@@ -92,6 +94,7 @@ impl Flow {
             parameters: Vec::new(),
             result,
             returns_twice: false,
+            restricted: 0,
             at: Location::NONE,
             current: Flow::ENTRY,
         };

@@ -46,7 +46,7 @@ pub(super) fn build(mut flow: Flow, loops: &Loops, structure: &Structure, result
     let GraphBuilder { mut function, variables, .. } = builder;
     function.results = result.map(|result| variables.read(&mut function, result)).into_iter().collect();
     function.slots = flow.slots;
-    function.returns_twice = flow.returns_twice;
+    (function.returns_twice, function.restricted) = (flow.returns_twice, flow.restricted);
     function.thread_state();
     function
 }

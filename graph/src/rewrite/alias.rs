@@ -21,6 +21,8 @@ pub(super) enum Object {
     Global(GlobalId),
     /// Whatever a parameter points to, which was there before this function's slots.
     Parameter,
+    /// What the `restrict` parameter with this number points to. Only a pointer made from it also leads there.
+    Restricted(u32),
     /// Anything that has escaped.
     Escaped,
     /// Anything at all.
@@ -64,6 +66,7 @@ impl Access {
         let object = match chain.by_ref().take(DEPTH).last().map(|root| function[root].op) {
             Some(Op::Slot(slot)) => Object::Slot(slot),
             Some(Op::Global(global)) => Object::Global(global),
+            Some(Op::Parameter(index)) if function.restricted.unbounded_shr(index) & 1 == 1 => Object::Restricted(index),
             Some(Op::Parameter(_)) => Object::Parameter,
             Some(Op::PtrAdd) | None => Object::Unsure,
             Some(_) => Object::Escaped,
@@ -111,7 +114,7 @@ impl Access {
         match self.object {
             Object::Slot(slot) => 1 << (slot.index() % 64),
             Object::Global(global) => 1 << (64 + global.index() % 64),
-            Object::Parameter | Object::Escaped => 0,
+            Object::Parameter | Object::Restricted(_) | Object::Escaped => 0,
             Object::Unsure => u128::MAX,
         }
     }
@@ -120,10 +123,13 @@ impl Access {
 /// A summary of what some nodes may write.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Writes {
-    /// The classes written through unknown pointers, and in named objects that are not private.
+    /// The classes written through unknown pointers, in named objects that are not private, and through `restrict` ones.
     indirect: Classes,
     named: Classes,
+    restricted: Classes,
     objects: u128,
+    /// The `restrict` parameters that the pointers may have been made from, as bits.
+    parameters: u64,
     /// Whether there is a call among them, or something else that may write any static object.
     calls: bool,
     /// Whether there is a node among them after which control may not go on.
@@ -134,6 +140,8 @@ impl Writes {
     pub(super) fn add(&mut self, other: Writes) {
         self.indirect |= other.indirect;
         self.named |= other.named;
+        self.restricted |= other.restricted;
+        self.parameters |= other.parameters;
         self.objects |= other.objects;
         self.calls |= other.calls;
         self.may_stop |= other.may_stop;
@@ -193,7 +201,8 @@ impl<'a> Aliasing<'a> {
         }
         match (a.object, b.object) {
             (Unsure, _) | (_, Unsure) => true,
-            (Slot(_) | Global(_), Slot(_) | Global(_)) => a.object == b.object && a.classes & b.classes != 0,
+            (Restricted(_), Escaped) | (Escaped, Restricted(_)) => a.classes & b.classes != 0,
+            (Restricted(_), _) | (_, Restricted(_)) | (Slot(_) | Global(_), Slot(_) | Global(_)) => a.object == b.object && a.classes & b.classes != 0,
             (Slot(_), Parameter) | (Parameter, Slot(_)) => false,
             _ => !self.is_hidden(a.object) && !self.is_hidden(b.object) && a.classes & b.classes != 0,
         }
@@ -218,8 +227,12 @@ impl<'a> Aliasing<'a> {
             object if self.is_private(object) => named,
             object if self.is_hidden(object) => named || writes.calls,
             Object::Slot(_) | Object::Global(_) => named || writes.indirect & access.classes != 0,
-            Object::Parameter | Object::Escaped | Object::Unsure => {
-                named || (writes.indirect | writes.named) & access.classes != 0
+            Object::Restricted(index) => {
+                writes.parameters >> index & 1 == 1 && (writes.indirect | writes.restricted) & access.classes != 0
+            }
+            Object::Parameter => named || (writes.indirect | writes.named) & access.classes != 0,
+            Object::Escaped | Object::Unsure => {
+                named || (writes.indirect | writes.named | writes.restricted) & access.classes != 0
             }
         }
     }
@@ -235,9 +248,9 @@ impl<'a> Aliasing<'a> {
                 match access.object {
                     object if self.is_hidden(object) => written,
                     Object::Slot(_) | Object::Global(_) => Writes { named: access.classes, ..written },
-                    Object::Parameter | Object::Escaped | Object::Unsure => {
-                        Writes { indirect: access.classes, ..written }
-                    }
+                    Object::Restricted(index) => Writes { restricted: access.classes, parameters: 1 << index, ..written },
+                    Object::Parameter => Writes { indirect: access.classes, ..written },
+                    Object::Escaped | Object::Unsure => Writes { indirect: access.classes, parameters: u64::MAX, ..written },
                 }
             }
             Op::SlotStart(slot) | Op::SlotEnd(slot) => Writes { objects: 1 << (slot.index() % 64), ..nothing },
@@ -246,7 +259,7 @@ impl<'a> Aliasing<'a> {
             }
             Op::Assembly(assembly) if !self.module.types[assembly].writes_memory() => nothing,
             Op::Load(_) | Op::Prefetch { .. } | Op::Opaque | Op::StackSave | Op::Alloca(_) => nothing,
-            _ => Writes { indirect: Classes::MAX, calls: true, may_stop: true, ..nothing },
+            _ => Writes { indirect: Classes::MAX, parameters: u64::MAX, calls: true, may_stop: true, ..nothing },
         }
     }
 

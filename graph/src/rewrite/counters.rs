@@ -30,6 +30,14 @@ pub(super) struct Loop<'a> {
     pub(super) after: RefCell<Vec<NodeId>>,
 }
 
+impl Loop<'_> {
+    /// Whether nothing but the test of its counter ends it.
+    pub(super) fn has_only_counted_exit(&self, function: &Function) -> bool {
+        let repeat = function[self.theta].repeat;
+        self.exit.is_some_and(|it| repeat == it.test || (function[repeat].op == Op::Not && function[repeat].operands[0] == it.test))
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Counter {
     pub(super) variable: ThetaVariable,
@@ -190,7 +198,8 @@ impl<'a> Walker<'a> {
         let exact = |facts: &Facts| {
             [false, true].map(|signed| {
                 let (range, room) = (facts.range(function, port).read(signed), Range::full(ty).read(signed));
-                (signed && is_promised) || (room.0 <= range.0 + step && range.1 + step <= room.1)
+                let grows_from_zero = step > 0 && facts.is_non_negative(function, variable.initial);
+                (is_promised && (signed || grows_from_zero)) || (room.0 <= range.0 + step && range.1 + step <= room.1)
             })
         };
         let mut exact_on_laps = [true; 2];

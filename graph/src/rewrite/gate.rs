@@ -14,6 +14,8 @@ macro_rules! passes {
 passes! {
     Fold "fold",
     Facts "facts",
+    Carries "carries",
+    LoopInvariants "loop_invariants",
     NumberValues "number_values",
     ForwardLoads "forward_loads",
     FoldLoads "fold_loads",
@@ -36,10 +38,14 @@ passes! {
     CopyPastFlags "copy_past_flags",
     SettleTests "settle_tests",
     CarryScalars "carry_scalars",
+    CloseLoops "close_loops",
+    UnswitchLoops "unswitch_loops",
+    RegroupSums "regroup_sums",
     UnrollLoops "unroll_loops",
     ReduceInduction "reduce_induction",
     AdvanceSteps "advance_steps",
     NarrowValues "narrow_values",
+    PairAccesses "pair_accesses",
 }
 
 /// Whether `-fno-rule` knows this name.

@@ -9,6 +9,7 @@ mod call_graph;
 mod callee;
 mod carry;
 mod clone;
+mod closed_forms;
 mod constant_operands;
 mod constant_tests;
 mod counters;
@@ -27,10 +28,12 @@ mod inline;
 mod join_stores;
 mod laps;
 mod narrow;
+mod neighbours;
 mod pattern;
 mod peel;
 mod range_tests;
 mod ranges;
+mod regroup;
 mod replay;
 mod rotate;
 mod rules;
@@ -42,6 +45,7 @@ mod split;
 mod statics;
 mod steps;
 mod unroll;
+mod unswitch;
 
 pub use arguments::share_arguments;
 pub use call_graph::CallGraph;
@@ -85,6 +89,10 @@ pub struct Prices {
     pub has_barrel_shifter: bool,
     /// Whether a division by a constant is to become a multiplication.
     pub multiply_to_divide: bool,
+    /// Whether an access adds a scaled index to its pointer at no cost.
+    pub indexes_freely: bool,
+    /// Whether two accesses of neighbouring words can be one instruction.
+    pub pairs_accesses: bool,
     /// Whether bytes count, and not cycles.
     pub for_size: bool,
     /// Whether instructions run one after the other, so that each one that a loop is spared is time saved.
@@ -97,6 +105,8 @@ pub struct Prices {
     pub displacement: u64,
     /// The largest that a loop may become by being unrolled in full.
     pub unrolled_size: u32,
+    /// The largest loop that is copied to take a test out of it.
+    pub unswitched_size: u32,
 }
 
 impl Prices {

@@ -1,8 +1,8 @@
 //! The notation of [`rules`](super::rules), and matching it against nodes.
 //!
 //! A rule is `pattern => result`, perhaps with `if guard`; all three are nested `(operation operands…)`. A lower-case
-//! name is any value, but `t` and `u` are `Bool`s, and an upper-case name is a constant. Numbers take the type
-//! that their place asks for, `ones` is -1, and `width` is the number of bits of that type. `.nsw` and `.exact` are flags that a
+//! name is any value, but `t` and `u` are `Bool`s, `m` and `n` are not, and an upper-case name is a constant. Numbers take the type
+//! that their place asks for, `ones` is -1, `width` is the number of bits of that type, and `width.x` that of `x`'s. `.nsw` and `.exact` are flags that a
 //! pattern demands and a result gets. A cast goes to the type that its place asks for, or with `.x` to the type of `x`
 //! (`.it` is the matched node); in a result it may turn out to do nothing, or to cut where it says extend. Commutative
 //! operations match either way round. A rule applies only where the values that its result combines have one type.
@@ -32,13 +32,15 @@ pub(super) struct Rule {
 pub(super) enum Kind {
     Any,
     Truth,
+    Number,
     Constant,
 }
 
 pub(super) enum Expression {
     Name(usize, Kind),
     Number(i128),
-    Width,
+    /// Of the type that its place asks for, or of that of a name.
+    Width(Option<usize>),
     Apply { op: Op, flags: Flags, cast_to: Option<CastTo>, operands: Vec<Expression> },
 }
 
@@ -116,14 +118,16 @@ impl Parser {
         let sign = if self.eat('-') { -1 } else { 1 };
         match self.word() {
             "ones" => Expression::Number(-1),
-            "width" => Expression::Width,
+            "width" => Expression::Width(self.eat('.').then(|| self.word()).map(|name| self.name(name))),
             word if word.starts_with(|it: char| it.is_ascii_digit()) => {
                 Expression::Number(sign * word.parse::<i128>().expect("a number"))
             }
             word if word.starts_with(|it: char| it.is_ascii_uppercase()) => {
                 Expression::Name(self.name(word), Kind::Constant)
             }
-            word => Expression::Name(self.name(word), if matches!(word, "t" | "u") { Kind::Truth } else { Kind::Any }),
+            word @ ("t" | "u") => Expression::Name(self.name(word), Kind::Truth),
+            word @ ("m" | "n") => Expression::Name(self.name(word), Kind::Number),
+            word => Expression::Name(self.name(word), Kind::Any),
         }
     }
 }
@@ -137,6 +141,12 @@ pub(super) struct Bindings {
 
 pub(super) fn is_cast(op: Op) -> bool {
     matches!(op, Op::Trunc | Op::ZExt | Op::SExt | Op::Bitcast)
+}
+
+impl Expression {
+    pub(super) fn mentions(&self, wanted: Op) -> bool {
+        matches!(self, Expression::Apply { op, operands, .. } if *op == wanted || operands.iter().any(|it| it.mentions(wanted)))
+    }
 }
 
 impl Rule {
@@ -153,6 +163,10 @@ impl Rule {
 impl Bindings {
     pub(super) fn get(&self, name: usize) -> NodeId {
         self.values[name].expect("a rule's result uses only the names of its pattern")
+    }
+
+    pub(super) fn width(&self, function: &Function, of: Option<usize>, ty: Ty) -> u128 {
+        u128::from(of.map_or(ty, |name| function[self.get(name)].ty).bits()) & ty.mask()
     }
 
     fn operation(&mut self, function: &Function, pattern: &Expression, has: Flags, values: &[NodeId]) -> bool {
@@ -179,6 +193,7 @@ impl Bindings {
                 let fits = match kind {
                     Kind::Any => true,
                     Kind::Truth => node.ty == Ty::Bool,
+                    Kind::Number => node.ty != Ty::Bool,
                     Kind::Constant => matches!(node.op, Op::Const(_)),
                 };
                 fits && *self.values[name].get_or_insert(value) == value
@@ -186,7 +201,7 @@ impl Bindings {
             Expression::Number(number) => {
                 function.constant_bits(value).is_some_and(|bits| bits == number as u128 & node.ty.mask())
             }
-            Expression::Width => false,
+            Expression::Width(_) => false,
             Expression::Apply { op, .. } => {
                 std::mem::discriminant(&op) == std::mem::discriminant(&node.op)
                     && self.operation(function, pattern, node.flags, &node.operands)
@@ -205,7 +220,7 @@ impl Bindings {
             Expression::Apply { op, operands, .. } if !is_cast(*op) => {
                 operands.iter().find_map(|it| self.type_of(function, it))
             }
-            Expression::Apply { .. } | Expression::Number(_) | Expression::Width => None,
+            Expression::Apply { .. } | Expression::Number(_) | Expression::Width(_) => None,
         }
     }
 
@@ -222,7 +237,7 @@ impl Bindings {
     fn is_well_typed(&self, function: &Function, expression: &Expression, ty: Ty) -> bool {
         match expression {
             Expression::Name(name, _) => function[self.get(*name)].ty == ty,
-            Expression::Number(_) | Expression::Width => true,
+            Expression::Number(_) | Expression::Width(_) => true,
             Expression::Apply { op, operands, .. } => {
                 let types = self.operand_types(function, *op, operands, ty);
                 // An `Int` is never cut down to a `Bool`, except as a constant.
@@ -239,7 +254,7 @@ impl Bindings {
         match expression {
             Expression::Name(name, _) => function.constant_bits(self.get(*name)),
             Expression::Number(number) => Some(*number as u128 & ty.mask()),
-            Expression::Width => Some(u128::from(ty.bits()) & ty.mask()),
+            Expression::Width(of) => Some(self.width(function, *of, ty)),
             Expression::Apply { op, operands, .. } => {
                 let types = self.operand_types(function, *op, operands, ty);
                 let values = operands.iter().zip(types).map(|(operand, ty)| self.constant(function, operand, ty));

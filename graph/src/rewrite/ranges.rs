@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::facts::{Facts, Range};
 use super::laps::{Lap, Outputs};
-use crate::{Flags, Function, GammaId, Node, NodeId, Op, RegionId, ThetaId, Ty};
+use crate::{Function, GammaId, Node, NodeId, Op, RegionId, ThetaId, Ty};
 
 /// After so many walks, a variable that is still growing gets its whole type; after twice as many, all do.
 const PATIENCE: u32 = 6;
@@ -167,58 +167,22 @@ fn widened(assumed: Range, seen: Range, ty: Ty, thresholds: &[i128]) -> Range {
     Range { signed: (signed.0 as i64, signed.1 as i64), unsigned: (unsigned.0 as u64, unsigned.1 as u64) }
 }
 
-/// The range of an operation's result. Each reading of the operands gives bounds that hold if they fit the type.
+/// The range of an operation's result.
 fn result(function: &Function, facts: &Facts, node: &Node) -> Range {
-    let mut range = Range::full(node.ty);
+    let range = Range::full(node.ty);
     let is_integer = |&operand: &NodeId| matches!(function[operand].ty, Ty::Int(..=64) | Ty::Bool);
     let (Some(&first), Some(&last)) = (node.operands.first(), node.operands.last()) else { return range };
     if !node.operands.iter().all(is_integer) {
         return range;
     }
     let (left, right) = (facts.range(function, first), facts.range(function, last));
-    for signs in [(false, false), (false, true), (true, false), (true, true)] {
-        let Some(mut found) = bounds(node, left.read(signs.0), right.read(signs.1), signs) else { continue };
-        if signs == (true, true) && node.flags.contains(Flags::NO_SIGNED_WRAP) && node.op != Op::Shl {
-            let (least, most) = Range::full(node.ty).read(true);
-            found = (found.0.clamp(least, most), found.1.clamp(least, most));
-        }
-        range = range.within(found, node.ty);
-    }
-    range
-}
-
-type Bounds = (i128, i128);
-
-/// Bounds on a result before it is cut to its type, from operands that are read with these signs.
-fn bounds(node: &Node, left: Bounds, right: Bounds, signs: (bool, bool)) -> Option<Bounds> {
-    let corners = |right: Bounds, operation: fn(i128, i128) -> Option<i128>| {
-        let [a, b, c, d] = [(left.0, right.0), (left.0, right.1), (left.1, right.0), (left.1, right.1)]
-            .map(|(left, right)| operation(left, right));
-        Some((a?.min(b?).min(c?).min(d?), a?.max(b?).max(c?).max(d?)))
-    };
-    let is_count = !signs.1 && right.1 < node.ty.bits().into();
-    let shift_right = |value: i128, count: i128| Some(value >> count);
-    match (node.op, signs) {
-        (Op::Trunc, _) | (Op::ZExt, (false, _)) | (Op::SExt, (true, _)) => Some(left),
-        (Op::Neg, _) => Some((-left.1, -left.0)),
-        (Op::Add, _) => corners(right, i128::checked_add),
-        (Op::Sub, _) => corners(right, i128::checked_sub),
-        (Op::Mul, _) => corners(right, i128::checked_mul),
-        (Op::Shl, _) if is_count => corners((1 << right.0, 1 << right.1), i128::checked_mul),
-        (Op::LShr, (false, _)) | (Op::AShr, (true, _)) if is_count => corners(right, shift_right),
-        (Op::And, (false, false)) => Some((0, left.1.min(right.1))),
-        (Op::Or | Op::Xor, (false, false)) => Some((0, (1 << (128 - (left.1 | right.1).leading_zeros())) - 1)),
-        (Op::UDiv, (false, false)) | (Op::SDiv, (true, true)) if right.0 > 0 => corners(right, i128::checked_div),
-        (Op::URem, (false, false)) | (Op::SRem, (true, true)) if right.0 > 0 => {
-            Some((left.0.clamp(1 - right.1, 0), left.1.clamp(0, right.1 - 1)))
-        }
-        _ => None,
-    }
+    range.of_result(node, left, right)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::rewrite::facts::Bounds;
     use crate::evaluate::evaluate;
     use crate::{GlobalId, Location};
 

@@ -2,6 +2,7 @@
 //! if it changed something.
 
 use super::carry::carry_scalars;
+use super::closed_forms::close_loops;
 use super::constant_operands::needs_folding;
 use super::constant_tests::settle_constant_tests;
 use super::dead_nodes::remove_dead_nodes;
@@ -14,22 +15,29 @@ use super::induction::{advance_steps, reduce_induction};
 use super::inline::inline_calls;
 use super::join_stores::join_stores;
 use super::narrow::narrow_values;
+use super::neighbours::pair_accesses;
 use super::range_tests::merge_range_tests;
+use super::regroup::regroup_sums;
 use super::replay::watched;
 use super::rotate::rotate_loops;
 use super::settle::settle_tests;
-use super::simplify::simplify;
+use super::simplify::{Loops, simplify};
 use super::split::split_aggregates;
 use super::steps::delay_steps;
 use super::unroll::unroll_loops;
+use super::unswitch::unswitch_loops;
 use super::{Callee, Context, Phase};
 use crate::{Function, GlobalId};
 
 /// Simplifies, and removes what that leaves dead.
 pub fn clean(function: &mut Function, context: Context, phase: Phase) {
+    clean_with(function, context, phase, Loops::Unstudied);
+}
+
+fn clean_with(function: &mut Function, context: Context, phase: Phase, loops: Loops) {
     if context.optimizing {
         let pass = |function: &mut Function, context: Context| {
-            simplify(function, context, phase);
+            simplify(function, context, phase, loops);
             remove_dead_nodes(function, context.module);
         };
         watched(Some("simplify"), pass, function, context);
@@ -74,17 +82,23 @@ pub fn split(function: &mut Function, context: Context, phase: Phase) -> bool {
 
 /// The rewrites that wait until inlining is over.
 pub fn optimize(function: &mut Function, context: Context) {
-    if !context.optimizing {
+    if context.optimizing {
+        run_late_rewrites(function, context);
+    } else {
         if needs_folding(context.module, function) {
             let context = Context { optimizing: true, ..context };
             split(function, context, Phase::Early);
             clean(function, context, Phase::Late);
         }
-        return settle_constant_tests(function);
+        settle_constant_tests(function);
     }
+    function.restricted = 0;
+}
+
+fn run_late_rewrites(function: &mut Function, context: Context) {
     watched(None, rotate_loops, function, context);
     watched(None, merge_range_tests, function, context);
-    clean(function, context, Phase::Late);
+    clean_with(function, context, Phase::Late, Loops::Studied);
     apply(settle_tests, function, context, Phase::Late);
     apply(fuse_gammas, function, context, Phase::Late);
     if apply(copy_past_flags, function, context, Phase::Late) {
@@ -94,7 +108,12 @@ pub fn optimize(function: &mut Function, context: Context) {
     apply(factor_arms, function, context, Phase::Late);
     watched(None, delay_steps, function, context);
     apply(unroll_loops, function, context, Phase::Late);
-    apply(hoist_invariants, function, context, Phase::Late);
+    watched(None, regroup_sums, function, context);
+    if watched(None, hoist_invariants, function, context) {
+        clean_with(function, context, Phase::Late, Loops::Studied);
+    }
+    apply(unswitch_loops, function, context, Phase::Late);
+    apply(close_loops, function, context, Phase::Late);
     if watched(None, carry_scalars, function, context) {
         split(function, context, Phase::Late);
     }
@@ -107,4 +126,5 @@ pub fn optimize(function: &mut Function, context: Context) {
     apply(reduce_induction, function, context, Phase::Late);
     apply(advance_steps, function, context, Phase::Late);
     apply(narrow_values, function, context, Phase::Late);
+    watched(None, pair_accesses, function, context);
 }

@@ -14,8 +14,7 @@ const COUNTING: u32 = 2;
 
 /// Says whether any loop was unrolled.
 pub(super) fn unroll_loops(function: &mut crate::Function, context: Context) -> bool {
-    context.prices.is_in_order
-        && rewrite_loops(function, Study::Shape, |builder, found| {
+    rewrite_loops(function, Study::Shape, |builder, found| {
             let trips = trips_worth_copying(builder, found, context).filter(|_| context.gate.allows(Pass::UnrollLoops));
             trips.map(|trips| unroll(builder, found, trips)).is_some()
         })
@@ -24,8 +23,7 @@ pub(super) fn unroll_loops(function: &mut crate::Function, context: Context) -> 
 fn trips_worth_copying(builder: &Builder, found: &Loop, context: Context) -> Option<u32> {
     let (function, exit) = (&*builder.function, found.exit?);
     let trips = exit.trips().filter(|&trips| trips <= TRIP_LIMIT && found.is_innermost)? as u32;
-    let is_only_exit = function[found.theta].repeat == exit.test
-        || matches!(&function[function[found.theta].repeat], it if it.op == Op::Not && it.operands[0] == exit.test);
+    let is_only_exit = found.has_only_counted_exit(function);
     // The trips of a loop that calls are slow anyway, and the text of assembly may be of any size.
     let is_plain = found.nodes.iter().all(|it| !matches!(function[it.0].op, Op::Call(_) | Op::Assembly(_)));
     let size = found.nodes.iter().map(|it| size_of(function, it.0)).sum::<u32>().saturating_sub(COUNTING);

@@ -26,7 +26,8 @@ pub(super) fn parse<'a>(scope: &mut Scope<'a>, lexer: &mut Lexer<'a>, global: Gl
         depth: 0,
         loop_depth: 0,
     };
-    for (index, ty) in (0..).zip(lexer.list(|lexer| it.ty(lexer))?) {
+    for (index, (ty, is_restricted)) in (0..).zip(lexer.list(|lexer| Ok((it.ty(lexer)?, lexer.eat("restrict"))))?) {
+        it.function.restricted |= u64::from(is_restricted).unbounded_shl(index);
         let parameter = it.function.leaf(Op::Parameter(index), ty);
         it.function.parameters.push(parameter);
     }

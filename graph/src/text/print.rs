@@ -327,7 +327,10 @@ impl Printer<'_> {
 
     pub fn function(self, function: &Function) -> String {
         let mut it = FunctionPrinter { printer: self, function, out: String::new() };
-        let parameters = listed(function.parameters.iter().map(|&parameter| self.ty(function[parameter].ty)));
+        let parameters = listed((0..).zip(&function.parameters).map(|(index, &parameter)| {
+            let is_restricted = function.restricted.unbounded_shr(index) & 1 == 1;
+            self.ty(function[parameter].ty) + &spaced(is_restricted.then_some("restrict"))
+        }));
         let twice = spaced(function.returns_twice.then_some("returns_twice"));
         it.line(0, format!("function {} ({parameters}){twice} {{", self.op(Op::Global(function.global))));
         for (id, slot) in function.slots.iter_enumerated() {

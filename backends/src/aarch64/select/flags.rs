@@ -62,7 +62,8 @@ impl Selector<'_> {
     pub(super) fn test(&mut self, node: NodeId) -> Condition {
         let (node, is_negated) = self.affirmed(node);
         let (op, operands) = (self.graph[node].op, &self.graph[node].operands);
-        let condition = match (op, self.comparison(node)) {
+        let flag = self.flag_for(node).map(|flag| self.restore(flag));
+        let condition = flag.unwrap_or_else(|| match (op, self.comparison(node)) {
             (_, Some(comparison)) => self.compare(comparison),
             (Op::FEq | Op::FLt | Op::FLe | Op::Unordered, _) => self.compare_floats(op, operands[0], operands[1]),
             (Op::And | Op::Or, _) if self.sole(node, op).is_some() => self.chain(op, operands[0], operands[1], false),
@@ -71,7 +72,7 @@ impl Selector<'_> {
                 self.compare_constant(value, 0, 4);
                 Condition::Ne
             }
-        };
+        });
         if is_negated { condition.inverted() } else { condition }
     }
 
@@ -177,6 +178,10 @@ impl Selector<'_> {
 
     pub(super) fn branch_on(&mut self, condition: NodeId) -> Instruction {
         let (node, is_negated) = self.affirmed(condition);
+        if let Some(flag) = self.flag_for(node) {
+            let holds = self.restore(flag);
+            return branch_if(if is_negated { holds.inverted() } else { holds });
+        }
         let op = self.graph[node].op;
         let Some(comparison @ Comparison { left, condition: holds, .. }) = self.comparison(node) else {
             let sets_flags = matches!(op, Op::FEq | Op::FLt | Op::FLe | Op::Unordered)
@@ -225,10 +230,12 @@ impl Selector<'_> {
 
     /// Makes a condition 0 or 1, or gives `None` if plain logic does that better.
     pub(super) fn select_boolean(&mut self, node: NodeId, result: Value) -> Option<()> {
+        let flag = self.flag_for(node).map(|flag| self.restore(flag));
         let (op, operands) = (self.graph[node].op, &self.graph[node].operands);
         let is_private_test =
             |&it: &NodeId| self.facts.uses[it] == 1 && self.graph[self.affirmed(it).0].op.is_comparison();
         let condition = match op {
+            _ if flag.is_some() => flag?,
             Op::And | Op::Or
                 if operands.iter().any(is_private_test) && operands.iter().all(|&it| self.facts.uses[it] == 1) =>
             {
@@ -304,11 +311,11 @@ pub(super) fn drop_repeated_tests(code: &mut Vec<Instruction>) {
     let mut last = None;
     code.retain(|instruction| {
         let opcode = Opcode::of(instruction);
-        if instruction.kind == Kind::Call || matches!(opcode, Opcode::Ccmp | Opcode::CcmpImm | Opcode::CcmnImm) {
+        if instruction.kind == Kind::Call || (opcode.sets_flags() && !opcode.is_test()) {
             last = None;
-        } else if opcode.sets_flags() {
+        } else if opcode.is_test() {
             let values = [0, 1].map(|index| instruction.operands.get(index).map(|it| it.value));
-            let test = Some((opcode, instruction.size, instruction.condition, instruction.immediate, values));
+            let test = Some((opcode, instruction.size, instruction.condition, instruction.immediate, instruction.zeros, values));
             return std::mem::replace(&mut last, test) != test;
         }
         true

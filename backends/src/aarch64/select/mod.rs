@@ -1,5 +1,6 @@
 //! The AArch64 instructions for each node. A shift, an extension or a product may become part of its user.
 
+mod carries;
 mod flags;
 mod float;
 mod integer;
@@ -11,7 +12,8 @@ use super::instructions::{Opcode, mask_fields, mode, real};
 use super::registers::{CALL_CLOBBERS, FRAME_POINTER, V0, X17};
 use super::{Aarch64, abi};
 use crate::Backend;
-use crate::machine::{Base, Instruction, Memory, Register, Units, Value};
+use crate::carries::{Flagged, Sum};
+use crate::machine::{Base, Instruction, Kind, Memory, Register, Units, Value};
 use crate::risc::{self, Convention, Processor, Risc, SharedOpcode};
 use crate::select::{Address, Facts, GENERAL, Question, Switched};
 
@@ -28,6 +30,7 @@ fn with_condition(instruction: Instruction, condition: u8) -> Instruction {
 
 impl Processor for Aarch64 {
     const KEEPS_SIGNS: bool = false;
+    const FLAGGED: Option<Flagged> = Some(Flagged { least_bits: 32, products: false });
     const CALL_CLOBBERS: Units = CALL_CLOBBERS;
     const ARGUMENTS: [Register; 2] = [Register(0), V0];
     const CALLEE: Register = X17;
@@ -183,6 +186,14 @@ impl Processor for Aarch64 {
 
     fn entry(_: &mut Selector, table: Value, index: Value) -> Address {
         Address { mode: mode::LSL, ..Address::indexed(Some(table), index, 8, 0) }
+    }
+
+    fn select_sum(selector: &mut Selector, sum: Sum, ty: Ty, result: Value, capture: Option<Value>) {
+        selector.select_flagged(sum, ty, result, capture);
+    }
+
+    fn sets_flags(instruction: &Instruction) -> bool {
+        instruction.kind == Kind::Call || (instruction.kind == Kind::Plain && Opcode::of(instruction).sets_flags())
     }
 
     fn tidy(code: &mut Vec<Instruction>) {

@@ -88,8 +88,28 @@ impl Selector<'_> {
         Some(if places == 0 { value } else { self.made(with_immediate(Opcode::Slli, value, places.into())) })
     }
 
+    /// For the check of a signed sum or difference: two values that differ just if it has wrapped, and the check's value
+    /// if so.
+    fn overflow_witnesses(&mut self, node: NodeId) -> Option<([Value; 2], bool)> {
+        let check = self.graph.overflow_check(self.graph[node].op, &self.graph[node].operands)?;
+        let (sum, ty) = (&self.graph[check.outcome], self.ty(check.outcome));
+        (check.signed && self.is_own_test(node) && self.constant(sum.operands[1]).is_none()).then_some(())?;
+        let [left, right, outcome] = [sum.operands[0], sum.operands[1], check.outcome].map(|it| self.extended(it, true));
+        let witnesses = match (ty.bits() < self.bits(), sum.op) {
+            (true, op) => [self.made(binary(if op == Op::Add { Opcode::Add } else { Opcode::Sub }, left, right)), outcome],
+            (false, op) => {
+                let lowers = if op == Op::Add { binary(Opcode::Slt, right, None) } else { binary(Opcode::Slt, None, right) };
+                [self.made(binary(Opcode::Slt, outcome, left)), self.made(lowers)]
+            }
+        };
+        Some((witnesses, check.wrapped))
+    }
+
     pub(super) fn branch_on(&mut self, node: NodeId) -> Instruction {
         let (node, is_negated) = self.affirmed(node);
+        if let Some(([left, right], wrapped)) = self.overflow_witnesses(node) {
+            return branch(condition::UNEQUAL ^ u8::from(is_negated == wrapped), Some(left), Some(right));
+        }
         let is_cheap = |it: &Comparison| self.is_nearby(node) || self.constant(it.right).is_some();
         let Some(comparison) = self.comparison(node).filter(is_cheap) else {
             return branch(condition::UNEQUAL ^ u8::from(is_negated), Some(self.value(node)), None);

@@ -175,6 +175,10 @@ impl Selector<'_> {
             }
             (op, &[left, right]) => self.add_truth(op, left, right, count, size).unwrap_or_else(|| {
                 let widths = [left, right].map(|it| self.bits.known(it).signed_width);
+                // An index that was made for this sum is overwritten, so that a parameter's register is free for a result.
+                let is_spent = self.bits.uses[right] == 1 && matches!(self.graph[right].op, Op::Shl | Op::Mul);
+                let is_swapped = op == Op::PtrAdd && is_spent && matches!(self.graph[left].op, Op::Parameter(_));
+                let (left, right) = if is_swapped { (right, left) } else { (left, right) };
                 let (left, right) = (self.words(left), self.words(right));
                 // Above the sum of two numbers with signs stands its true sign, which the flags show.
                 let lower = &[&left[..count - 1], &right[..count - 1]];

@@ -90,6 +90,7 @@ impl Selector<'_> {
         let (pointer, offset) = self.graph.base_and_offset(id);
         if pointer == id {
             self.bias(id);
+            self.lift_symbol(id);
             return None;
         } else if self.fixed_base(pointer).is_some() {
             return Some(self.address_of(pointer, offset as i16));
@@ -107,8 +108,19 @@ impl Selector<'_> {
         if let Some(((base, start, index), least)) = self.indexed(sum).zip(least) {
             let (index, base) = (self.words(index), self.locate(base, start + least as i32));
             let words = self.add(false, &index, &base, self.word_bytes());
-            self.biased.insert(sum, (words, least));
+            self.biased.insert(sum, (words, least, Base::Zero));
         }
+    }
+
+    /// Where an access can name a symbol, leaves that out of a sum with two indices.
+    fn lift_symbol(&mut self, sum: NodeId) -> Option<()> {
+        let [row, column] = self.graph.operands_of(Op::PtrAdd, sum).filter(|_| self.features.reach.is_none())?;
+        let (base @ Base::Symbol(_), start, index) = self.indexed(row)? else { return None };
+        (self.bits.uses[row] == 1 && self.bits.homes[row] == self.block && !self.bits.is_kept[sum]).then_some(())?;
+        let (index, column) = (self.words(index), self.words(column));
+        let words = self.add(false, &column, &index, self.word_bytes());
+        self.biased.insert(sum, (words, -i64::from(start), base));
+        Some(())
     }
 
     /// The place of an access to so many bytes.
@@ -123,7 +135,7 @@ impl Selector<'_> {
             self.biased.get(&pointer).filter(|it| is_near(offset - it.1) && !self.bits.is_kept[address]).cloned();
         let (base, start, words) = match (self.fixed_base(pointer), biased) {
             (Some((base, start)), _) if !in_flash => (base, start, smallvec![]),
-            (_, Some((words, least))) => (Base::Zero, -least as i32, words),
+            (_, Some((words, least, base))) => (base, -least as i32, words),
             _ => {
                 // A sum that is made anyway serves better than the pointer that it was made from.
                 if !is_near(offset) || self.bits.is_kept[address] && self.bits.homes[address] == self.block {

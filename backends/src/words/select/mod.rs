@@ -7,6 +7,7 @@
 mod arithmetic;
 mod assembly;
 mod calls;
+mod carries;
 mod control;
 mod lookups;
 mod memory;
@@ -24,6 +25,7 @@ use super::abi::{Convention, Piece};
 use super::bits::Bits;
 use super::polish::LOOP_WEIGHT;
 use super::{Body, Cell, Features, Input, Link, Narrow, Operation, Step, bridge, tidy};
+use crate::carries::{Carries, Flagged};
 use crate::machine::{self, Class, Function, Origin, SlotData, Symbol, Value};
 use crate::{Backend, life};
 
@@ -73,14 +75,17 @@ struct Selector<'a> {
     located: FxHashMap<(machine::Base, i32), Words>,
     /// What the library routines of the current block have given, by their arguments.
     computed: FxHashMap<(weir_scheduling::Routine, Words), Words>,
-    /// For a sum with a fixed base, the same sum at the least offset of its accesses, with that offset.
-    biased: FxHashMap<NodeId, (Words, i64)>,
+    /// For a sum with a fixed base, what its accesses use: words that lack a base, and are off by an offset.
+    biased: FxHashMap<NodeId, (Words, i64, machine::Base)>,
     /// For a block that is yet to come, what the edges so far bring in each parameter.
     arrivals: FxHashMap<BlockId, Vec<Contents>>,
     /// The `Result` nodes of each effect.
     results: FxHashMap<NodeId, Vec<NodeId>>,
     /// The conditions that the current block has met since its last call.
     recent: FxHashSet<NodeId>,
+    carries: Carries,
+    /// For each sum whose flag is read, the test of whether it has wrapped.
+    wrapped: FxHashMap<NodeId, tests::Test>,
     /// The bit of a word that the carry holds.
     carry: Option<(Word, u8)>,
     block: BlockId,
@@ -102,13 +107,21 @@ pub(crate) fn select(backend: &Backend, machine: &dyn Narrow, blocks: &Blocks) -
     for &node in nodes().filter(|&&node| matches!(graph[node].op, Op::Result(_))) {
         results.entry(graph[node].operands[0]).or_default().push(node);
     }
+    let bits = Bits::new(blocks, 8 * u32::from(features.word_bytes));
+    // The overflow flag becomes a word by a jump.
+    let carries = match backend.options.optimize && !graph.has_ordered_select() {
+        true => Carries::find(blocks, Flagged { least_bits: 8, products: false }, &mut bits.uses.clone()),
+        false => Carries::default(),
+    };
     let mut selector = Selector {
         backend,
         machine,
         features,
         blocks,
         graph,
-        bits: Bits::new(blocks, 8 * u32::from(features.word_bytes)),
+        bits,
+        carries,
+        wrapped: FxHashMap::default(),
         parameters: convention.pieces(backend, machine, signature),
         convention,
         function: new_function(backend, machine, blocks)?,
@@ -265,12 +278,16 @@ impl Selector<'_> {
         if self.bits.needed(id) == 0 {
             return smallvec![];
         }
+        if let Some(test) = self.flag_test(id) {
+            self.recent.insert(id);
+            return smallvec![self.boolean(test)];
+        }
         match node.op {
             Op::Materialize if node.flags.contains(Flags::AHEAD) => self.select_ahead(id),
             Op::Trunc | Op::Bitcast | Op::Materialize => self.words(first),
             Op::ZExt | Op::SExt => self.select_extension(id),
             Op::And | Op::Or | Op::Xor | Op::Not => self.select_logic(id),
-            Op::Add | Op::Sub | Op::Neg | Op::PtrAdd => self.select_sum(id),
+            Op::Add | Op::Sub | Op::Neg | Op::PtrAdd => self.select_flagged(id).unwrap_or_else(|| self.select_sum(id)),
             Op::Shl | Op::LShr | Op::AShr => self.select_shift(id),
             Op::RotateLeft => self.select_rotation(id),
             Op::ByteSwap => self.select_byte_swap(id),

@@ -47,7 +47,7 @@ impl Test {
     }
 
     #[must_use]
-    fn unless(self, is_negated: bool) -> Test {
+    pub fn unless(self, is_negated: bool) -> Test {
         Test { holds: self.holds != is_negated, ..self }
     }
 
@@ -87,6 +87,9 @@ impl Selector<'_> {
 
     /// The test of a `Bool`. A comparison is made again for each user, unless its result is cheaper to keep.
     pub(super) fn test(&mut self, id: NodeId) -> Test {
+        if let Some(test) = self.flag_test(id) {
+            return test;
+        }
         let node = &self.graph[id];
         let again = match node.op {
             Op::Not => return self.test(node.operands[0]).unless(true),

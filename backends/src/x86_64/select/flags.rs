@@ -22,10 +22,17 @@ impl Selector<'_> {
 
     /// `is_private` says that no other code tests the node, so that its operands may be folded.
     fn test_node(&mut self, node: NodeId, is_private: bool, is_root: bool) -> Condition {
+        if let Some(flag) = self.flag_for(node) {
+            return self.restore(flag);
+        }
         let (op, operands) = (self.graph[node].op, &self.graph[node].operands);
         match op {
+            _ if self.is_costly_check(node) && !is_root => {
+                let value = self.value(node);
+                self.test_value(value, 4, Condition::NOT_EQUAL)
+            }
             Op::Not => self.test_node(operands[0], is_private && self.facts.uses[operands[0]] == 1, false).inverted(),
-            Op::And | Op::Or if is_private && self.is_nearby(node) => {
+            Op::And | Op::Or if is_root || (is_private && self.is_nearby(node)) => {
                 let [left, right] = [0, 1].map(|index| self.boolean_byte(operands[index]));
                 if op == Op::And {
                     self.emit(Opcode::Test.sized(1).reads(left).reads(right));

@@ -6,7 +6,7 @@ use super::address::Place;
 use super::{Selector, operation_size, tied};
 use crate::machine::{Base, Instruction, Operand, Role, Value};
 use crate::select::Address;
-use crate::x86_64::instructions::{Condition, Opcode};
+use crate::x86_64::instructions::Opcode;
 use crate::x86_64::registers::{GENERAL, RAX, RCX, RDX};
 
 /// The forms of a two-operand operation: into a register, into memory, and with an immediate.
@@ -127,17 +127,11 @@ impl Selector<'_> {
         }
     }
 
-    /// Sets the carry flag to the value of a node, if that is an unsigned comparison made into a number.
+    /// Sets the carry flag to the value of a node, if that is an unsigned comparison or a carry made into a number.
     fn carry(&mut self, node: NodeId) -> Option<()> {
-        let [comparison, _] = self.sole(node, Op::ZExt)?;
-        let [left, right] = self.sole(comparison, Op::ULt).filter(|&[left, _]| self.constant(left).is_none())?;
-        let (size, left) = (self.ty(left).bytes() as u8, self.value(left));
-        let compare = match self.immediate(right) {
-            Some(immediate) => Opcode::CmpImm.sized(size).reads(left).immediate(immediate),
-            None => Place::Register(self.value(right)).on(Opcode::Cmp.sized(size).reads(left)),
-        };
-        self.emit(Instruction { condition: Condition::BELOW.0, ..compare });
-        Some(())
+        let [truth, _] = self.sole(node, Op::ZExt)?;
+        let is_comparison = self.sole(truth, Op::ULt).is_some_and(|[left, _]| self.constant(left).is_none());
+        (is_comparison || (self.graph[truth].op == Op::Or && self.is_costly_check(truth))).then(|| self.set_carry(truth))
     }
 
     /// The sum of two nodes and an offset as an address, if one of them is scaled or the offset is not zero.

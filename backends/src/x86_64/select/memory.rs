@@ -110,6 +110,9 @@ impl Selector<'_> {
     }
 
     fn select_store(&mut self, address: NodeId, value: NodeId, is_volatile: bool) {
+        if !is_volatile && self.update_flagged(address, value).is_some() {
+            return;
+        }
         let update = if is_volatile { None } else { self.update_in_place(address, value) };
         let address = self.address(address);
         match update {

@@ -2,6 +2,7 @@
 
 mod address;
 mod calls;
+mod carries;
 mod control;
 mod flags;
 mod float;
@@ -14,9 +15,10 @@ use weir_graph::{Diagnostic, FloatFormat, NodeId, Op, Ty};
 use weir_scheduling::Blocks;
 
 use super::classify::{CallShape, Convention, Source, X87};
-use super::instructions::Opcode;
+use super::instructions::{FlagUse, Opcode, flag_use};
 use super::registers::{FLOAT, GENERAL, VECTOR};
 use crate::Backend;
+use crate::carries::{Flagged, Sum};
 use crate::machine::{Base, Class, Function, Instruction, Kind, Memory, Operand, Role, Symbol, Value};
 use crate::select::{self, Address, Isa, Question, Switched};
 
@@ -85,6 +87,8 @@ fn load_constant(bits: u64) -> Instruction {
 }
 
 impl Isa for X86 {
+    const FLAGGED: Option<Flagged> = Some(Flagged { least_bits: 8, products: true });
+
     fn class_of(&self, ty: Ty) -> Class {
         class_of(ty)
     }
@@ -112,7 +116,7 @@ impl Isa for X86 {
             Op::Load(_) => selector.select_load(first, types[0], result),
             Op::Select => selector.select_choice(node, result),
             Op::Or | Op::Add if selector.select_whole_load(node, result).is_some() => {}
-            _ if op.is_comparison() => selector.select_boolean(node, result),
+            _ if op.is_comparison() || selector.is_costly_check(node) => selector.select_boolean(node, result),
             _ if op != Op::Bitcast && types.contains(&X87) => selector.select_x87(node, result),
             _ if types.iter().any(|ty| ty.is_float()) => selector.select_float(node, result),
             _ => selector.select_integer(node, result),
@@ -125,6 +129,14 @@ impl Isa for X86 {
             Op::SDiv | Op::UDiv | Op::SRem | Op::URem => selector.select_division(node, results),
             _ => selector.select_whole_product(pair[1].expect("a product has its upper half"), results),
         }
+    }
+
+    fn select_sum(selector: &mut Selector, sum: Sum, ty: Ty, result: Value, capture: Option<Value>) {
+        selector.select_flagged(sum, ty, result, capture);
+    }
+
+    fn sets_flags(instruction: &Instruction) -> bool {
+        matches!(flag_use(instruction), FlagUse::Sets | FlagUse::Both)
     }
 
     fn select_entry(selector: &mut Selector) {

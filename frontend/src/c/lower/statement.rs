@@ -66,6 +66,9 @@ pub(super) fn lower_function<'a>(
         body.result_address = Some(body.flow.add_parameter(pointer));
     }
     for &(local, ty) in &function.parameters {
+        if body.unit.program.locals[local].ty.has(Type::RESTRICT) {
+            body.flow.restricted |= 1u64.unbounded_shl(body.flow.parameters.len() as u32);
+        }
         body.receive(local, ty)?;
     }
     body.statement(&function.body)?;

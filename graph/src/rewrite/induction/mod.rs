@@ -1,4 +1,4 @@
-//! Gives loops the variables that are cheapest on a machine which runs one instruction at a time.
+//! Gives loops the variables that are cheapest on the machine.
 //!
 //! An address that is linear in the counters becomes a walking pointer, and a shift by a counter a value that shifts on
 //! each trip. A counter that then only counts gives way to a test of such a pointer, or to one that goes down to zero.
@@ -7,6 +7,7 @@
 
 mod advance;
 mod linear;
+mod merge;
 mod shifts;
 mod uses;
 mod walks;
@@ -27,11 +28,13 @@ const SHIFT_LIMIT: usize = 4;
 
 /// Says whether any loop changed.
 pub(super) fn reduce_induction(function: &mut Function, context: Context) -> bool {
-    if !context.prices.is_in_order || function.thetas.is_empty() {
+    if function.thetas.is_empty() {
         return false;
     }
     let frequencies = Frequencies::new(context.module, function);
-    rewrite_loops(function, Study::Ranges, |builder, found| {
+    // Ranges show that narrow counters do not wrap, which a machine that indexes for nothing need not know.
+    let study = if context.prices.indexes_freely { Study::Shape } else { Study::Ranges };
+    rewrite_loops(function, study, |builder, found| {
         !found.counters.is_empty() && Reducer { builder, found, context }.reduce(&frequencies)
     })
 }
@@ -52,6 +55,9 @@ struct Reducer<'a, 'b> {
 
 impl Reducer<'_, '_> {
     fn reduce(mut self, frequencies: &Frequencies) -> bool {
+        if self.drop_twins() {
+            return true;
+        }
         let (function, found, prices) = (&*self.builder.function, self.found, self.context.prices);
         let (linears, uses) = (Linears::new(function, found), Uses::new(function, found));
         let shifts = (0..found.nodes.len()).filter_map(|index| Shift::at(function, found, &linears, &uses, index));
@@ -63,7 +69,9 @@ impl Reducer<'_, '_> {
         let ender = exit.and_then(|exit| walks.iter().position(|walk| self.can_end(&exit, walk)));
         let counts_down = exit.filter(|exit| ender.is_none() && self.gains_by_counting_down(exit));
         let is_idle = shifts.is_empty() && walks.is_empty() && counts_down.is_none();
-        if is_idle || !self.context.gate.allows(Pass::ReduceInduction) {
+        if is_idle {
+            return prices.indexes_freely && self.widen();
+        } else if !self.context.gate.allows(Pass::ReduceInduction) {
             return false;
         }
         shifts.iter().for_each(|shift| self.add_shift(shift));
@@ -226,7 +234,8 @@ impl Reducer<'_, '_> {
         let is_countdown =
             step == -1 && matches!(test.op, Op::Eq | Op::Ne) && function.constant_bits(test.operands[1]) == Some(0);
         let starts_free = matches!(exit.steps, Steps::Known(_)) || function.constant_bits(variable.initial).is_some();
-        is_narrower || (!is_countdown && (starts_free || !prices.for_size))
+        let is_worthwhile = prices.is_in_order || self.found.is_innermost;
+        is_narrower || (is_worthwhile && !is_countdown && (starts_free || !prices.for_size))
     }
 
     fn count_down(&mut self, exit: &Exit) {

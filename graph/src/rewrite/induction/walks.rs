@@ -59,7 +59,8 @@ impl Chooser<'_> {
                 .counters
                 .iter()
                 .filter(|it| self.uses.frees(self.function, self.found, it.variable, &replaced));
-            let saved: f32 = freed.map(|_| 1.25 + self.register_price()).sum();
+            let step = if self.prices.indexes_freely { 0.25 } else { 1.25 };
+            let saved: f32 = freed.map(|_| step + self.register_price()).sum();
             saved + walks[..*count].iter().map(|walk| walk.gain).sum::<f32>()
         };
         let totals = (0..=walks.len()).rev().map(|count| (count, total(&count)));
@@ -129,7 +130,7 @@ impl Chooser<'_> {
 
     fn steps_in_access(&self, walk: &Walk) -> bool {
         let is_member = |value: NodeId| walk.members.iter().any(|it| it.0 == value);
-        self.found.nodes.iter().map(|it| &self.function[it.0]).any(|node| {
+        self.prices.is_in_order && self.found.nodes.iter().map(|it| &self.function[it.0]).any(|node| {
             let ty = match node.op {
                 Op::Load(_) => node.ty,
                 Op::Store(_) if self.prices.displacement < 1 << 16 => self.function[node.operands[1]].ty,
@@ -174,6 +175,7 @@ impl Chooser<'_> {
         let (words, constant) = (self.words(node.ty), node.operands.get(1).and_then(|&it| function.constant_bits(it)));
         let is_symbol = |base: NodeId| matches!(function[function.base_and_offset(base).0].op, Op::Global(_));
         let own = match (node.op, constant) {
+            (Op::PtrAdd | Op::ZExt | Op::SExt, _) | (Op::Shl, Some(..=3)) if self.prices.indexes_freely => 0.0,
             (Op::PtrAdd, Some(_)) | (Op::Add, Some(0)) | (Op::Trunc | Op::Port, _) => 0.0,
             (Op::PtrAdd, _)
                 if self.prices.displacement.unbounded_shr(node.ty.bits()) > 0 && is_symbol(node.operands[0]) =>

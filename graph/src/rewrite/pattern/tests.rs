@@ -18,7 +18,7 @@ fn build(
             (function[node].ty == ty && (*kind != Kind::Truth || ty == Ty::Bool)).then_some(node)
         }
         Expression::Number(number) => Some(function.constant(ty, *number as u128)),
-        Expression::Width => None,
+        Expression::Width(_) => None,
         Expression::Apply { op, flags, operands, .. } => {
             let from = if is_cast(*op) || op.is_comparison() { choices.next()? } else { ty };
             let is_int = |ty: Ty| matches!(ty, Ty::Int(_));
@@ -51,7 +51,9 @@ fn defined(op: Op, flags: Flags, ty: Ty, from: Ty, values: &[u128]) -> Option<u1
         Op::Add if !flags.is_empty() => left + right == ty.signed(result),
         Op::Sub if !flags.is_empty() => left - right == ty.signed(result),
         Op::SDiv if !flags.is_empty() => left % right == 0,
-        Op::AShr if !flags.is_empty() => left % (1 << right) == 0,
+        Op::UDiv if !flags.is_empty() => values[0] % values[1] == 0,
+        Op::Mul if !flags.is_empty() => left * right == ty.signed(result),
+        Op::AShr | Op::LShr if !flags.is_empty() => left % (1 << right) == 0,
         _ => true,
     };
     kept.then_some(result)

@@ -6,7 +6,12 @@ use smallvec::SmallVec;
 use super::Simplifier;
 use crate::rewrite::Pass;
 use crate::rewrite::alias::Writes;
+use crate::rewrite::facts::Range;
+use crate::rewrite::ranges::has_range;
 use crate::{ArmResults, Case, Function, GammaId, GammaOutput, NodeId, Op, RegionId, StateUse, Ty};
+
+/// The outputs of a two-way gamma get ranges if it has at most so many.
+const RANGED_OUTPUTS: usize = 2;
 
 impl Function {
     /// Exchanges the arms of a two-way gamma, for the opposite selector.
@@ -180,6 +185,9 @@ impl Simplifier<'_> {
         let mut ends: SmallVec<[NodeId; 2]> = SmallVec::new();
         let mut stopped: SmallVec<[bool; 2]> = SmallVec::new();
         let mut writes = Writes::default();
+        let is_small = bounds.is_empty() && outputs.len() <= RANGED_OUTPUTS;
+        let ranged = (0..outputs.len()).take_while(|_| is_small).filter(|&it| has_range(self.function[outputs[it].port].ty));
+        let mut ranges: SmallVec<[(usize, Option<Range>); RANGED_OUTPUTS]> = ranged.map(|it| (it, None)).collect();
         for (arm, &region) in (0..).zip(&arms) {
             let ((), place) = self.nested(region, before, |this| {
                 match bounds.get(arm as usize) {
@@ -191,12 +199,16 @@ impl Simplifier<'_> {
                     let result = &mut outputs[index as usize].results[nth as usize].1;
                     *result = this.result(*result);
                 }
+                ranges.iter_mut().for_each(|(index, range)| this.widen_by(range, outputs[*index].result(arm)));
             });
             ends.push(place.state);
             stopped.push(place.stopped);
             if !place.stopped {
                 writes.add(place.writes);
             }
+        }
+        for (index, range) in ranges {
+            range.into_iter().for_each(|range| self.facts.define(outputs[index].port, range));
         }
         self.at = self.function[id].at;
         let returning = stopped.iter().filter(|&&stopped| !stopped).count();
@@ -237,6 +249,14 @@ impl Simplifier<'_> {
         }
         if returning == 0 {
             self.expand(|builder| builder.node(Op::Unreachable, Ty::State, &[]));
+        }
+    }
+
+    /// Makes a range hold what the present arm gives for a value.
+    fn widen_by(&self, range: &mut Option<Range>, value: NodeId) {
+        if !self.here.stopped {
+            let own = self.facts.range(self.function, self.replacement(value));
+            *range = Some(range.map_or(own, |it| it.union(own)));
         }
     }
 

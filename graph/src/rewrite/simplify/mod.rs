@@ -1,7 +1,9 @@
 //! One forward walk that folds constants, applies the rules, numbers values, forwards loads and carries the facts of
 //! the enclosing gammas. It leaves dead nodes behind.
 
+mod arithmetic;
 mod gammas;
+mod invariants;
 mod joins;
 mod memory;
 mod thetas;
@@ -10,10 +12,10 @@ use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::alias::{Aliasing, Writes, compare_within_object};
+use super::alias::{Aliasing, Writes};
 use super::facts::{Facts, Scoped};
 use super::pattern::{Bindings, Expression, is_cast, rules_for};
-use super::{Context, Pass, divide};
+use super::{Context, Pass};
 use crate::evaluate::evaluate;
 use crate::{Builder, Flags, Function, Location, Names, Node, NodeId, Op, Operands, RegionId, StateUse, ThetaId, Ty};
 
@@ -31,10 +33,18 @@ pub enum Phase {
 /// How many rewrites deep one node may be taken.
 const REWRITE_DEPTH: u32 = 12;
 
-pub(super) fn simplify(function: &mut Function, context: Context, phase: Phase) {
+/// Whether a walk first looks for what holds on every trip of each theta, which takes a walk of its own.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Loops {
+    Studied,
+    Unstudied,
+}
+
+pub(super) fn simplify(function: &mut Function, context: Context, phase: Phase, loops: Loops) {
     let aliasing = Aliasing::new(context, function);
     let mut simplifier = Simplifier {
         loop_writes: aliasing.loop_writes(function),
+        claims: if loops == Loops::Studied { invariants::find_claims(function) } else { FxHashMap::default() },
         values: function.nodes.indices().map(Value::new).collect(),
         constants: Vec::new(),
         numbers: Scoped::new(),
@@ -103,6 +113,7 @@ struct Simplifier<'a> {
     phase: Phase,
     aliasing: Aliasing<'a>,
     loop_writes: IndexVec<ThetaId, Writes>,
+    claims: FxHashMap<ThetaId, Vec<invariants::Claim>>,
     values: IndexVec<NodeId, Value>,
     /// The values that have a `constant`, innermost last.
     constants: Vec<NodeId>,
@@ -281,8 +292,10 @@ impl Simplifier<'_> {
     fn by_rule(&mut self, op: Op, ty: Ty, flags: Flags, operands: &[NodeId]) -> Option<NodeId> {
         let (rule, bindings) = rules_for(op).iter().find_map(|rule| {
             let bindings = rule.matches(self.function, ty, flags, operands)?;
-            let is_legal =
-                self.phase != Phase::Legal || !matches!(rule.result, Expression::Apply { op: Op::RotateLeft, .. });
+            let is_legal = match self.phase {
+                Phase::Legal => ![Op::RotateLeft, Op::UMulHigh, Op::URem, Op::SRem].iter().any(|&it| rule.result.mentions(it)),
+                Phase::Early | Phase::Late => self.context.prices.has_barrel_shifter || !rule.result.mentions(Op::UMulHigh),
+            };
             (is_legal && self.context.gate.allows_rule(rule.name)).then_some((rule, bindings))
         })?;
         Some(self.instantiate(&rule.result, &bindings, ty))
@@ -292,7 +305,7 @@ impl Simplifier<'_> {
         match *expression {
             Expression::Name(name, _) => bindings.get(name),
             Expression::Number(number) => self.function.constant(ty, number as u128),
-            Expression::Width => self.function.constant(ty, ty.bits().into()),
+            Expression::Width(of) => self.function.constant(ty, bindings.width(self.function, of, ty)),
             Expression::Apply { op, flags, ref operands, .. } => {
                 let types = bindings.operand_types(self.function, op, operands, ty);
                 let values: Operands =
@@ -304,82 +317,6 @@ impl Simplifier<'_> {
                 self.compute(op, ty, flags, values, None)
             }
         }
-    }
-
-    /// What the ranges and bits of its operands make of an operation.
-    fn by_facts(&mut self, op: Op, ty: Ty, flags: Flags, operands: &[NodeId]) -> Option<NodeId> {
-        let (function, facts) = (&*self.function, &self.facts);
-        let unsigned = |op: Op, count: usize| {
-            operands[..count].iter().all(|&it| facts.is_non_negative(function, it)).then_some(op)
-        };
-        let twin = match op {
-            Op::IsConstant if self.phase != Phase::Early => return Some(self.function.constant(ty, 0)),
-            Op::Select => return function.constant_bits(operands[0]).map(|holds| operands[2 - holds as usize]),
-            Op::Eq | Op::Ne | Op::SLt | Op::SLe | Op::ULt | Op::ULe => {
-                let outcome = facts
-                    .decide(function, op, operands[0], operands[1])
-                    .or_else(|| self.compare_addresses(op, operands));
-                return outcome.filter(|_| self.allows(Pass::Facts)).map(|outcome| self.function.boolean(outcome));
-            }
-            Op::And => {
-                let kept = function.constant_bits(operands[1])?;
-                return (facts.possible_bits(function, operands[0]) & !kept == 0 && self.allows(Pass::Facts))
-                    .then_some(operands[0]);
-            }
-            Op::ZExt | Op::SExt if self.undoes_cut(op, ty, operands[0]) => {
-                return Some(function[operands[0]].operands[0]);
-            }
-            Op::SExt if function[operands[0]].ty != Ty::Bool => unsigned(Op::ZExt, 1),
-            Op::AShr => unsigned(Op::LShr, 1),
-            Op::SDiv => unsigned(Op::UDiv, 2),
-            Op::SRem => unsigned(Op::URem, 2),
-            _ => None,
-        };
-        match twin.filter(|_| self.allows(Pass::Facts)) {
-            Some(twin) => Some(self.compute(twin, ty, flags, Operands::from_slice(operands), None)),
-            None => self.divide_by_constant(op, ty, flags, operands),
-        }
-    }
-
-    /// Whether extending `cut` gives back the value that it was cut from.
-    fn undoes_cut(&self, op: Op, ty: Ty, cut: NodeId) -> bool {
-        let node = &self.function[cut];
-        if node.op != Op::Trunc || self.function[node.operands[0]].ty != ty || ty.bits() > 64 {
-            return false;
-        }
-        let (range, most) = (self.facts.range(self.function, node.operands[0]), node.ty.mask() as i64);
-        let fits = if op == Op::ZExt {
-            range.unsigned.1 <= most as u64
-        } else {
-            range.signed.0 >= !(most >> 1) && range.signed.1 <= most >> 1
-        };
-        fits && self.allows(Pass::Facts)
-    }
-
-    /// The address of a slot or of a symbol that must exist is not null.
-    fn compare_addresses(&self, op: Op, operands: &[NodeId]) -> Option<bool> {
-        if let Some(outcome) = compare_within_object(self.function, op, [operands[0], operands[1]]) {
-            return Some(outcome);
-        }
-        let exists = match self.function[operands[0]].op {
-            Op::Slot(_) => true,
-            Op::Global(global) => self.context.module[global].linkage != crate::Linkage::ImportedWeak,
-            _ => false,
-        };
-        (exists && matches!(op, Op::Eq | Op::Ne) && self.function.constant_bits(operands[1]) == Some(0))
-            .then_some(op == Op::Ne)
-    }
-
-    fn divide_by_constant(&mut self, op: Op, ty: Ty, flags: Flags, operands: &[NodeId]) -> Option<NodeId> {
-        if !matches!(op, Op::SDiv | Op::UDiv | Op::SRem | Op::URem) || self.phase != Phase::Late {
-            return None;
-        }
-        let divisor = self.function.constant_bits(operands[1])?;
-        if !divide::is_worthwhile(op, ty, flags, divisor, self.context.prices) || !self.allows(Pass::DivideByConstant) {
-            return None;
-        }
-        let word_bits = self.context.prices.word_bits;
-        Some(self.expand(|builder| divide::expand(builder, op, flags, operands[0], divisor, word_bits)))
     }
 
     /// Visits the nodes that `make` builds, and gives what stands for the value that it returns.

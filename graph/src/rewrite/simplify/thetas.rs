@@ -93,6 +93,7 @@ impl Simplifier<'_> {
             for (port, floor) in floors {
                 this.facts.assume_between(this.function, port, floor, i64::MAX);
             }
+            this.assume_invariants(theta);
             this.visit_all(body);
             let mut ends = this.function[theta].clone();
             let values =
