@@ -115,7 +115,7 @@ fn join_chains(steps: &mut Vec<Step>, uses: &mut Uses, function: &Function) {
             other => other == Operation::ShiftRight && restore.results.iter().all(|it| uses[it.value] == 0),
         };
         if restores
-            && matches!(sum.operation, Operation::AddCarry | Operation::SubtractCarry)
+            && matches!(sum.operation, Operation::AddCarry | Operation::SubtractCarry | Operation::Borrow)
             && capture.operation == Operation::AddCarry
             && fills_nought(capture, 0, function)
             && restore.inputs[0].cell().is_some_and(|it| it.value == capture.results[0].value && uses[it.value] == 1)

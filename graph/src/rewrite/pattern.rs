@@ -16,6 +16,9 @@ use smallvec::SmallVec;
 use crate::evaluate::evaluate;
 use crate::{Flags, Function, NodeId, Op, Ty};
 
+/// The most names in one rule.
+const NAME_LIMIT: usize = 5;
+
 pub(super) struct RuleText {
     pub(super) name: &'static str,
     pub(super) text: &'static str,
@@ -135,7 +138,7 @@ impl Parser {
 /// What a pattern's names stand for, and the type of the node that it matched.
 #[derive(Clone, Copy)]
 pub(super) struct Bindings {
-    values: [Option<NodeId>; 4],
+    values: [Option<NodeId>; NAME_LIMIT],
     matched: Ty,
 }
 
@@ -152,7 +155,7 @@ impl Expression {
 impl Rule {
     /// Matches a node that may not exist yet; its operation is the pattern's.
     pub(super) fn matches(&self, function: &Function, ty: Ty, flags: Flags, operands: &[NodeId]) -> Option<Bindings> {
-        let mut bindings = Bindings { values: [None; 4], matched: ty };
+        let mut bindings = Bindings { values: [None; NAME_LIMIT], matched: ty };
         let applies = bindings.operation(function, &self.pattern, flags, operands)
             && bindings.is_well_typed(function, &self.result, ty)
             && self.guard.as_ref().is_none_or(|guard| bindings.constant(function, guard, Ty::Bool) == Some(1));

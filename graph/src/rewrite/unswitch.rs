@@ -8,7 +8,7 @@ use super::clone::Cloner;
 use super::size::code_size;
 use super::{Context, Pass};
 use crate::estimate::Frequencies;
-use crate::{Builder, Function, Gamma, GammaOutput, Node, NodeId, Op, RegionId, StateUse, ThetaId, Ty};
+use crate::{Builder, Function, Gamma, GammaOutput, Node, NodeId, Op, RegionId, ThetaId, Ty};
 
 /// The least share of a loop's trips that must come to the test.
 const LEAST_SHARE: f32 = 0.7;
@@ -67,8 +67,7 @@ fn invariant_tests(function: &Function, theta: ThetaId, context: Context) -> Vec
 fn is_branch(function: &Function, id: NodeId) -> bool {
     let Op::Gamma(gamma) = function[id].op else { return false };
     let gamma = &function[gamma];
-    let works = |&arm: &RegionId| function[arm].iter().any(|&it| function[it].state_use() != StateUse::None);
-    gamma.cases.is_none() && gamma.hint.order.is_none() && gamma.arms.iter().any(works)
+    gamma.cases.is_none() && gamma.hint.order.is_none() && gamma.arms.iter().any(|&arm| !function[arm].is_empty())
 }
 
 fn unswitch(builder: &mut Builder, id: NodeId, theta: ThetaId, test: NodeId) {

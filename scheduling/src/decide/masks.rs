@@ -27,6 +27,8 @@ pub(super) enum Masking {
 pub(super) enum Kind {
     /// It holds just if a subtraction borrows, or just if none does.
     Borrow(bool),
+    /// It asks for the carry of a sum, which is the opposite of a borrow on some machines.
+    Carry,
     /// It holds just if a sign is set, or just if it is clear.
     Negative(bool),
     Bit(bool),
@@ -44,6 +46,7 @@ impl Kind {
         let is_top = || function.constant_signed(function[node.operands[0]].operands[1]).is_some_and(|mask| mask < 0);
         match (node.op, constant(0), constant(1)) {
             (Op::Not, ..) => Kind::of(function, node.operands[0], !inverted),
+            (op, ..) if function.overflow_check(op, &node.operands).is_some_and(|it| !it.signed) => Kind::Carry,
             (Op::SLt, _, Some(0)) | (Op::SLe, _, Some(-1)) => Kind::Negative(!inverted),
             (Op::SLe, Some(0), _) | (Op::SLt, Some(-1), _) => Kind::Negative(inverted),
             (Op::Eq | Op::Ne, _, Some(0)) if is_single() && is_top() => Kind::Negative((node.op == Op::Ne) != inverted),
@@ -61,7 +64,7 @@ impl Kind {
         Some(match self {
             Kind::Borrow(true) | Kind::Negative(false) => plain,
             Kind::Negative(true) => forms.sign_mask.unwrap_or(plain + word),
-            Kind::Borrow(false) => plain + word,
+            Kind::Borrow(false) | Kind::Carry => plain + word,
             // A machine that branches on a bit without a test must now make one.
             Kind::Bit(set) => plain + word * f32::from(u8::from(set) + 2 * u8::from(costs.branch.skip.is_some())),
             Kind::Other => forms.flag?,

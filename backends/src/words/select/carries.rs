@@ -30,7 +30,10 @@ impl Selector<'_> {
         let words: Words = words.collect();
         let wrapped = match sum.signed {
             None => return Some(words),
-            Some(false) => Test::bit(self.carry_as_word(), 0, !subtracts || self.features.carry_is_borrow),
+            Some(false) => {
+                let word = self.carry_as_word();
+                Test::bit(*self.carry_word.insert(word), 0, !subtracts || self.features.carry_is_borrow)
+            }
             Some(true) => {
                 let choice = Operation::MoveIf(Condition::Overflow(true));
                 let flag = self.update(choice, self.word_bytes(), NOUGHT, Some(Word::Constant(1)));

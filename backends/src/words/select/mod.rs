@@ -86,6 +86,8 @@ struct Selector<'a> {
     carries: Carries,
     /// For each sum whose flag is read, the test of whether it has wrapped.
     wrapped: FxHashMap<NodeId, tests::Test>,
+    /// The last word that took the carry of such a sum.
+    carry_word: Option<Word>,
     /// The bit of a word that the carry holds.
     carry: Option<(Word, u8)>,
     block: BlockId,
@@ -121,6 +123,7 @@ pub(crate) fn select(backend: &Backend, machine: &dyn Narrow, blocks: &Blocks) -
         graph,
         bits,
         carries,
+        carry_word: None,
         wrapped: FxHashMap::default(),
         parameters: convention.pieces(backend, machine, signature),
         convention,

@@ -346,6 +346,7 @@ impl Selector<'_> {
         let borrow = self.features.carry_is_borrow;
         if let Question::Bit(word, bit) = test.question
             && self.possible(word) == 1
+            && self.carry_word != Some(word)
             && (bit, self.carry) != (0, Some((word, 0)))
         {
             return match test.holds {

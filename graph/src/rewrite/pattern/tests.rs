@@ -8,7 +8,7 @@ fn build(
     function: &mut Function,
     pattern: &Expression,
     ty: Ty,
-    names: &mut [Option<NodeId>; 4],
+    names: &mut [Option<NodeId>; NAME_LIMIT],
     choices: &mut impl Iterator<Item = Ty>,
 ) -> Option<NodeId> {
     match pattern {
@@ -78,13 +78,13 @@ fn result_of(function: &Function, bindings: &Bindings, expression: &Expression, 
 }
 
 /// Gives how many cases the rule applied to.
-fn check(rule: &Rule, bits: u8) -> Option<usize> {
+fn check(rule: &Rule, bits: u8, most_bits: u32) -> Option<usize> {
     let types = [Ty::Bool, Ty::Int(2), Ty::Int(bits / 2), Ty::Int(bits), Ty::Ptr(bits)];
     let mut applied = 0;
     let mut seen = std::collections::HashSet::new();
     for number in 0..5usize.pow(4) {
         let mut choices = (0..4).map(|place| types[number / 5usize.pow(place) % 5]);
-        let (mut function, mut names) = (Function::new(GlobalId::new(0)), [None; 4]);
+        let (mut function, mut names) = (Function::new(GlobalId::new(0)), [None; NAME_LIMIT]);
         let ty = choices.next()?;
         let Some(root) = build(&mut function, &rule.pattern, ty, &mut names, &mut choices) else { continue };
         if !seen.insert(function.nodes.iter().map(|node| node.ty).collect::<Vec<_>>()) {
@@ -92,7 +92,7 @@ fn check(rule: &Rule, bits: u8) -> Option<usize> {
         }
         let names: Vec<NodeId> = names.into_iter().flatten().collect();
         let total: u32 = names.iter().map(|&name| function[name].ty.bits()).sum();
-        if total > 16 {
+        if total > most_bits {
             return None;
         }
         for mut all in 0..1u128 << total {
@@ -112,11 +112,12 @@ fn check(rule: &Rule, bits: u8) -> Option<usize> {
     Some(applied)
 }
 
-/// At 8 bits, or at 4 for the rules with more than two names.
+/// At 8 bits, or at fewer if a rule's names would have more than 16 together. `WEIR_RULE_BITS` raises that limit.
 #[test]
 fn every_rule_keeps_the_value() {
+    let most_bits = std::env::var("WEIR_RULE_BITS").map_or(16, |bits| bits.parse().expect("a number of bits"));
     for rule in texts().map(parse) {
-        let applied = check(&rule, 8).or_else(|| check(&rule, 4));
+        let applied = [8, 6, 4, 3].into_iter().find_map(|bits| check(&rule, bits, most_bits));
         assert!(applied.is_some_and(|count| count > 0), "{} never applied", rule.name);
     }
 }

@@ -8,6 +8,7 @@ mod joins;
 mod memory;
 mod thetas;
 
+use fixedbitset::FixedBitSet;
 use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -45,6 +46,7 @@ pub(super) fn simplify(function: &mut Function, context: Context, phase: Phase, 
     let mut simplifier = Simplifier {
         loop_writes: aliasing.loop_writes(function),
         claims: if loops == Loops::Studied { invariants::find_claims(function) } else { FxHashMap::default() },
+        needed_whole: if context.prices.has_barrel_shifter { FixedBitSet::new() } else { needed_whole(function) },
         values: function.nodes.indices().map(Value::new).collect(),
         constants: Vec::new(),
         numbers: Scoped::new(),
@@ -75,6 +77,16 @@ pub(super) fn simplify(function: &mut Function, context: Context, phase: Phase, 
     simplifier.function.names = names;
     let Rebuilt { nodes, state, .. } = simplifier.here;
     (function[Function::BODY], function.exit) = (nodes, state);
+}
+
+fn needed_whole(function: &Function) -> FixedBitSet {
+    let mut needed = FixedBitSet::with_capacity(function.nodes.len());
+    let is_arithmetic = |it: &Node| matches!(it.op, Op::Add | Op::Sub | Op::Mul) && function.constant_bits(it.operands[1]).is_none();
+    // A test for equality may be an overflow check, which the rules know only in its narrow form.
+    for id in function.nodes_in(Function::BODY).into_iter().filter(|&id| !matches!(function[id].op, Op::Trunc | Op::Eq | Op::Ne)) {
+        function.for_each_use(id, |value| needed.extend(is_arithmetic(&function[value]).then_some(value.index())));
+    }
+    needed
 }
 
 /// What the walk has found out about a value.
@@ -114,6 +126,8 @@ struct Simplifier<'a> {
     aliasing: Aliasing<'a>,
     loop_writes: IndexVec<ThetaId, Writes>,
     claims: FxHashMap<ThetaId, Vec<invariants::Claim>>,
+    /// Where registers are narrow: the sums and products that stay, so that cutting them is cheaper than making a narrow one.
+    needed_whole: FixedBitSet,
     values: IndexVec<NodeId, Value>,
     /// The values that have a `constant`, innermost last.
     constants: Vec<NodeId>,
@@ -290,6 +304,9 @@ impl Simplifier<'_> {
     }
 
     fn by_rule(&mut self, op: Op, ty: Ty, flags: Flags, operands: &[NodeId]) -> Option<NodeId> {
+        if op == Op::Trunc && self.needed_whole.contains(operands[0].index()) {
+            return None;
+        }
         let (rule, bindings) = rules_for(op).iter().find_map(|rule| {
             let bindings = rule.matches(self.function, ty, flags, operands)?;
             let is_legal = match self.phase {
