@@ -126,7 +126,8 @@ impl Finder<'_> {
     /// Finds a sum that takes in the carry of another, and gives none.
     fn find_last_link(&mut self, node: NodeId) -> Option<()> {
         let (graph, op) = (self.graph, self.graph[node].op);
-        (matches!(op, Op::Add | Op::Sub) && self.has_flags(node) && !self.found.sums.contains_key(&node)).then_some(())?;
+        (matches!(op, Op::Add | Op::Sub) && self.has_flags(node) && !self.found.sums.contains_key(&node))
+            .then_some(())?;
         let is_carry = |test: NodeId| {
             self.found.checks.contains_key(&test) || self.nearby().any(|it| graph.is_carry_of(test, it.1))
         };
@@ -151,7 +152,8 @@ impl Finder<'_> {
         };
         let (position, _) = self.nearby().find(|it| it.1 == sum && self.has_flags(sum))?;
         let (op, operands) = (graph[sum].op, [graph[sum].operands[0], graph[sum].operands[1]]);
-        let known = self.found.sums.entry(sum).or_insert(Sum { op, operands, carry: None, signed: Some(signed), position });
+        let known =
+            self.found.sums.entry(sum).or_insert(Sum { op, operands, carry: None, signed: Some(signed), position });
         (known.carry.is_none() && known.signed == Some(signed)).then(|| self.add_check(node, Check { sum, wrapped }))
     }
 
@@ -159,7 +161,8 @@ impl Finder<'_> {
     fn product(&self, [left, right]: [NodeId; 2]) -> Option<(NodeId, bool)> {
         let graph = self.graph;
         let multiplies = |node: NodeId, [a, b]: [NodeId; 2]| {
-            graph[node].ty.bits() >= 32 && graph.operands_of(Op::Mul, node).is_some_and(|it| it == [a, b] || it == [b, a])
+            graph[node].ty.bits() >= 32
+                && graph.operands_of(Op::Mul, node).is_some_and(|it| it == [a, b] || it == [b, a])
         };
         let factors = graph.operands_of(graph[left].op, left)?;
         match graph[left].op {
@@ -175,7 +178,8 @@ impl Finder<'_> {
                 let narrow = |wide: NodeId| (graph[wide].op == graph[right].op).then(|| graph[wide].operands[0]);
                 let low = graph[right].operands[0];
                 let is_whole = graph[left].ty.bits() >= 2 * graph[low].ty.bits();
-                (is_whole && multiplies(low, [narrow(factors[0])?, narrow(factors[1])?])).then_some((low, graph[right].op == Op::SExt))
+                (is_whole && multiplies(low, [narrow(factors[0])?, narrow(factors[1])?]))
+                    .then_some((low, graph[right].op == Op::SExt))
             }
             _ => None,
         }

@@ -62,7 +62,9 @@ pub(crate) fn copy_returns(function: &mut Function, registers: &RegisterFile) {
     }
     let falls_in = if saved == 0 && !has_called.iter().any(|&it| it) { skipped_arms(function) } else { Vec::new() };
     for id in function.blocks.indices().rev() {
-        let Some(target) = jump_target(&function.blocks[id]).filter(|_| falls_in.get(id.index()) != Some(&true)) else { continue };
+        let Some(target) = jump_target(&function.blocks[id]).filter(|_| falls_in.get(id.index()) != Some(&true)) else {
+            continue;
+        };
         let tail = &function.blocks[target];
         let is_small = tail.exit().kind == Kind::Leave && tail.instructions.len() <= most;
         if is_small && function.blocks[id].frequency > if has_called[id] { 0.25 } else { 0.02 } {
@@ -74,11 +76,14 @@ pub(crate) fn copy_returns(function: &mut Function, registers: &RegisterFile) {
 /// For each block, whether it is a likely arm that a branch goes round. It then falls into what follows.
 fn skipped_arms(function: &Function) -> Vec<bool> {
     let mut skipped = vec![false; function.blocks.len()];
-    let beyond = |id: BlockId| jump_target(&function.blocks[id]).filter(|_| function.blocks[id].instructions.len() == 1);
+    let beyond =
+        |id: BlockId| jump_target(&function.blocks[id]).filter(|_| function.blocks[id].instructions.len() == 1);
     for block in function.blocks.iter().filter(|it| it.exit().kind == Kind::Branch) {
         for side in 0..2 {
             let (arm, other) = (&block.successors[side], block.successors[1 - side].block);
-            if arm.probability > 0.25 && jump_target(&function.blocks[arm.block]) == Some(beyond(other).unwrap_or(other)) {
+            if arm.probability > 0.25
+                && jump_target(&function.blocks[arm.block]) == Some(beyond(other).unwrap_or(other))
+            {
                 (skipped[arm.block.index()], skipped[other.index()]) = (true, beyond(other).is_some());
             }
         }

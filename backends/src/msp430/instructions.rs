@@ -77,7 +77,9 @@ impl Row {
             Condition::Equal(holds) => [Row::Jne, Row::Jeq][usize::from(holds)],
             Condition::Carry(set) => [Row::Jlo, Row::Jhs][usize::from(set)],
             Condition::Less(holds) => [Row::Jge, Row::Jl][usize::from(holds)],
-            Condition::Negative(_) | Condition::Overflow(_) | Condition::Bit(..) => panic!("selection asks for no jump on {condition:?}"),
+            Condition::Negative(_) | Condition::Overflow(_) | Condition::Bit(..) => {
+                panic!("selection asks for no jump on {condition:?}")
+            }
         }
     }
 }

@@ -36,7 +36,10 @@ impl<I: Isa> Selector<'_, I> {
         if self.facts.places[check.sum].0 != self.block || !(self.is_costly_check(node) || self.keep_flags(between)) {
             return None;
         }
-        let capture = self.captures.entry(check.sum).or_insert_with(|| Capture { value: self.function.add_value(GENERAL), users: 0 });
+        let capture = self
+            .captures
+            .entry(check.sum)
+            .or_insert_with(|| Capture { value: self.function.add_value(GENERAL), users: 0 });
         capture.users += 1;
         Some(Flag { sum, captured: capture.value, wrapped: check.wrapped })
     }
@@ -52,10 +55,16 @@ impl<I: Isa> Selector<'_, I> {
     fn keep_flags(&self, nodes: &[NodeId]) -> bool {
         nodes.len() <= 16
             && nodes.iter().all(|&it| match self.graph[it].op {
-                Op::Load(_) | Op::Store(_) | Op::Trunc | Op::ZExt | Op::SExt | Op::Bitcast | Op::Select | Op::Not => true,
+                Op::Load(_) | Op::Store(_) | Op::Trunc | Op::ZExt | Op::SExt | Op::Bitcast | Op::Select | Op::Not => {
+                    true
+                }
                 Op::PtrAdd => self.constant(self.graph[it].operands[1]).is_some(),
                 _ if self.facts.carries.sums.get(&it).is_some_and(|sum| sum.carry.is_some()) => true,
-                op => op.is_comparison() || self.facts.carries.checks.contains_key(&it) || (self.facts.uses[it] == 0 && self.graph[it].state.is_none()),
+                op => {
+                    op.is_comparison()
+                        || self.facts.carries.checks.contains_key(&it)
+                        || (self.facts.uses[it] == 0 && self.graph[it].state.is_none())
+                }
             })
     }
 
@@ -67,7 +76,8 @@ impl<I: Isa> Selector<'_, I> {
         let is_its_check = |it: &NodeId| self.facts.carries.checks.get(it).is_some_and(|check| check.sum == node);
         let later = self.blocks.blocks[self.block].nodes[self.position..].iter().take(32);
         let asked: u32 = nodes.iter().chain(later).filter(|it| is_its_check(it)).map(|&it| self.facts.uses[it]).sum();
-        let is_free = nodes.first() == Some(&node) && self.facts.uses[node] == 1 && asked <= capture.map_or(0, |it| it.users);
+        let is_free =
+            nodes.first() == Some(&node) && self.facts.uses[node] == 1 && asked <= capture.map_or(0, |it| it.users);
         is_free.then(|| (sum, self.captures.remove(&node).map(|it| it.value).inspect(|&it| self.captured.push(it))))
     }
 

@@ -66,7 +66,9 @@ impl Access {
         let object = match chain.by_ref().take(DEPTH).last().map(|root| function[root].op) {
             Some(Op::Slot(slot)) => Object::Slot(slot),
             Some(Op::Global(global)) => Object::Global(global),
-            Some(Op::Parameter(index)) if function.restricted.unbounded_shr(index) & 1 == 1 => Object::Restricted(index),
+            Some(Op::Parameter(index)) if function.restricted.unbounded_shr(index) & 1 == 1 => {
+                Object::Restricted(index)
+            }
             Some(Op::Parameter(_)) => Object::Parameter,
             Some(Op::PtrAdd) | None => Object::Unsure,
             Some(_) => Object::Escaped,
@@ -202,7 +204,9 @@ impl<'a> Aliasing<'a> {
         match (a.object, b.object) {
             (Unsure, _) | (_, Unsure) => true,
             (Restricted(_), Escaped) | (Escaped, Restricted(_)) => a.classes & b.classes != 0,
-            (Restricted(_), _) | (_, Restricted(_)) | (Slot(_) | Global(_), Slot(_) | Global(_)) => a.object == b.object && a.classes & b.classes != 0,
+            (Restricted(_), _) | (_, Restricted(_)) | (Slot(_) | Global(_), Slot(_) | Global(_)) => {
+                a.object == b.object && a.classes & b.classes != 0
+            }
             (Slot(_), Parameter) | (Parameter, Slot(_)) => false,
             _ => !self.is_hidden(a.object) && !self.is_hidden(b.object) && a.classes & b.classes != 0,
         }
@@ -248,9 +252,13 @@ impl<'a> Aliasing<'a> {
                 match access.object {
                     object if self.is_hidden(object) => written,
                     Object::Slot(_) | Object::Global(_) => Writes { named: access.classes, ..written },
-                    Object::Restricted(index) => Writes { restricted: access.classes, parameters: 1 << index, ..written },
+                    Object::Restricted(index) => {
+                        Writes { restricted: access.classes, parameters: 1 << index, ..written }
+                    }
                     Object::Parameter => Writes { indirect: access.classes, ..written },
-                    Object::Escaped | Object::Unsure => Writes { indirect: access.classes, parameters: u64::MAX, ..written },
+                    Object::Escaped | Object::Unsure => {
+                        Writes { indirect: access.classes, parameters: u64::MAX, ..written }
+                    }
                 }
             }
             Op::SlotStart(slot) | Op::SlotEnd(slot) => Writes { objects: 1 << (slot.index() % 64), ..nothing },

@@ -31,7 +31,8 @@ fn close(builder: &mut Builder, found: &Loop, context: Context) -> Option<()> {
     let exit = found.exit.filter(|_| found.has_only_counted_exit(function) && found.nodes.len() <= SIZE_LIMIT)?;
     let computes = |id: NodeId| function[id].state_use() == StateUse::None && function.subregions(id).is_empty();
     found.nodes.iter().all(|it| computes(it.0)).then_some(())?;
-    let outputs: Vec<_> = function[found.theta].outputs.iter().filter(|it| function[it.port].ty != Ty::State).copied().collect();
+    let outputs: Vec<_> =
+        function[found.theta].outputs.iter().filter(|it| function[it.port].ty != Ty::State).copied().collect();
 
     let mut nodes = Vec::new();
     let mut solver = Solver {
@@ -41,15 +42,21 @@ fn close(builder: &mut Builder, found: &Loop, context: Context) -> Option<()> {
     };
     let recurrences: Vec<Recurrence> = outputs.iter().map(|it| solver.solve(it.value)).collect::<Option<_>>()?;
     // Where a product is a routine, the loop may well be smaller and, for few trips, faster.
-    let multiplies = |it: &Recurrence| it[2].is_some() || it[1].is_some_and(|it| solver.builder.function.constant_bits(it).is_none());
-    let is_cheap = context.prices.has_barrel_shifter || matches!(exit.steps, Steps::Known(_)) || !recurrences.iter().any(multiplies);
+    let multiplies = |it: &Recurrence| {
+        it[2].is_some() || it[1].is_some_and(|it| solver.builder.function.constant_bits(it).is_none())
+    };
+    let is_cheap = context.prices.has_barrel_shifter
+        || matches!(exit.steps, Steps::Known(_))
+        || !recurrences.iter().any(multiplies);
     (is_cheap && context.gate.allows(Pass::CloseLoops)).then_some(())?;
 
     let last = solver.last_trip(&exit);
-    let values: Vec<NodeId> = outputs.iter().zip(recurrences).map(|(it, recurrence)| solver.at(recurrence, it.port, last)).collect();
+    let values: Vec<NodeId> =
+        outputs.iter().zip(recurrences).map(|(it, recurrence)| solver.at(recurrence, it.port, last)).collect();
     builder.nodes.extend(nodes);
     let function = &mut *builder.function;
-    function[found.theta].outputs = outputs.into_iter().zip(values).map(|(it, value)| crate::ThetaOutput { value, ..it }).collect();
+    function[found.theta].outputs =
+        outputs.into_iter().zip(values).map(|(it, value)| crate::ThetaOutput { value, ..it }).collect();
     function[found.theta].repeat = function.boolean(false);
     Some(())
 }
@@ -93,7 +100,9 @@ impl Solver<'_, '_> {
                 ([Some(factor), None, None], scaled) if node.op == Op::Mul => Some(self.scale(node.op, scaled, factor)),
                 _ => None,
             },
-            (Op::Trunc, &[wide]) => Some(self.solve(wide)?.map(|it| it.map(|it| self.builder.resize(it, node.ty, false)))),
+            (Op::Trunc, &[wide]) => {
+                Some(self.solve(wide)?.map(|it| it.map(|it| self.builder.resize(it, node.ty, false))))
+            }
             (Op::ZExt | Op::SExt, &[narrow]) => {
                 let signed = node.op == Op::SExt;
                 let counter = self.found.counters.iter().find(|it| it.variable.port == narrow)?;
@@ -125,7 +134,9 @@ impl Solver<'_, '_> {
             (Some(left), Some(right)) => {
                 Some(self.builder.binary(if op == Op::PtrAdd && index > 0 { Op::Add } else { op }, left, right))
             }
-            (None, Some(right)) if op == Op::Sub => Some(self.builder.node(Op::Neg, self.builder.function[right].ty, &[right])),
+            (None, Some(right)) if op == Op::Sub => {
+                Some(self.builder.node(Op::Neg, self.builder.function[right].ty, &[right]))
+            }
             (left, right) => left.or(right),
         })
     }

@@ -34,7 +34,9 @@ impl Loop<'_> {
     /// Whether nothing but the test of its counter ends it.
     pub(super) fn has_only_counted_exit(&self, function: &Function) -> bool {
         let repeat = function[self.theta].repeat;
-        self.exit.is_some_and(|it| repeat == it.test || (function[repeat].op == Op::Not && function[repeat].operands[0] == it.test))
+        self.exit.is_some_and(|it| {
+            repeat == it.test || (function[repeat].op == Op::Not && function[repeat].operands[0] == it.test)
+        })
     }
 }
 

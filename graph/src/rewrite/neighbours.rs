@@ -42,7 +42,8 @@ impl Pairer<'_> {
                 continue;
             }
             let mut moved = Vec::new();
-            let address = Builder { at: function[id].at, function, nodes: &mut moved }.offset(access.base, access.offset as u64);
+            let address =
+                Builder { at: function[id].at, function, nodes: &mut moved }.offset(access.base, access.offset as u64);
             function[id].operands[0] = address;
             nodes.splice(place + 1..place + 1, moved.into_iter().chain([id]));
         }
@@ -59,7 +60,8 @@ impl Pairer<'_> {
         };
         let access = like(id)?;
         let is_below = |it: Access| {
-            (it.base, it.size) == (access.base, access.size) && it.size.map(|size| it.offset.wrapping_add(size as i64)) == Some(access.offset)
+            (it.base, it.size) == (access.base, access.size)
+                && it.size.map(|size| it.offset.wrapping_add(size as i64)) == Some(access.offset)
         };
         for (place, &other) in nodes.iter().enumerate().rev().take(WINDOW) {
             if like(other).is_some_and(is_below) {
@@ -68,7 +70,9 @@ impl Pairer<'_> {
             let node = &function[other];
             let is_harmless = match node.state_use() {
                 StateUse::None => function.subregions(other).is_empty(),
-                StateUse::Replaces => is_load && is_plain_store(node) && !self.aliasing.clobbers(function, node, &access),
+                StateUse::Replaces => {
+                    is_load && is_plain_store(node) && !self.aliasing.clobbers(function, node, &access)
+                }
                 StateUse::Reads | StateUse::LowerBound => is_load,
             };
             is_harmless.then_some(())?;

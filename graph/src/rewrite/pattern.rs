@@ -44,7 +44,12 @@ pub(super) enum Expression {
     Number(i128),
     /// Of the type that its place asks for, or of that of a name.
     Width(Option<usize>),
-    Apply { op: Op, flags: Flags, cast_to: Option<CastTo>, operands: Vec<Expression> },
+    Apply {
+        op: Op,
+        flags: Flags,
+        cast_to: Option<CastTo>,
+        operands: Vec<Expression>,
+    },
 }
 
 #[derive(Clone, Copy)]

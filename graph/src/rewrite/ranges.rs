@@ -182,8 +182,8 @@ fn result(function: &Function, facts: &Facts, node: &Node) -> Range {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::rewrite::facts::Bounds;
     use crate::evaluate::evaluate;
+    use crate::rewrite::facts::Bounds;
     use crate::{GlobalId, Location};
 
     /// For all intervals of 3-bit operands, read either way, each result lies in the range that is found.

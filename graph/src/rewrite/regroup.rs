@@ -132,7 +132,9 @@ impl Regrouper<'_> {
                 part(1, if node.op == Op::Add { 1 } else { u128::MAX }, is_extended);
             }
             (Op::Mul, Some(factor)) if is_exact => part(0, factor as u128, is_extended),
-            (Op::Shl, Some(count)) if !is_extended && (0..node.ty.bits().into()).contains(&count) => part(0, 1 << count, false),
+            (Op::Shl, Some(count)) if !is_extended && (0..node.ty.bits().into()).contains(&count) => {
+                part(0, 1 << count, false)
+            }
             _ => terms.push(term),
         }
     }

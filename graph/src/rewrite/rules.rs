@@ -11,7 +11,8 @@ macro_rules! rules {
     };
 }
 
-pub(super) const TOPICS: [&[RuleText]; 9] = [SUMS, PRODUCTS, BITS, SHIFTS, WIDTHS, ADDRESSES, COMPARISONS, OVERFLOW, TRUTH];
+pub(super) const TOPICS: [&[RuleText]; 9] =
+    [SUMS, PRODUCTS, BITS, SHIFTS, WIDTHS, ADDRESSES, COMPARISONS, OVERFLOW, TRUTH];
 
 const SUMS: &[RuleText] = rules! {
     add_zero:             (add x 0)                     => x;

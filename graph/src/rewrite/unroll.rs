@@ -15,9 +15,9 @@ const COUNTING: u32 = 2;
 /// Says whether any loop was unrolled.
 pub(super) fn unroll_loops(function: &mut crate::Function, context: Context) -> bool {
     rewrite_loops(function, Study::Shape, |builder, found| {
-            let trips = trips_worth_copying(builder, found, context).filter(|_| context.gate.allows(Pass::UnrollLoops));
-            trips.map(|trips| unroll(builder, found, trips)).is_some()
-        })
+        let trips = trips_worth_copying(builder, found, context).filter(|_| context.gate.allows(Pass::UnrollLoops));
+        trips.map(|trips| unroll(builder, found, trips)).is_some()
+    })
 }
 
 fn trips_worth_copying(builder: &Builder, found: &Loop, context: Context) -> Option<u32> {

@@ -74,7 +74,8 @@ fn unswitch(builder: &mut Builder, id: NodeId, theta: ThetaId, test: NodeId) {
     let function = &mut *builder.function;
     let Op::Gamma(inner) = function[test].op else { panic!("the test is a gamma") };
     let (mut first, mut second) = (Cloner::within(), Cloner::within());
-    let arms = [&mut first, &mut second].map(|cloner| cloner.node(function, id)).map(|copy| function.regions.push(vec![copy]));
+    let arms =
+        [&mut first, &mut second].map(|cloner| cloner.node(function, id)).map(|copy| function.regions.push(vec![copy]));
     let mut gamma = Gamma { arms: smallvec![arms[0], arms[1]], hint: function[inner].hint, ..Gamma::default() };
     for port in function[theta].outputs.iter().map(|it| it.port).collect::<Vec<_>>() {
         if function[port].ty != Ty::State {

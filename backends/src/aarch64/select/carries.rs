@@ -15,9 +15,10 @@ impl Selector<'_> {
     pub(super) fn restore(&mut self, Flag { sum, captured, wrapped }: Flag) -> Condition {
         let (restore, wrapping) = match (sum.signed, sum.op) {
             (Some(true), _) => (Opcode::Cmn.sized(4).reads(captured).reads(self.integer(0x7fff_ffff)), Condition::Vs),
-            (_, op) => {
-                (Opcode::CmpImm.sized(4).reads(captured).immediate(1), if op == Op::Add { Condition::Hs } else { Condition::Lo })
-            }
+            (_, op) => (
+                Opcode::CmpImm.sized(4).reads(captured).immediate(1),
+                if op == Op::Add { Condition::Hs } else { Condition::Lo },
+            ),
         };
         self.emit(restore);
         if wrapped { wrapping } else { wrapping.inverted() }
@@ -26,7 +27,8 @@ impl Selector<'_> {
     /// Sets the carry flag so that a `Bool` is added or subtracted.
     fn set_carry(&mut self, node: NodeId, op: Op) {
         let carries = &self.facts.carries;
-        let fits = |it: &Check| it.wrapped && (carries.sums[&it.sum].op, carries.sums[&it.sum].signed) == (op, Some(false));
+        let fits =
+            |it: &Check| it.wrapped && (carries.sums[&it.sum].op, carries.sums[&it.sum].signed) == (op, Some(false));
         if let Some(flag) = carries.checks.get(&node).is_some_and(fits).then(|| self.flag_for(node)).flatten() {
             self.restore(flag);
             return;

@@ -315,7 +315,14 @@ pub(super) fn drop_repeated_tests(code: &mut Vec<Instruction>) {
             last = None;
         } else if opcode.is_test() {
             let values = [0, 1].map(|index| instruction.operands.get(index).map(|it| it.value));
-            let test = Some((opcode, instruction.size, instruction.condition, instruction.immediate, instruction.zeros, values));
+            let test = Some((
+                opcode,
+                instruction.size,
+                instruction.condition,
+                instruction.immediate,
+                instruction.zeros,
+                values,
+            ));
             return std::mem::replace(&mut last, test) != test;
         }
         true

@@ -94,11 +94,15 @@ impl Selector<'_> {
         let check = self.graph.overflow_check(self.graph[node].op, &self.graph[node].operands)?;
         let (sum, ty) = (&self.graph[check.outcome], self.ty(check.outcome));
         (check.signed && self.is_own_test(node) && self.constant(sum.operands[1]).is_none()).then_some(())?;
-        let [left, right, outcome] = [sum.operands[0], sum.operands[1], check.outcome].map(|it| self.extended(it, true));
+        let [left, right, outcome] =
+            [sum.operands[0], sum.operands[1], check.outcome].map(|it| self.extended(it, true));
         let witnesses = match (ty.bits() < self.bits(), sum.op) {
-            (true, op) => [self.made(binary(if op == Op::Add { Opcode::Add } else { Opcode::Sub }, left, right)), outcome],
+            (true, op) => {
+                [self.made(binary(if op == Op::Add { Opcode::Add } else { Opcode::Sub }, left, right)), outcome]
+            }
             (false, op) => {
-                let lowers = if op == Op::Add { binary(Opcode::Slt, right, None) } else { binary(Opcode::Slt, None, right) };
+                let lowers =
+                    if op == Op::Add { binary(Opcode::Slt, right, None) } else { binary(Opcode::Slt, None, right) };
                 [self.made(binary(Opcode::Slt, outcome, left)), self.made(lowers)]
             }
         };

@@ -37,7 +37,8 @@ impl Selector<'_> {
 
     /// Sets the carry flag to a `Bool`.
     pub(super) fn set_carry(&mut self, node: NodeId) {
-        let is_carry = |it: &crate::carries::Check| it.wrapped && self.facts.carries.sums[&it.sum].signed == Some(false);
+        let is_carry =
+            |it: &crate::carries::Check| it.wrapped && self.facts.carries.sums[&it.sum].signed == Some(false);
         if self.facts.carries.checks.get(&node).is_some_and(is_carry)
             && let Some(flag) = self.flag_for(node)
         {

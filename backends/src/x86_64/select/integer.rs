@@ -131,7 +131,8 @@ impl Selector<'_> {
     fn carry(&mut self, node: NodeId) -> Option<()> {
         let [truth, _] = self.sole(node, Op::ZExt)?;
         let is_comparison = self.sole(truth, Op::ULt).is_some_and(|[left, _]| self.constant(left).is_none());
-        (is_comparison || (self.graph[truth].op == Op::Or && self.is_costly_check(truth))).then(|| self.set_carry(truth))
+        (is_comparison || (self.graph[truth].op == Op::Or && self.is_costly_check(truth)))
+            .then(|| self.set_carry(truth))
     }
 
     /// The sum of two nodes and an offset as an address, if one of them is scaled or the offset is not zero.

@@ -66,7 +66,13 @@ pub(super) type Mark = [usize; 3];
 
 impl Facts {
     pub(super) fn new() -> Facts {
-        Facts { bits: IndexVec::new(), defined: IndexVec::new(), ranges: Scoped::new(), relations: Scoped::new(), above: Scoped::new() }
+        Facts {
+            bits: IndexVec::new(),
+            defined: IndexVec::new(),
+            ranges: Scoped::new(),
+            relations: Scoped::new(),
+            above: Scoped::new(),
+        }
     }
 
     pub(super) fn mark(&self) -> Mark {

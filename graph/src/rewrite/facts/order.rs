@@ -122,10 +122,13 @@ impl Facts {
                 above.extend(self.is_exact(function, value, signed).then_some((left, less)));
             }
             Op::Sub if is_natural(right) => {
-                let is_exact = self.relation(right, left) & mirrored(less) == 0 || self.is_exact(function, value, signed);
+                let is_exact =
+                    self.relation(right, left) & mirrored(less) == 0 || self.is_exact(function, value, signed);
                 above.extend(is_exact.then_some((left, less | EQUAL)));
             }
-            Op::And => above.extend([left, right].into_iter().filter(|&it| is_natural(it)).map(|it| (it, less | EQUAL))),
+            Op::And => {
+                above.extend([left, right].into_iter().filter(|&it| is_natural(it)).map(|it| (it, less | EQUAL)))
+            }
             Op::LShr | Op::UDiv if is_natural(left) => above.push((left, less | EQUAL)),
             Op::URem if is_natural(right) => above.push((right, less)),
             _ => {}
@@ -161,7 +164,14 @@ impl Facts {
     }
 
     /// Notes the outcome of an integer comparison.
-    pub(in crate::rewrite) fn assume(&mut self, function: &Function, op: Op, left: NodeId, right: NodeId, outcome: bool) {
+    pub(in crate::rewrite) fn assume(
+        &mut self,
+        function: &Function,
+        op: Op,
+        left: NodeId,
+        right: NodeId,
+        outcome: bool,
+    ) {
         if let Some(holds) = orderings(op) {
             self.assume_among(function, left, right, if outcome { holds } else { !holds });
         }
@@ -173,7 +183,13 @@ impl Facts {
     }
 
     /// Notes that two values stand in one of these orderings.
-    pub(in crate::rewrite) fn assume_among(&mut self, function: &Function, left: NodeId, right: NodeId, set: Orderings) {
+    pub(in crate::rewrite) fn assume_among(
+        &mut self,
+        function: &Function,
+        left: NodeId,
+        right: NodeId,
+        set: Orderings,
+    ) {
         let set = self.relation(left, right) & set;
         if left < right {
             self.relations.insert((left, right), set)

@@ -10,9 +10,11 @@ impl Reducer<'_, '_> {
     pub(super) fn drop_twins(&mut self) -> bool {
         let leader = self.leader();
         let is_twin = |it: &&Counter| {
-            it.variable.port != leader.variable.port && (it.variable.initial, it.step) == (leader.variable.initial, leader.step)
+            it.variable.port != leader.variable.port
+                && (it.variable.initial, it.step) == (leader.variable.initial, leader.step)
         };
-        let twins = self.found.counters.iter().filter(is_twin).filter(|_| self.context.gate.allows(Pass::ReduceInduction));
+        let twins =
+            self.found.counters.iter().filter(is_twin).filter(|_| self.context.gate.allows(Pass::ReduceInduction));
         let twins: Vec<NodeId> = twins.map(|it| it.variable.port).collect();
         for &twin in &twins {
             let zero = self.builder.function.constant(self.builder.function[twin].ty, 0);
@@ -42,7 +44,8 @@ impl Reducer<'_, '_> {
             let value = if function[id].operands[0] == port { variable.port } else { variable.stepped };
             function[id] = Node::new(Op::Add, wide, &[value, zero], function[id].at);
         }
-        function[leader.stepped] = Node::new(Op::Trunc, function[port].ty, &[variable.stepped], function[leader.stepped].at);
+        function[leader.stepped] =
+            Node::new(Op::Trunc, function[port].ty, &[variable.stepped], function[leader.stepped].at);
         self.derive(port, Op::Trunc, &[variable.port]);
         true
     }

@@ -130,14 +130,15 @@ impl Chooser<'_> {
 
     fn steps_in_access(&self, walk: &Walk) -> bool {
         let is_member = |value: NodeId| walk.members.iter().any(|it| it.0 == value);
-        self.prices.is_in_order && self.found.nodes.iter().map(|it| &self.function[it.0]).any(|node| {
-            let ty = match node.op {
-                Op::Load(_) => node.ty,
-                Op::Store(_) if self.prices.displacement < 1 << 16 => self.function[node.operands[1]].ty,
-                _ => return false,
-            };
-            is_member(node.operands[0]) && ty.bytes() == walk.linear.stride.unsigned_abs()
-        })
+        self.prices.is_in_order
+            && self.found.nodes.iter().map(|it| &self.function[it.0]).any(|node| {
+                let ty = match node.op {
+                    Op::Load(_) => node.ty,
+                    Op::Store(_) if self.prices.displacement < 1 << 16 => self.function[node.operands[1]].ty,
+                    _ => return false,
+                };
+                is_member(node.operands[0]) && ty.bytes() == walk.linear.stride.unsigned_abs()
+            })
     }
 
     /// What it costs to hold one more value round the loop.

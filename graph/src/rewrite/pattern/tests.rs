@@ -112,12 +112,12 @@ fn check(rule: &Rule, bits: u8, most_bits: u32) -> Option<usize> {
     Some(applied)
 }
 
-/// At 8 bits, or at fewer if a rule's names would have more than 16 together. `WEIR_RULE_BITS` raises that limit.
+/// At 8 bits, or at 4 if a rule's names would have more than 16 together. `WEIR_RULE_BITS` raises that limit.
 #[test]
 fn every_rule_keeps_the_value() {
     let most_bits = std::env::var("WEIR_RULE_BITS").map_or(16, |bits| bits.parse().expect("a number of bits"));
     for rule in texts().map(parse) {
-        let applied = [8, 6, 4, 3].into_iter().find_map(|bits| check(&rule, bits, most_bits));
+        let applied = check(&rule, 8, most_bits).or_else(|| check(&rule, 4, u32::MAX));
         assert!(applied.is_some_and(|count| count > 0), "{} never applied", rule.name);
     }
 }

@@ -62,7 +62,8 @@ impl Simplifier<'_> {
     /// The two carries of one sum exclude each other, so together they are again 0 or 1.
     fn joined_carries(&mut self, ty: Ty, operands: &[NodeId]) -> Option<NodeId> {
         let function = &*self.function;
-        let truth = |index: usize| (function[operands[index]].op == Op::ZExt).then(|| function[operands[index]].operands[0]);
+        let truth =
+            |index: usize| (function[operands[index]].op == Op::ZExt).then(|| function[operands[index]].operands[0]);
         let tests = Some([truth(0)?, truth(1)?]).filter(|&tests| function.are_carries_of_one_sum(tests))?;
         self.allows(Pass::Carries).then_some(())?;
         let either = self.build(Op::Or, Ty::Bool, &tests);
@@ -74,7 +75,9 @@ impl Simplifier<'_> {
         let (remainder, divisor) = match (op, self.function.constant_bits(operands[1])) {
             _ if self.constants.is_empty() => return false,
             (Op::SDiv, _) => (Op::SRem, operands[1]),
-            (Op::UDiv, Some(divisor)) if divisor.is_power_of_two() => (Op::And, self.function.constant(ty, divisor - 1)),
+            (Op::UDiv, Some(divisor)) if divisor.is_power_of_two() => {
+                (Op::And, self.function.constant(ty, divisor - 1))
+            }
             (Op::UDiv, _) => (Op::URem, operands[1]),
             (_, Some(count @ ..64)) => (Op::And, self.function.constant(ty, (1 << count) - 1)),
             _ => return false,
@@ -83,7 +86,9 @@ impl Simplifier<'_> {
         if remainder.is_commutative() {
             key[..2].sort_unstable();
         }
-        self.numbers.get(&(remainder, ty, key)).is_some_and(|it| self.function.constant_bits(self.operand(it)) == Some(0))
+        self.numbers
+            .get(&(remainder, ty, key))
+            .is_some_and(|it| self.function.constant_bits(self.operand(it)) == Some(0))
     }
 
     /// Whether extending `cut` gives back the value that it was cut from.

@@ -186,7 +186,8 @@ impl Simplifier<'_> {
         let mut stopped: SmallVec<[bool; 2]> = SmallVec::new();
         let mut writes = Writes::default();
         let is_small = bounds.is_empty() && outputs.len() <= RANGED_OUTPUTS;
-        let ranged = (0..outputs.len()).take_while(|_| is_small).filter(|&it| has_range(self.function[outputs[it].port].ty));
+        let ranged =
+            (0..outputs.len()).take_while(|_| is_small).filter(|&it| has_range(self.function[outputs[it].port].ty));
         let mut ranges: SmallVec<[(usize, Option<Range>); RANGED_OUTPUTS]> = ranged.map(|it| (it, None)).collect();
         for (arm, &region) in (0..).zip(&arms) {
             let ((), place) = self.nested(region, before, |this| {

@@ -107,14 +107,18 @@ impl Finder<'_> {
     fn step(&self, laps: &[Lap], variable: &ThetaVariable) -> Option<(i128, i128)> {
         let mut steps =
             laps.iter().map(|lap| self.added(self.outputs.on_lap(self.function, lap, variable.next), variable.port, 2));
-        steps.next()?.and_then(|first| steps.try_fold(first, |all, step| Some((all.0.min(step?.0), all.1.max(step?.1)))))
+        steps
+            .next()?
+            .and_then(|first| steps.try_fold(first, |all, step| Some((all.0.min(step?.0), all.1.max(step?.1)))))
     }
 
     /// The least and the most by which a value is above `port`, through so many gammas.
     fn added(&self, value: NodeId, port: NodeId, gammas: u32) -> Option<(i128, i128)> {
         let function = self.function;
         if let Some(output) = self.outputs.get(value).filter(|it| function[it.gamma].cases.is_none()) {
-            let arm = |arm| self.added(function[output.gamma].outputs[output.index].result(arm), port, gammas.checked_sub(1)?);
+            let arm = |arm| {
+                self.added(function[output.gamma].outputs[output.index].result(arm), port, gammas.checked_sub(1)?)
+            };
             let (first, second) = (arm(0)?, arm(1)?);
             return Some((first.0.min(second.0), first.1.max(second.1)));
         }
@@ -165,7 +169,9 @@ impl Claim {
         let within = |set: Orderings, wanted: Orderings| set & !wanted == 0;
         // A step of one from short of the bound cannot pass it, nor wrap.
         let keeps = |assumed: Orderings| {
-            within(first, assumed) && within(assumed & self.before, short) && within((short | EQUAL) & self.after, assumed)
+            within(first, assumed)
+                && within(assumed & self.before, short)
+                && within((short | EQUAL) & self.after, assumed)
         };
         (0 <= least && most <= 1).then_some(())?;
         [short, short | EQUAL].into_iter().find(|&it| keeps(it)).or(within(self.before, short).then_some(ANY))

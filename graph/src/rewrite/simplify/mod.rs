@@ -81,9 +81,14 @@ pub(super) fn simplify(function: &mut Function, context: Context, phase: Phase, 
 
 fn needed_whole(function: &Function) -> FixedBitSet {
     let mut needed = FixedBitSet::with_capacity(function.nodes.len());
-    let is_arithmetic = |it: &Node| matches!(it.op, Op::Add | Op::Sub | Op::Mul) && function.constant_bits(it.operands[1]).is_none();
+    let is_arithmetic =
+        |it: &Node| matches!(it.op, Op::Add | Op::Sub | Op::Mul) && function.constant_bits(it.operands[1]).is_none();
     // A test for equality may be an overflow check, which the rules know only in its narrow form.
-    for id in function.nodes_in(Function::BODY).into_iter().filter(|&id| !matches!(function[id].op, Op::Trunc | Op::Eq | Op::Ne)) {
+    for id in function
+        .nodes_in(Function::BODY)
+        .into_iter()
+        .filter(|&id| !matches!(function[id].op, Op::Trunc | Op::Eq | Op::Ne))
+    {
         function.for_each_use(id, |value| needed.extend(is_arithmetic(&function[value]).then_some(value.index())));
     }
     needed
@@ -310,8 +315,12 @@ impl Simplifier<'_> {
         let (rule, bindings) = rules_for(op).iter().find_map(|rule| {
             let bindings = rule.matches(self.function, ty, flags, operands)?;
             let is_legal = match self.phase {
-                Phase::Legal => ![Op::RotateLeft, Op::UMulHigh, Op::URem, Op::SRem].iter().any(|&it| rule.result.mentions(it)),
-                Phase::Early | Phase::Late => self.context.prices.has_barrel_shifter || !rule.result.mentions(Op::UMulHigh),
+                Phase::Legal => {
+                    ![Op::RotateLeft, Op::UMulHigh, Op::URem, Op::SRem].iter().any(|&it| rule.result.mentions(it))
+                }
+                Phase::Early | Phase::Late => {
+                    self.context.prices.has_barrel_shifter || !rule.result.mentions(Op::UMulHigh)
+                }
             };
             (is_legal && self.context.gate.allows_rule(rule.name)).then_some((rule, bindings))
         })?;
