@@ -69,6 +69,25 @@ fn each_use_that_shows_the_layout_keeps_it() {
 }
 
 #[test]
+fn room_for_more_records_may_be_a_long_last_member() {
+    for room in [
+        "calloc(2 + n / sizeof *p, sizeof *p)",
+        "malloc(n * sizeof *p)",
+        "malloc(sizeof *p + n)",
+        "malloc(8 * sizeof *p)",
+    ] {
+        let source = format!(
+            "#include <stdlib.h>\nstruct text {{ long unread[3]; int length; char bytes[4]; }};\nvolatile int n = 100;\n\
+             int main(void) {{ struct text *p = {room}; p->length = n; char *after = calloc(1, 200); \
+             for (int i = 0; i < n; i++) p->bytes[i] = i; \
+             for (int i = 0; i < n; i++) if (((volatile char *)after)[i]) return 1; \
+             return p->bytes[p->length - 1] != 99; }}"
+        );
+        check(folder_with("a.c", &source).path(), WEIR, "run -fverify a.c", &[]);
+    }
+}
+
+#[test]
 fn the_heap_is_known_only_as_the_c_library_has_it() {
     let source = "#include <stdlib.h>
         struct link { char kind; long stamp; int weight; struct link *next; };

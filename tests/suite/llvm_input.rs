@@ -42,6 +42,13 @@ fn a_module_without_a_layout_runs_on_every_target() {
 }
 
 #[test]
+fn poison_gives_no_facts() {
+    for flags in ["", "--target=riscv64"] {
+        check(repository(), WEIR, &format!("run -fverify {flags} tests/llvm/poison.ll"), &[]);
+    }
+}
+
+#[test]
 fn every_command_takes_it() {
     let folder = folder_with("main.c", MAIN);
     fs::copy(repository().join("tests/llvm/structure.ll"), folder.path().join("x.ll")).unwrap();

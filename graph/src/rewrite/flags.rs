@@ -18,7 +18,11 @@ const DEPTH: u32 = 8;
 
 /// Says whether anything was copied.
 pub(super) fn copy_past_flags(function: &mut Function, context: Context) -> bool {
-    let changed = context.prices.is_in_order && !context.prices.for_size && region(function, Function::BODY, context);
+    // There, a gamma that was a select may test poison, whose facts must stay in its own arms.
+    let changed = !context.module.is_low_level
+        && context.prices.is_in_order
+        && !context.prices.for_size
+        && region(function, Function::BODY, context);
     if changed {
         function.thread_state();
     }

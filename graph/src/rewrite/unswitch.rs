@@ -60,6 +60,8 @@ fn invariant_tests(function: &Function, theta: ThetaId, context: Context) -> Vec
         }
     }
     tests.retain(|it| !defined.contains(&function[it.0].operands[0]) && !function.is_undef(function[it.0].operands[0]));
+    // LLVM leaves its flags on a test that it has hoisted, so that may be poison unless the first trip makes it.
+    tests.retain(|it| !context.module.is_low_level || it.1 == function[theta].body);
     tests
 }
 

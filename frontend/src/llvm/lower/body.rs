@@ -16,7 +16,7 @@ use super::control::{Control, terminator};
 use super::data_layout::container;
 use crate::flow::{self, BlockId, Exit, Flow, Variable};
 use crate::llvm::syntax::{
-    self, Attachments, Instruction, Item, LocalId, Marks, Name, Opcode, Operand, Prototype, SymbolId, Value,
+    self, Attachments, Instruction, Item, LocalId, Marks, Name, Opcode, Operand, Prototype, SymbolId,
 };
 use crate::llvm::types::{Type, TypeId, Types};
 use crate::llvm::{Result, fail, refuse};
@@ -74,6 +74,7 @@ pub(super) fn lower_function<'a>(
     let (control, mut flow) = (Control::new(source)?, Flow::new(unit.own_global(symbol)?, None));
     (flow.at, flow.names) = (unit.program.symbols[symbol].at, Names::new(unit.input.options.keep_names));
     (1..control.blocks.len()).for_each(|_| _ = flow.add_block());
+    let frozen = super::poison::frozen_values(source, unit.freezes_from_afar).0;
     let mut body = Body {
         types: unit.types,
         unit,
@@ -89,7 +90,7 @@ pub(super) fn lower_function<'a>(
         destination: Flow::ENTRY,
         symbol,
         source,
-        frozen: frozen_values(source),
+        frozen,
         values: index_vec![None; source.locals.len()],
         homes: IndexVec::new(),
         declarations: Vec::new(),
@@ -104,28 +105,6 @@ pub(super) fn lower_function<'a>(
     body.control.blocks.indices().try_for_each(|block| body.declare_phis(block))?;
     body.control.blocks.indices().try_for_each(|block| body.lower_block(block))?;
     Ok(body.finish())
-}
-
-/// The values from which poison would spread into a `freeze`.
-fn frozen_values(source: &syntax::Body) -> FixedBitSet {
-    let instructions = || source.blocks.iter().flat_map(|block| &block.instructions);
-    let mut frozen = FixedBitSet::with_capacity(source.locals.len());
-    let mut pending: Vec<_> =
-        instructions().filter(|it| matches!(it.opcode, Opcode::Freeze)).flat_map(|it| it.result).collect();
-    if pending.is_empty() {
-        return frozen;
-    }
-    let definitions: FxHashMap<LocalId, &Instruction> =
-        instructions().filter_map(|it| Some((it.result?, it))).collect();
-    while let Some(local) = pending.pop() {
-        let definition = definitions.get(&local).filter(|it| !matches!(it.opcode, Opcode::Load));
-        if let Some(definition) = definition.filter(|_| !frozen.put(local.index())) {
-            let operands = definition.operands.iter();
-            pending
-                .extend(operands.filter_map(|it| if let Value::Local(local) = it.value { Some(local) } else { None }));
-        }
-    }
-    frozen
 }
 
 impl<'a> Body<'_, 'a> {

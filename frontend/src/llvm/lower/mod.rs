@@ -14,6 +14,7 @@ mod instructions;
 mod integers;
 mod intrinsics;
 mod memory;
+mod poison;
 mod shapes;
 mod signatures;
 mod values;
@@ -48,6 +49,8 @@ struct Lowering<'a> {
     /// See [`Lowering::relative_table`].
     relative_tables: FxHashMap<SymbolId, Option<GlobalId>>,
     is_pinned: bool,
+    /// See [`poison::freezes_from_afar`].
+    freezes_from_afar: bool,
 }
 
 pub(super) fn lower<'a>(program: &'a Program<'a>, input: Input<'a>) -> Result<(Unit, Vec<Diagnostic>)> {
@@ -55,6 +58,7 @@ pub(super) fn lower<'a>(program: &'a Program<'a>, input: Input<'a>) -> Result<(U
         program,
         types: &program.types,
         input,
+        freezes_from_afar: poison::freezes_from_afar(program),
         layout: program.data_layout.map(|(text, at)| DataLayout::parse(text, at)).transpose()?,
         shapes: Shapes::new(program.types.len()),
         module: Module { files: vec![input.name.to_owned()], is_low_level: true, ..Module::default() },

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::cells::{Placed, placed, runs};
 use super::classes::{ClassId, Classes, Obstacle, Pointer};
+use super::linear::Size;
 use super::survey::{Home, Object, Survey};
 use super::{FieldMove, RecordOutcome};
 use crate::{Layout, Location, Module};
@@ -76,12 +77,18 @@ pub(super) fn plan(survey: &Survey, module: &Module, layout: &Layout, allows: im
         if !is_wanted {
             continue;
         }
-        let is_open = accesses.iter().any(|it| it.2.is_open) && !class.is_indexed;
+        let is_open = accesses.iter().any(|it| it.2.is_open);
+        // Room for several records, of which only the first is used, is room for its last member.
+        let has_spare = |size: Size, is_one: bool| !class.is_indexed && (size.count.is_some() || !is_one);
         let obstacle = objects.iter().find_map(|object| match object.home {
             Home::Static(global) if module[global].data()?.shape.bytes().1 > layout.model.max_align => {
                 Some(("it is given an alignment of its own", object.at))
             }
-            Home::Heap { size, .. } if is_open && size.unit != class.stride => {
+            Home::Heap { size, is_once, .. }
+                if is_open
+                    && (!size.unit.is_multiple_of(class.stride)
+                        || has_spare(size, is_once && size.unit == class.stride)) =>
+            {
                 Some(("its last member may be longer than it is declared", object.at))
             }
             _ => None,

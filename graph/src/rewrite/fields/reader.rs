@@ -336,7 +336,8 @@ impl<'a> Reader<'a> {
             Allocator::Calloc if size(2).unit == 1 => (1, Some(operands[2])),
             Allocator::Calloc => (2, Some(operands[1])),
         };
-        let home = Home::Heap { site: self.site(id), callee, operand, size: size(operand), times };
+        let is_once = times.is_none_or(|it| matches!(Size::of(function, it), Size { count: None, unit: 1 }));
+        let home = Home::Heap { site: self.site(id), callee, operand, size: size(operand), times, is_once };
         if self.known.allocators.contains(function.global) {
             self.survey.classes.escape(start, ("it is allocated for a caller", *at));
         } else {

@@ -36,6 +36,8 @@ pub(super) enum Home {
         operand: usize,
         size: Size,
         times: Option<NodeId>,
+        /// Whether `times` is absent, or 1.
+        is_once: bool,
     },
 }
 

@@ -51,7 +51,7 @@ fn defined(op: Op, flags: Flags, ty: Ty, from: Ty, values: &[u128]) -> Option<u1
         Op::Add if !flags.is_empty() => left + right == ty.signed(result),
         Op::Sub if !flags.is_empty() => left - right == ty.signed(result),
         Op::SDiv if !flags.is_empty() => left % right == 0,
-        Op::UDiv if !flags.is_empty() => values[0] % values[1] == 0,
+        Op::UDiv if !flags.is_empty() => values[0].is_multiple_of(values[1]),
         Op::Mul if !flags.is_empty() => left * right == ty.signed(result),
         Op::AShr | Op::LShr if !flags.is_empty() => left % (1 << right) == 0,
         _ => true,
