@@ -47,7 +47,7 @@ pub(crate) fn translate(source: &Source, options: &Options) -> Result<(Unit, Vec
         return Err(Failure::Usage(format!("'{}' is assembly, which has no graph", source.path.display())));
     }
     if source.language == Language::Graph {
-        for option in options.for_source_only().into_iter().filter(|_| !options.no_warnings) {
+        for option in options.for_source_only().into_iter().filter(|_| !options.warnings.are_silenced) {
             let file = source.path.display();
             eprintln!(
                 "weir: warning: {file}: '{option}' has no effect on a graph; it counts when the graph is emitted"
@@ -103,9 +103,9 @@ pub(crate) fn compile(
 }
 
 fn warn(warnings: &[Diagnostic], files: &[String], options: &Options) -> Result<(), Failure> {
-    let warnings = if options.no_warnings { &[][..] } else { warnings };
+    let warnings = if options.warnings.are_silenced { &[][..] } else { warnings };
     warnings.iter().for_each(|warning| eprintln!("weir: warning: {}", placed(warning, files)));
-    if options.warnings_are_errors && !warnings.is_empty() { Err(warnings_are_errors()) } else { Ok(()) }
+    if options.warnings.are_errors && !warnings.is_empty() { Err(warnings_are_errors()) } else { Ok(()) }
 }
 
 fn warnings_are_errors() -> Failure {
@@ -150,12 +150,11 @@ pub(crate) fn temporary_folder() -> Result<tempfile::TempDir, Failure> {
 
 /// Prints the front end's diagnostics, and gives its result.
 pub(crate) fn conclude<T>(outcome: Outcome<T>, options: &Options) -> Result<T, Failure> {
-    let warnings = if options.no_warnings { &[][..] } else { &outcome.warnings };
-    for diagnostic in warnings.iter().chain(outcome.result.as_ref().err()) {
+    for diagnostic in outcome.warnings.iter().chain(outcome.result.as_ref().err()) {
         eprintln!("{diagnostic}");
     }
     match outcome.result {
-        Ok(_) if options.warnings_are_errors && !warnings.is_empty() => Err(warnings_are_errors()),
+        Ok(_) if outcome.warnings.iter().any(|it| it.is_error) => Err(Failure::Status(1)),
         Ok(value) => Ok(value),
         Err(_) => {
             let absent = toolchain::headers(options.target).and_then(|headers| headers.require().err());

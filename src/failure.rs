@@ -1,5 +1,7 @@
 //! How a command fails: the message, and the exit status.
 
+use std::io::Write;
+
 /// Why a command did not succeed.
 #[derive(Debug)]
 pub enum Failure {
@@ -15,7 +17,8 @@ impl Failure {
     /// Prints the message, and gives the exit status.
     pub(crate) fn report(&self) -> u8 {
         if let Failure::Usage(message) | Failure::Fault(message) = self {
-            eprintln!("weir: error: {message}");
+            // The status must tell even if nobody reads this.
+            _ = writeln!(std::io::stderr(), "weir: error: {message}");
         }
         match *self {
             Failure::Usage(_) => 2,

@@ -7,6 +7,7 @@
 mod chronicle;
 #[doc(hidden)]
 pub mod commands;
+mod crash;
 mod csv;
 mod decisions;
 mod driver;

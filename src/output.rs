@@ -2,12 +2,13 @@
 
 use std::fs;
 use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 /// Writes a file, or the standard output for `-`. An error is a message.
 pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<(), String> {
     if path != Path::new("-") {
-        return replace(path, bytes).map_err(|error| format!("cannot write '{}': {error}", path.display()));
+        return replace(path, bytes, 0o666).map_err(|error| cannot_write(path, &error));
     }
     let mut stdout = io::stdout().lock();
     match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
@@ -16,20 +17,53 @@ pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<(), String> {
     }
 }
 
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+/// Copies a file, with its permissions.
+pub(crate) fn copy(from: &Path, to: &Path) -> Result<(), String> {
+    let copy = || replace(to, &fs::read(from)?, fs::metadata(from)?.permissions().mode());
+    copy().map_err(|error| cannot_write(to, &error))
+}
+
+fn cannot_write(path: &Path, error: &io::Error) -> String {
+    format!("cannot write '{}': {error}", path.display())
+}
+
+fn replace(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
     // A device or a pipe is written to, and never replaced.
     if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
         return fs::write(path, bytes);
     }
     let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     if !folder.is_dir() {
         return Err(io::Error::other("its folder does not exist"));
     }
-    let mut file = builder.prefix(".weir").tempfile_in(folder)?;
+    #[cfg(target_os = "linux")]
+    if write_unnamed(folder, &path, bytes, mode)? {
+        return Ok(());
+    }
+    let mut file =
+        tempfile::Builder::new().permissions(fs::Permissions::from_mode(mode)).prefix(".weir").tempfile_in(folder)?;
     file.write_all(bytes)?;
     file.persist(&path).map(drop).map_err(|failure| failure.error)
+}
+
+/// Writes a file that gets a name only once it is whole, so that even a kill leaves nothing. Says whether the file system
+/// has such files.
+#[cfg(target_os = "linux")]
+fn write_unnamed(folder: &Path, path: &Path, bytes: &[u8], mode: u32) -> io::Result<bool> {
+    use rustix::fs::{AtFlags, CWD, Mode, OFlags, linkat, open};
+    let Ok(file) = open(folder, OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC, Mode::from_bits_truncate(mode))
+    else {
+        return Ok(false);
+    };
+    let mut file = fs::File::from(file);
+    file.write_all(bytes)?;
+    let own = format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&file));
+    let name = |path: &Path| linkat(CWD, &own, CWD, path, AtFlags::SYMLINK_FOLLOW).map_err(io::Error::from);
+    if name(path).is_ok() {
+        return Ok(true);
+    }
+    // A link cannot replace a file, but a rename can.
+    let Ok(named) = tempfile::Builder::new().prefix(".weir").make_in(folder, name) else { return Ok(false) };
+    named.persist(path).map(|()| true).map_err(|failure| failure.error)
 }

@@ -140,7 +140,7 @@ impl<'a> Tracker<'a> {
     /// As [`time`](Self::time), for the work on one function.
     pub(crate) fn time_of<T>(&self, stage: Stage, global: GlobalId, work: impl FnOnce() -> T) -> T {
         let start = self.observer.wants_times().then(Instant::now);
-        let result = self.time(stage, work);
+        let result = crate::crash::during(stage, global, || self.time(stage, work));
         start.inspect(|start| self.observer.spent(stage, global, start.elapsed()));
         result
     }
@@ -196,7 +196,12 @@ fn internal_error(
 ) -> Diagnostic {
     let global = &module[function.global];
     let at = Some(function[*node].at).filter(|at| at.line > 0).unwrap_or(global.at);
-    let message =
-        format!("internal error in '{}' at the stage `{}`: %{}: {message}", global.name, stage.name(), node.index());
+    let message = format!(
+        "internal error in '{}' at the stage `{}`: %{}: {message}\n{}",
+        global.name,
+        stage.name(),
+        node.index(),
+        crate::crash::ADVICE
+    );
     Diagnostic { at, message }
 }

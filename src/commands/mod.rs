@@ -5,6 +5,7 @@ mod explain;
 mod graph;
 mod interpret;
 mod layout;
+mod manual;
 mod run;
 mod simulate;
 mod sweep;
@@ -25,14 +26,15 @@ use crate::pipeline;
 
 /// Runs a command on the program's arguments, on a stack that is deep enough for the compiler.
 pub fn main(command: impl FnOnce(Vec<String>) -> Result<(), Failure> + Send + 'static) -> ExitCode {
+    crate::crash::listen();
     let run = move || {
         let arguments = std::env::args_os().skip(1).map(OsString::into_string).collect::<Result<_, _>>();
         command(arguments.map_err(|word| Failure::Usage(format!("the argument '{}' is not UTF-8", word.display())))?)
     };
     let result = match std::thread::Builder::new().stack_size(pipeline::STACK_SIZE).spawn(run) {
-        Ok(thread) => {
-            thread.join().unwrap_or_else(|_| Err(Failure::Fault("this is a bug in weir, not in the input".to_owned())))
-        }
+        Ok(thread) => thread
+            .join()
+            .unwrap_or_else(|_| Err(Failure::Fault(crate::crash::message("in the front end or the command")))),
         Err(error) => Err(Failure::Fault(format!("cannot make a thread with a large stack: {error}"))),
     };
     ExitCode::from(result.map_or_else(|failure| failure.report(), |()| 0))

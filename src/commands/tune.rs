@@ -79,7 +79,7 @@ impl Search<'_> {
         if let Some(name) = self.call.function.iter().find(|&name| model.reports.iter().all(|it| it.name != *name)) {
             return Err(Failure::Fault(format!("no function '{name}' is left after inlining")));
         }
-        self.options.no_warnings = true;
+        self.options.warnings.are_silenced = true;
         let (mut best, progress) = (self.program.build(&self.options)?, Progress::new());
         for _ in 0..MAX_PASSES {
             let (places, mut has_improved): (Vec<Place>, _) = (self.open(&best).into_keys().collect(), false);

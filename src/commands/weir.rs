@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use weir_backends::Target;
 
 use super::{Failure, cc, explain, graph, layout, run, sweep, targets, tune, view, write};
@@ -12,9 +12,17 @@ use weir_scheduling::Goal;
 const SHARED: &str = "Every command takes the preprocessor, target, -O and -f options of `weir cc --help`. \
     All but cc optimize as -O2 does, unless told otherwise.";
 
+const EXAMPLES: &str = "Examples:
+  make CC=weir-cc                           build a project
+  weir run hello.c                          compile and run
+  weir cc -Os -mmcu=atmega328p blink.c      build firmware
+  weir explain sort.c --target=all          branch or select, on each target
+  weir view sort.c -o sort.html             see every stage
+  weir manual | man -l -                    read the manual page";
+
 /// An optimizing C compiler that chooses branch or select once it knows the machine
 #[derive(Parser)]
-#[command(name = "weir", version, after_help = SHARED)]
+#[command(name = "weir", version, after_help = format!("{SHARED}\n\n{EXAMPLES}"))]
 enum Command {
     /// Compile and link, with gcc's command line; the same as weir-cc
     Cc,
@@ -44,6 +52,10 @@ enum Command {
     Costs,
     /// List the targets, and the outside tools that each needs
     Targets(targets::Call),
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the manual page, as roff
+    Manual,
 }
 
 pub fn dispatch(arguments: Vec<String>) -> Result<(), Failure> {
@@ -67,6 +79,12 @@ pub(crate) fn dispatch_with(mut arguments: Vec<String>, policies: Policies) -> R
     };
     match (command, &each[..]) {
         (Command::Cc, _) => Err(Failure::Usage("'cc' comes before its options".into())),
+        (Command::Completions { shell }, _) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "weir", &mut script);
+            write(Path::new("-"), &script)
+        }
+        (Command::Manual, _) => write(Path::new("-"), super::manual::page(Command::command()).as_bytes()),
         (Command::Targets(call), _) => call.run(),
         (Command::View(call), _) => call.run(&each),
         (Command::Explain(call), _) => call.run(&each),

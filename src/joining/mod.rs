@@ -94,7 +94,7 @@ fn report(
     let mut fails = false;
     for conflict in conflicts {
         let is_error = conflict.is_error && is_fatal(conflict);
-        if is_error || !options.no_warnings {
+        if is_error || !options.warnings.are_silenced {
             let (own, kind) = (&conflict.parties[0], if is_error { "error" } else { "warning" });
             eprintln!("weir: {kind}: {}: {}", place(&modules[own.module], own.at), describe(conflict, modules));
         }

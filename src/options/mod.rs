@@ -55,10 +55,12 @@ pub struct Options {
     pub(crate) lto: Option<bool>,
     /// The options that shape the code, as they were spelled, for an object to keep with its graph.
     pub(crate) code_words: Vec<String>,
-    /// `-w`
-    pub no_warnings: bool,
-    /// `-Werror`
-    pub warnings_are_errors: bool,
+    pub(crate) warnings: c::Warnings,
+    /// For debugging data: what a path may begin with, and what is to stand in its place. The last that fits counts.
+    pub(crate) prefix_maps: Vec<(String, String)>,
+    /// `--sysroot`, and `-isysroot`, which is for headers alone.
+    pub(crate) system_root: Option<PathBuf>,
+    header_root: Option<PathBuf>,
     /// `-v`: shows how each tool is run.
     pub(crate) verbose: bool,
     /// From `-Wa,`.
@@ -103,8 +105,10 @@ impl Default for Options {
             may_be_refused: false,
             lto: None,
             code_words: Vec::new(),
-            no_warnings: false,
-            warnings_are_errors: false,
+            warnings: c::Warnings::default(),
+            prefix_maps: Vec::new(),
+            system_root: None,
+            header_root: None,
             verbose: false,
             assembler_flags: Vec::new(),
             named_part: None,
@@ -128,6 +132,15 @@ impl Options {
             let value = rest.next().ok_or_else(|| format!("'{word}' needs a value"))?;
             return self.accept(&format!("--{}={value}", word.trim_start_matches('-')), rest);
         }
+        if let Some(name) =
+            word.strip_prefix("-W").filter(|it| !matches!(it.as_bytes(), [b'a' | b'l' | b'p', b',', ..]))
+        {
+            return self
+                .warnings
+                .accept(name)
+                .map(|()| true)
+                .map_err(|problem| format!("unknown option '{word}': {problem}"));
+        }
         self.note_code_word(word);
         Ok(apply(TABLE, self, word, rest)? || is_without_effect(word))
     }
@@ -147,6 +160,21 @@ impl Options {
 
     fn set_position(&mut self, pic: bool, dependent: bool) {
         (self.pic, self.position_dependent) = (pic, dependent);
+    }
+
+    fn map_file_prefix(&mut self, map: &str) -> Result<(), String> {
+        let map = spelling::prefix_map(map)?;
+        self.c.macro_prefix_maps.push(map.clone());
+        self.prefix_maps.push(map);
+        Ok(())
+    }
+
+    /// A folder of the system's, under the root that was given.
+    fn under_root(&self, folder: &str) -> PathBuf {
+        match (self.header_root.as_ref().or(self.system_root.as_ref()), folder.strip_prefix('/')) {
+            (Some(root), Some(rest)) => root.join(rest),
+            _ => folder.into(),
+        }
     }
 
     fn disable_rule(&mut self, name: &str) -> Result<(), String> {
@@ -223,12 +251,17 @@ impl Options {
     pub fn c(&self) -> c::Options {
         let mut options = self.c.clone();
         options.optimize = self.goal != Goal::Nothing;
+        options.warnings = self.warnings;
         options.trigraphs |= !options.standard.gnu;
         let mut folders = vec![c::OWN_HEADERS.to_owned()];
         if self.has_back_end() {
             options.extensions = self.target.extensions();
             folders.extend(self.target.include_folders().iter().map(|&folder| folder.to_owned()));
             folders.extend(toolchain::include_folders(self.target));
+            // A root of its own has the layout of a native system.
+            if self.header_root.is_some() || self.system_root.is_some() {
+                folders.extend([format!("/usr/include/{}", self.target.triple()), "/usr/include".to_owned()]);
+            }
             options.target_macros = self
                 .target
                 .macros()
@@ -241,7 +274,9 @@ impl Options {
             folders.extend(toolchain::interpreter_headers());
             options.target_macros = vec![format!("__{}__=1", self.machine())];
         }
-        options.system_directories.extend(folders.iter().filter(|_| !self.no_standard_includes).map(PathBuf::from));
+        options
+            .system_directories
+            .extend(folders.iter().filter(|_| !self.no_standard_includes).map(|it| self.under_root(it)));
         options.system_directories.extend_from_slice(&self.last_directories);
         for other in Target::all().filter(|other| other.name() != self.machine()) {
             options.other_models.push(self.with_char_sign(other.data_model()));

@@ -15,6 +15,8 @@ pub(crate) enum Action<T> {
     Flag(fn(&mut T)),
     /// The name, then a value in the same word.
     Joined(fn(&mut T, &str) -> Result<(), String>),
+    /// The same, for a value that cannot be wrong.
+    Suffixed(fn(&mut T, &str)),
     /// The name, then a value in the same word or the next.
     Valued(fn(&mut T, &str)),
 }
@@ -31,7 +33,7 @@ pub(crate) fn apply<T>(
             (Action::Flag(set), Some("")) => set(to),
             (Action::Joined(set), Some(value)) => set(to, value).map_err(|problem| format!("'{word}': {problem}"))?,
             (Action::Valued(set), Some("")) => set(to, &rest.next().ok_or_else(|| format!("'{word}' needs a value"))?),
-            (Action::Valued(set), Some(value)) => set(to, value),
+            (Action::Valued(set) | Action::Suffixed(set), Some(value)) => set(to, value),
             _ => continue,
         }
         return Ok(true);
@@ -48,7 +50,7 @@ fn one_of<T: Copy>(value: &str, choices: &[(&str, T)]) -> Result<T, String> {
         .ok_or_else(|| format!("expected one of {}", names()))
 }
 
-use Action::{Flag, Joined, Valued};
+use Action::{Flag, Joined, Suffixed, Valued};
 
 pub(super) const TABLE: &[(&str, Action<Options>)] = &[
     ("-D", Valued(|it, value| it.c.macros.push(MacroChange::Define(value.to_owned())))),
@@ -66,12 +68,18 @@ pub(super) const TABLE: &[(&str, Action<Options>)] = &[
     ("-O", Joined(|it, value| level(value).map(|goal| it.goal = goal))),
     ("--target=", Joined(Options::set_target)),
     ("-mmcu=", Joined(|it, value| Part::named(value).map(|part| it.set_machine(None, Some(part))))),
-    ("-m", Joined(|it, name| Ok(name).map(|name| it.add_machine_flag(format!("-m{name}"))))),
-    ("-Wa,", Joined(|it, list| Ok(list).map(|list| it.assembler_flags.extend(list.split(',').map(str::to_owned))))),
+    ("-m", Suffixed(|it, name| it.add_machine_flag(format!("-m{name}")))),
+    ("-Wa,", Suffixed(|it, list| it.assembler_flags.extend(list.split(',').map(str::to_owned)))),
     ("-Xassembler", Valued(|it, word| it.assembler_flags.push(word.to_owned()))),
-    ("-w", Flag(|it| it.no_warnings = true)),
-    ("-Werror", Flag(|it| it.warnings_are_errors = true)),
-    ("-Wno-error", Flag(|it| it.warnings_are_errors = false)),
+    ("-w", Flag(|it| it.warnings.are_silenced = true)),
+    ("--sysroot=", Valued(|it, folder| it.system_root = Some(folder.into()))),
+    ("--sysroot", Valued(|it, folder| it.system_root = Some(folder.into()))),
+    ("-isysroot", Valued(|it, folder| it.header_root = Some(folder.into()))),
+    ("-fmacro-prefix-map=", Joined(|it, map| prefix_map(map).map(|map| it.c.macro_prefix_maps.push(map)))),
+    ("-fdebug-prefix-map=", Joined(|it, map| prefix_map(map).map(|map| it.prefix_maps.push(map)))),
+    ("-ffile-prefix-map=", Joined(Options::map_file_prefix)),
+    ("-fexceptions", Flag(|it| it.c.exceptions = true)),
+    ("-fno-exceptions", Flag(|it| it.c.exceptions = false)),
     ("-fwrapv", Flag(|it| it.c.wrapping = true)),
     ("-fno-wrapv", Flag(|it| it.c.wrapping = false)),
     ("-fno-strict-overflow", Flag(|it| it.c.wrapping = true)),
@@ -93,7 +101,7 @@ pub(super) const TABLE: &[(&str, Action<Options>)] = &[
     ("-fno-common", Flag(|it| it.c.common = false)),
     ("-fbuiltin", Flag(|it| it.c.no_builtins = false)),
     ("-fno-builtin", Flag(|it| it.c.no_builtins = true)),
-    ("-fno-builtin-", Joined(|it, name| Ok(name).map(|name| it.c.disabled_builtins.push(name.to_owned())))),
+    ("-fno-builtin-", Suffixed(|it, name| it.c.disabled_builtins.push(name.to_owned()))),
     ("-fmath-errno", Flag(|it| it.c.no_math_errno = false)),
     ("-fno-math-errno", Flag(|it| it.c.no_math_errno = true)),
     ("-ffast-math", Flag(|it| it.c.no_math_errno = true)),
@@ -127,9 +135,9 @@ pub(super) const TABLE: &[(&str, Action<Options>)] = &[
     ("-fno-profile-generate", Flag(|it| it.profiling.stop_generating())),
     ("-fno-profile-use", Flag(|it| it.profiling.stop_using())),
     ("-freconstruct=", Joined(|it, value| one_of(value, RECONSTRUCTIONS).map(|how| it.reconstruction = how))),
-    ("-fcosts=", Joined(|it, path| Ok(path).map(|path| it.costs = CostFile::read(path, false)))),
+    ("-fcosts=", Suffixed(|it, path| it.costs = CostFile::read(path, false))),
     ("-flto", Flag(|it| it.lto = Some(true))),
-    ("-flto=", Joined(|it, _jobs| Ok(true).map(|on| it.lto = Some(on)))),
+    ("-flto=", Suffixed(|it, _jobs| it.lto = Some(true))),
     ("-fno-lto", Flag(|it| it.lto = Some(false))),
     ("-fverify", Flag(|it| it.verify = true)),
     ("-fno-rule=", Joined(Options::disable_rule)),
@@ -152,10 +160,12 @@ const RECONSTRUCTIONS: &[(&str, Reconstruction)] =
 /// Options that ask for diagnostics or debugging data, tune the code, allow what weir does not do, or ask for what it
 /// does anyway. The opposite of one may change what a program means. A final `*` stands for any ending.
 const WITHOUT_EFFECT: &str = "-g -g0 -g1 -g2 -g3 -ggdb* -gdwarf* -gstabs* -gz* -gstrict-dwarf -pipe -pedantic \
-    -pedantic-errors --param=* -fmessage-length=* -fmax-errors=* -ftrack-macro-expansion* -fdebug-prefix-map=* -frandom-seed=* \
+    -pedantic-errors --param=* -fmessage-length=* -fmax-errors=* -ftrack-macro-expansion* -frandom-seed=* \
     -ffp-contract=* -fexcess-precision=* -fno-stack-protector -fno-stack-clash-protection -fno-stack-check \
-    -fcf-protection=none -fno-exceptions -fdollars-in-identifiers \
-    -fdelete-null-pointer-checks";
+    -fcf-protection=none -fdollars-in-identifiers \
+    -fdelete-null-pointer-checks -fno-delete-null-pointer-checks -fno-rounding-math -fno-trapv -fno-signaling-nans \
+    -fno-short-wchar -fno-sanitize=* -fzero-initialized-in-bss -fextended-identifiers -finput-charset=UTF-8 \
+    -finput-charset=utf-8 -fexec-charset=UTF-8 -fexec-charset=utf-8 -fno-working-directory -fpch-preprocess -no-canonical-prefixes";
 
 /// What may follow both `-f` and `-fno-`, since a correct program means the same either way.
 const WITHOUT_EFFECT_EITHER_WAY: &str = "diagnostics-* show-column inline* unroll-* peel-loops tree-* vectorize \
@@ -165,6 +175,10 @@ const WITHOUT_EFFECT_EITHER_WAY: &str = "diagnostics-* show-column inline* unrol
     finite-math-only unsafe-math-optimizations split-wide-types move-loop-invariants caller-saves ivopts \
     if-conversion* peephole* cse-* dse dce web rename-registers partial-inlining early-inlining section-anchors \
     merge-all-constants use-linker-plugin threadsafe-statics devirtualize ira-* sched-* \
+    strict-enums loop-* split-loops split-paths unswitch-loops predictive-commoning tracer vect-cost-model* \
+    associative-math reciprocal-math optimize-strlen code-hoisting hoist-adjacent-loads shrink-wrap* store-merging \
+    aggressive-loop-optimizations isolate-erroneous-paths-* indirect-inlining conserve-stack printf-return-value \
+    prefetch-loop-arrays variable-expansion-in-unroller modulo-sched* cprop-registers compare-elim lifetime-dse* \
     profile-correction guess-branch-probability thread-jumps forward-propagate branch-count-reg eliminate-unused-debug-*";
 
 /// Whether a word is in a list, in which a final `*` stands for any ending.
@@ -174,11 +188,12 @@ pub(crate) fn is_listed(list: &str, word: &str) -> bool {
 }
 
 pub(super) fn is_without_effect(word: &str) -> bool {
-    let is_warning = word.starts_with("-W") && !["-Wl,", "-Wp,"].iter().any(|tool| word.starts_with(tool));
     let feature = word.strip_prefix("-fno-").or(word.strip_prefix("-f"));
-    is_warning
-        || is_listed(WITHOUT_EFFECT, word)
-        || feature.is_some_and(|name| is_listed(WITHOUT_EFFECT_EITHER_WAY, name))
+    is_listed(WITHOUT_EFFECT, word) || feature.is_some_and(|name| is_listed(WITHOUT_EFFECT_EITHER_WAY, name))
+}
+
+pub(super) fn prefix_map(map: &str) -> Result<(String, String), String> {
+    map.rsplit_once('=').map(|(old, new)| (old.to_owned(), new.to_owned())).ok_or_else(|| "expected OLD=NEW".to_owned())
 }
 
 fn standard(name: &str) -> Result<Standard, String> {
@@ -191,8 +206,8 @@ fn standard(name: &str) -> Result<Standard, String> {
         "99" | "9x" | "1999" => 1999,
         "11" | "1x" | "2011" => 2011,
         "17" | "18" | "2017" | "2018" => 2017,
-        "2x" => 2023,
-        _ => return Err("expected c89, c99, c11, c17 or c2x, or the same with 'gnu' for 'c'".to_owned()),
+        "2x" | "23" | "2024" => 2023,
+        _ => return Err("expected c89, c99, c11, c17 or c23, or the same with 'gnu' for 'c'".to_owned()),
     };
     Ok(Standard { year, gnu })
 }

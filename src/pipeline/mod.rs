@@ -58,27 +58,37 @@ pub fn compile(
     product: Product,
     observer: &dyn Observer,
 ) -> Result<Compiled, Diagnostic> {
+    crate::crash::guarded(&mut module, |module| run_stages(module, flows, options, product, observer))
+}
+
+fn run_stages(
+    module: &mut Module,
+    flows: Vec<Flow>,
+    options: &Options,
+    product: Product,
+    observer: &dyn Observer,
+) -> Result<Compiled, Diagnostic> {
     if let Product::Object | Product::Assembly = product {
         options.require_back_end().map_err(unplaced)?;
     }
-    let mut pipeline = Pipeline::new(&module, options, product, observer)?;
+    let mut pipeline = Pipeline::new(module, options, product, observer)?;
 
-    let functions = pipeline.restructure(&mut module, flows)?;
+    let functions = pipeline.restructure(module, flows)?;
     if !pipeline.reaches(Stage::Bound) {
         return Ok(Compiled::default());
     }
     let arrays = MemberArrays::new(&functions, &module.types, &pipeline.layout);
-    let mut functions = pipeline.bind(&mut module, functions)?;
-    let mut warnings = pipeline.profile(&mut module, &mut functions)?;
+    let mut functions = pipeline.bind(module, functions)?;
+    let mut warnings = pipeline.profile(module, &mut functions)?;
     if !pipeline.reaches(Stage::Simplified) {
         return Ok(Compiled { warnings, ..Compiled::default() });
     }
-    let records = pipeline.shrink_records(&mut module, &mut functions, &arrays);
-    pipeline.survey_statics(&module, &functions);
-    let mut functions = pipeline.inline(&mut module, functions)?;
-    rewrite::share_arguments(&mut functions, pipeline.context(&module));
-    pipeline.survey_statics(&module, &functions);
-    let finished = pipeline.workers.map(functions, |function| pipeline.finish(&module, function))?;
+    let records = pipeline.shrink_records(module, &mut functions, &arrays);
+    pipeline.survey_statics(module, &functions);
+    let mut functions = pipeline.inline(module, functions)?;
+    rewrite::share_arguments(&mut functions, pipeline.context(module));
+    pipeline.survey_statics(module, &functions);
+    let finished = pipeline.workers.map(functions, |function| pipeline.finish(module, function))?;
 
     let (mut codes, mut texts, mut reports) = (Vec::new(), Vec::new(), Vec::new());
     for (output, report) in finished.into_iter().flatten() {
@@ -89,7 +99,7 @@ pub fn compile(
         }
         reports.push(report);
     }
-    let (backend, name) = (pipeline.backend(&module), module.files.first().map_or("", String::as_str));
+    let (backend, name) = (pipeline.backend(module), module.files.first().map_or("", String::as_str));
     if observer.wants(Stage::Allocated) && options.has_back_end() {
         backend.listings(&codes).into_iter().for_each(|(global, lines)| observer.see_assembly(global, lines));
     }
@@ -100,7 +110,7 @@ pub fn compile(
         Product::Reports | Product::Stages => Ok(Vec::new()),
     })?;
     let notes = pipeline.tracker.time_report().into_iter().chain(pipeline.gate.report()).collect();
-    warnings.extend(pipeline.given.warnings(&module, &reports));
+    warnings.extend(pipeline.given.warnings(module, &reports));
     Ok(Compiled { bytes, notes, warnings, reports, records, times: pipeline.tracker.times() })
 }
 

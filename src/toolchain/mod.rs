@@ -130,9 +130,39 @@ pub(crate) fn assemble(text: &[u8], options: &Options) -> Result<Vec<u8>, Failur
     assemble_file(&path, options)
 }
 
-/// Links a program. `words` are the files and options as gcc takes them. A linker that fails removes its output.
-pub(crate) fn link(options: &Options, mut words: Vec<OsString>, output: &Path) -> Result<(), Failure> {
+/// Has the linker's driver print its answer to a `-print-` option.
+pub(crate) fn ask_linker(question: &str, options: &Options) -> Result<(), Failure> {
+    let mut words: Vec<OsString> = options.target.tool_flags().into_iter().map(OsString::from).collect();
+    let linker = match options.part() {
+        None if Platform::of(options.target) == Platform::Riscv32 => riscv32::linker(),
+        None => hosted::linker(options.target),
+        Some(Part::Avr(_)) => avr::linker(),
+        Some(Part::Msp430(_)) => return Err(Failure::Usage(format!("'{question}' has no answer for MSP430"))),
+    };
+    words.extend(system_root(options).chain([question.into()]));
+    linker.run(words, options.verbose)
+}
+
+fn system_root(options: &Options) -> impl Iterator<Item = OsString> {
+    options
+        .system_root
+        .iter()
+        .map(|root| ["--sysroot=".as_ref(), root.as_os_str()].join("".as_ref() as &std::ffi::OsStr))
+}
+
+/// Links a program. `words` are the files and options as gcc takes them. The linker writes elsewhere, so that the output
+/// appears whole.
+pub(crate) fn link(options: &Options, words: Vec<OsString>, output: &Path) -> Result<(), Failure> {
+    let folder = temporary_folder()?;
+    let linked = folder.path().join(output.file_name().unwrap_or("a.out".as_ref()));
+    link_in_place(options, words, &linked)?;
+    // A linker that was only asked a question has written nothing.
+    if linked.exists() { crate::output::copy(&linked, output).map_err(Failure::Fault) } else { Ok(()) }
+}
+
+fn link_in_place(options: &Options, mut words: Vec<OsString>, output: &Path) -> Result<(), Failure> {
     options.require_back_end().map_err(Failure::Fault)?;
+    words.splice(..0, system_root(options));
     match options.part() {
         None if Platform::of(options.target) == Platform::Riscv32 => riscv32::link(options, words, output),
         None => {

@@ -1,5 +1,6 @@
 //! The tests of the whole compiler, as one program so that they are linked once. `docs/contributing.md` says how to add one.
 
+mod adoption;
 mod browser;
 mod chips;
 mod command_line;

@@ -7,6 +7,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 use super::names::Names;
 use super::source::{Place, Sources};
+use super::warning::Warning;
 
 /// An error or a warning, ready to print.
 #[derive(Clone, Debug)]
@@ -15,6 +16,8 @@ pub struct Diagnostic {
     pub message: String,
     /// The file, line and column, if it has a place.
     pub place: Option<(String, u32, u32)>,
+    /// False for a warning, unless an option has made that an error.
+    pub is_error: bool,
     rendered: String,
 }
 
@@ -31,9 +34,10 @@ impl std::error::Error for Diagnostic {}
 pub(crate) struct Fault {
     /// The source is right, but uses a feature that weir lacks. That is an error only in code that is needed.
     pub(crate) unsupported: bool,
+    pub(crate) is_error: bool,
     message: String,
     place: Option<Place>,
-    note: Option<(Place, &'static str)>,
+    pub(crate) note: Option<(Place, &'static str)>,
 }
 
 pub(crate) type Result<T> = std::result::Result<T, Box<Fault>>;
@@ -62,17 +66,26 @@ const SHOWN_BYTES: usize = 400;
 impl Fault {
     #[cold]
     pub(crate) fn new(place: Place, message: String) -> Box<Fault> {
-        Box::new(Fault { unsupported: false, message, place: Some(place), note: None })
+        Box::new(Fault { unsupported: false, is_error: true, message, place: Some(place), note: None })
     }
 
     #[cold]
     pub(crate) fn unsupported(place: Place, feature: &str) -> Box<Fault> {
         let message = format!("weir does not support {feature}");
-        Box::new(Fault { unsupported: true, message, place: Some(place), note: None })
+        Box::new(Fault { unsupported: true, is_error: true, message, place: Some(place), note: None })
+    }
+
+    pub(crate) fn warning(kind: Warning, is_error: bool, place: Place, mut message: String) -> Fault {
+        match (kind.name(), is_error) {
+            (Some(name), false) => message += &format!(" [-W{name}]"),
+            (Some(name), true) => message += &format!(" [-Werror={name}]"),
+            (None, _) => message += if is_error { " [-Werror]" } else { "" },
+        }
+        Fault { unsupported: false, is_error, message, place: Some(place), note: None }
     }
 
     pub(crate) fn nowhere(message: String) -> Box<Fault> {
-        Box::new(Fault { unsupported: false, message, place: None, note: None })
+        Box::new(Fault { unsupported: false, is_error: true, message, place: None, note: None })
     }
 
     pub(crate) fn with_note(mut self: Box<Fault>, place: Place, note: &'static str) -> Box<Fault> {
@@ -84,7 +97,8 @@ impl Fault {
         self.place.is_some_and(|place| sources.position(sources.root(place)).system)
     }
 
-    pub(crate) fn render(&self, level: Level<'static>, sources: &Sources, names: &Names) -> Diagnostic {
+    pub(crate) fn render(&self, sources: &Sources, names: &Names) -> Diagnostic {
+        let level = if self.is_error { Level::ERROR } else { Level::WARNING };
         let mut first = Group::with_title(level.primary_title(self.message.as_str()));
         let mut notes = Vec::new();
         let note = |title: String, offset| Level::NOTE.secondary_title(title).element(snippet(sources, offset));
@@ -110,7 +124,12 @@ impl Fault {
         notes.insert(0, first);
         let position = self.place.map(|place| sources.position(sources.root(place)));
         let place = position.map(|it| (it.path.display().to_string(), it.line, it.column));
-        Diagnostic { message: self.message.clone(), place, rendered: Renderer::plain().render(&notes) }
+        Diagnostic {
+            message: self.message.clone(),
+            place,
+            is_error: self.is_error,
+            rendered: Renderer::plain().render(&notes),
+        }
     }
 }
 

@@ -16,11 +16,11 @@ mod source;
 mod token;
 mod tree;
 mod types;
+mod warning;
 
 use std::io;
 use std::path::{Path, PathBuf};
 
-use annotate_snippets::Level;
 use weir_graph::{DataModel, Module};
 
 use crate::flow::Flow;
@@ -30,6 +30,7 @@ pub use diagnostic::Diagnostic;
 pub use options::{MacroChange, Options, Standard};
 pub use preprocess::target_macros;
 use preprocess::{Pin, Preprocessor};
+pub use warning::Warnings;
 
 /// The directory in which [`Files`] is expected to show weir's own freestanding headers. They mean the same on every
 /// target, so unlike other system headers they do not tie a module to one data model.
@@ -153,17 +154,19 @@ fn run<'a, T>(
     let mut preprocessor = match Preprocessor::new(input, pin) {
         Ok(preprocessor) => preprocessor,
         Err(fault) => {
-            let error = fault.render(Level::ERROR, &source::Sources::default(), &names::Names::new());
+            let error = fault.render(&source::Sources::default(), &names::Names::new());
             return Outcome { result: Err(error), warnings: Vec::new(), headers: Vec::new() };
         }
     };
     let result = preprocessor.start().and_then(|()| work(&mut preprocessor));
     let Preprocessor { names, sources, warnings, headers, .. } = preprocessor;
     const MAX_WARNINGS: usize = 100;
-    let shown = warnings.iter().filter(|warning| !warning.in_system_header(&sources)).take(MAX_WARNINGS);
+    let given = warnings.iter().filter(|warning| !warning.in_system_header(&sources));
+    let (errors, others): (Vec<_>, Vec<_>) = given.partition(|warning| warning.is_error);
+    let shown = others.into_iter().take(MAX_WARNINGS).chain(errors.into_iter().take(MAX_WARNINGS));
     Outcome {
-        result: result.map_err(|fault| fault.render(Level::ERROR, &sources, &names)),
-        warnings: shown.map(|warning| warning.render(Level::WARNING, &sources, &names)).collect(),
+        result: result.map_err(|fault| fault.render(&sources, &names)),
+        warnings: shown.map(|warning| warning.render(&sources, &names)).collect(),
         headers,
     }
 }

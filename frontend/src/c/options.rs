@@ -19,6 +19,10 @@ impl Default for Standard {
 }
 
 impl Standard {
+    pub(crate) fn is_c23(self) -> bool {
+        self.year >= 2023
+    }
+
     pub(crate) fn has_line_comments(self) -> bool {
         self.gnu || self.year >= 1999
     }
@@ -37,6 +41,11 @@ pub enum MacroChange {
 pub struct Options {
     pub standard: Standard,
     pub trigraphs: bool,
+    pub warnings: super::Warnings,
+    /// For `__FILE__`: what a path may begin with, and what is to stand in its place. The last that fits counts.
+    pub macro_prefix_maps: Vec<(String, String)>,
+    /// `-fexceptions`, under which a `cleanup` would have to run when the stack is unwound.
+    pub exceptions: bool,
     /// Values get the names of their variables, for pictures.
     pub keep_names: bool,
     /// The text has been through the preprocessor, so no macro is predefined.

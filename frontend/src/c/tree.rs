@@ -207,6 +207,9 @@ pub(crate) struct Local {
     pub(crate) align: Option<TermId>,
     pub(crate) addressed: bool,
     pub(crate) register: bool,
+    /// An expression has named it.
+    pub(crate) is_named: bool,
+    pub(crate) is_constexpr: bool,
     /// Where it must be as an operand of an `asm`.
     pub(crate) named_register: Option<Name>,
     /// Control enters its block only at the top, so that its storage can begin at its declaration.
@@ -291,6 +294,11 @@ bitflags::bitflags! {
         const IN_FLASH = 1 << 20;
         /// The specifiers have the word `signed`, and `-funsigned-bitfields` makes that matter.
         const SAYS_SIGNED = 1 << 21;
+        /// It is meant to be unused.
+        const UNUSED = 1 << 29;
+        /// An expression has named the symbol.
+        const NAMED = 1 << 30;
+        const CONSTEXPR = 1 << 31;
     }
 }
 
@@ -309,6 +317,8 @@ pub(crate) struct Attributes {
     pub(crate) cleanup: Option<ExpressionId>,
     pub(crate) mode: Option<Name>,
     pub(crate) vector_size: Option<TermId>,
+    /// The numbers, from 1, of a parameter that is a format of `printf`, and of the first that it converts.
+    pub(crate) format: Option<(u8, u8)>,
     pub(crate) duties: Duties,
     /// Present once it has been called as the library's function for this.
     pub(crate) rounding: Option<Rounding>,

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::path::PathBuf;
 
 use super::dependencies::Dependencies;
-use crate::options::Action::{self, Flag, Joined, Valued};
+use crate::options::Action::{self, Flag, Suffixed, Valued};
 use crate::options::{self, Options};
 use crate::source::Language;
 
@@ -77,12 +77,13 @@ const TABLE: &[(&str, Action<Call>)] = &[
     ("-u", Valued(|it, symbol| it.link(&["-u", symbol]))),
     ("-z", Valued(|it, keyword| it.link(&["-z", keyword]))),
     ("-Xlinker", Valued(|it, word| it.link(&["-Xlinker", word]))),
-    ("-Wl,", Joined(|it, words| Ok(words).map(|words| it.link(&[&format!("-Wl,{words}")])))),
-    ("-fuse-ld=", Joined(|it, name| Ok(name).map(|name| it.link(&[&format!("-fuse-ld={name}")])))),
+    ("-Wl,", Suffixed(|it, words| it.link(&[&format!("-Wl,{words}")]))),
+    ("-B", Valued(|it, folder| it.link(&["-B", folder]))),
+    ("-fuse-ld=", Suffixed(|it, name| it.link(&[&format!("-fuse-ld={name}")]))),
 ];
 
 const LINKER_FLAGS: &str = "-shared -static -static-pie -static-libgcc -pie -no-pie -rdynamic -r -s -nostdlib -nostartfiles -nodefaultlibs -nodevicelib";
-const QUESTIONS: [&str; 4] = ["--help", "--version", "-dumpversion", "-dumpmachine"];
+const QUESTIONS: &str = "--help --version -dumpversion -dumpfullversion -dumpmachine -print-* --print-*";
 /// The extensions of sources that weir must not pass to the linker's driver, which would compile them itself.
 const OTHER_SOURCES: &str = "cc cp cpp CPP cxx c++ C ii hh hpp hxx H hp h++ HPP tcc m mi mm mii M f F for FOR \
     ftn FTN fpp FPP f90 F90 f95 F95 f03 F03 f08 F08 d di dd go ads adb ll";
@@ -95,7 +96,7 @@ impl Call {
         while let Some(word) = words.next() {
             if word == "-" || !word.starts_with('-') {
                 call.add_input(word.into())?;
-            } else if QUESTIONS.contains(&word.as_str()) {
+            } else if options::is_listed(QUESTIONS, &word) {
                 call.question = Some(word);
             } else if LINKER_FLAGS.split(' ').any(|flag| flag == word) {
                 call.link(&[&word]);
@@ -166,7 +167,7 @@ fn expand(arguments: Vec<String>) -> Result<Vec<String>, String> {
                 words.push(passed.to_owned());
                 words.extend(matches!(passed, "-MD" | "-MMD").then(|| "-MF".to_owned()));
             }
-        } else {
+        } else if word != "-Xpreprocessor" {
             words.push(word);
         }
     }

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod dependencies;
+mod questions;
 
 use std::path::{Path, PathBuf};
 
@@ -18,8 +19,6 @@ use crate::source::{Language, Source};
 use crate::toolchain;
 use arguments::{Call, Item, Stop};
 
-const VERSION: &str = env!("CARGO_PKG_VERSION");
-
 pub fn run(arguments: Vec<String>) -> Result<(), Failure> {
     run_with(arguments, Options::default())
 }
@@ -27,20 +26,14 @@ pub fn run(arguments: Vec<String>) -> Result<(), Failure> {
 /// `options` are those that hold before the first argument.
 pub(super) fn run_with(arguments: Vec<String>, options: Options) -> Result<(), Failure> {
     let call = Call::parse(arguments, options).map_err(Failure::Usage)?;
-    let banner = format!("weir {VERSION}\nTarget: {}\n", call.options.target.triple());
     if let Some(question) = &call.question {
-        let answer = match question.as_str() {
-            "--help" => include_str!("help.txt").to_owned(),
-            "-dumpversion" => format!("{VERSION}\n"),
-            "-dumpmachine" => format!("{}\n", call.options.target.triple()),
-            _ => banner,
-        };
-        return write(Path::new("-"), answer.as_bytes());
+        return questions::answer(question, &call.options);
     }
     if call.options.verbose {
-        eprint!("{banner}");
+        questions::introduce(&call.options, call.sources().next().is_some());
     }
-    if call.items.iter().all(|item| matches!(item, Item::LinkerOption(_))) {
+    let is_input = |item: &Item| !matches!(item, Item::LinkerOption(word) if !crate::options::is_listed("-l* -Wl,* -Xlinker", word));
+    if !call.items.iter().any(is_input) {
         return if call.options.verbose { Ok(()) } else { Err(Failure::Usage("no input files".to_owned())) };
     }
     call.check_output()?;

@@ -118,7 +118,7 @@ impl Plan {
                     axis.apply(&axis.values[value], &mut options)?;
                 }
             }
-            options.no_warnings |= *position != positions[0];
+            options.warnings.are_silenced |= *position != positions[0];
             variants.push(Variant { options, position: position.clone() });
         }
         Ok(variants)

@@ -9,6 +9,7 @@ use crate::c::source::Place;
 use crate::c::token::{Kind as TokenKind, Token};
 use crate::c::tree::{Attributes, ExpressionId, Marks};
 use crate::c::types::{Kind, Type};
+use crate::c::warning::Warning;
 
 #[derive(Clone, Copy)]
 enum Meaning {
@@ -59,13 +60,14 @@ fn meaning(name: &str, extensions: &Extensions) -> Option<Meaning> {
         "gnu_inline" => Meaning::Mark(Marks::GNU_INLINE),
         "always_inline" => Meaning::Mark(Marks::ALWAYS_INLINE),
         "noinline" | "noipa" => Meaning::Mark(Marks::NO_INLINE),
-        "noreturn" => Meaning::Mark(Marks::NO_RETURN),
+        "noreturn" | "_Noreturn" => Meaning::Mark(Marks::NO_RETURN),
         "returns_twice" => Meaning::Mark(Marks::RETURNS_TWICE),
         "cold" => Meaning::Mark(Marks::COLD),
         "const" | "__const" => Meaning::Mark(Marks::CONST),
         "pure" => Meaning::Mark(Marks::PURE),
         "weak" => Meaning::Mark(Marks::WEAK),
         "used" => Meaning::Mark(Marks::USED),
+        "unused" | "maybe_unused" => Meaning::Mark(Marks::UNUSED),
         "common" => Meaning::Mark(Marks::COMMON),
         "nocommon" => Meaning::Mark(Marks::NO_COMMON),
         "packed" => Meaning::Mark(Marks::PACKED),
@@ -121,11 +123,11 @@ fn meaning(name: &str, extensions: &Extensions) -> Option<Meaning> {
         | "target"
         | "tls_model"
         | "unavailable"
-        | "unused"
         | "warn_unused_result"
         | "warning"
-        | "maybe_unused"
         | "nodiscard"
+        | "reproducible"
+        | "unsequenced"
         | "warn_if_not_aligned" => Meaning::Harmless,
         "ifunc"
         | "symver"
@@ -181,7 +183,11 @@ impl Checker<'_> {
 
     pub(crate) fn attribute(&mut self, name: Token, argument: Argument, into: &mut Attributes) -> Result<()> {
         let Some(meaning) = meaning(&self.names.text(name.name), &self.options.extensions) else {
-            self.warn(name.place, format!("the unknown attribute '{}' is ignored", self.names.text(name.name)));
+            self.warn(
+                Warning::ATTRIBUTES,
+                name.place,
+                format!("the unknown attribute '{}' is ignored", self.names.text(name.name)),
+            );
             return Ok(());
         };
         match (meaning, argument) {
@@ -219,6 +225,9 @@ impl Checker<'_> {
             }
             (Meaning::Visibility, Argument::Text(word)) => into.visibility = Some(self.visibility(word, name.place)?),
             (Meaning::Mode, Argument::Word(mode)) => into.mode = Some(mode.name),
+            (Meaning::Cleanup, _) if self.options.exceptions => {
+                return Err(Fault::unsupported(name.place, "the attribute 'cleanup' under '-fexceptions'"));
+            }
             (Meaning::Cleanup, Argument::Expression(function)) => into.cleanup = Some(function),
             _ => fail!(name.place, "the attribute '{}' needs an argument", self.names.text(name.name)),
         }
@@ -238,6 +247,17 @@ impl Checker<'_> {
                     _ => {}
                 }
             }
+        }
+    }
+
+    /// Heeds `format(printf, FORMAT, FIRST)`. Other archetypes are not checked.
+    pub(crate) fn note_format(&self, name: Token, arguments: &[Token], into: &mut Attributes) {
+        let word = |token: &Token| bare(&self.names.text(token.name)).to_owned();
+        if let [_, archetype, _, format, _, first, _] = arguments
+            && word(&name) == "format"
+            && matches!(word(archetype).as_str(), "printf" | "gnu_printf")
+        {
+            into.format = word(format).parse().ok().zip(word(first).parse().ok());
         }
     }
 
@@ -310,6 +330,7 @@ impl Checker<'_> {
         into.constructor = more.constructor.or(into.constructor);
         into.destructor = more.destructor.or(into.destructor);
         into.cleanup = more.cleanup.or(into.cleanup);
+        into.format = more.format.or(into.format);
         into.mode = more.mode.or(into.mode);
         into.vector_size = more.vector_size.or(into.vector_size);
         into.refused = into.refused.take().or_else(|| more.refused.clone());

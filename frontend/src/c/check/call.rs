@@ -8,6 +8,7 @@ use crate::c::source::Place;
 use crate::c::token::Token;
 use crate::c::tree::{Call, Definition, ExpressionId, Form, Marks, SymbolScope};
 use crate::c::types::{Arity, Kind, Prototype, Type, Types};
+use crate::c::warning::Warning;
 
 impl Types {
     /// The type that a parameter travels as: that of its first member for a transparent union.
@@ -55,7 +56,9 @@ impl Checker<'_> {
         if text.starts_with("__builtin_") {
             refuse!(name.place, "the builtin '{text}'");
         }
-        self.warn(name.place, format!("implicit declaration of function '{text}'"));
+        if self.options.standard.year >= 1999 {
+            self.warn(Warning::IMPLICIT_FUNCTION, name.place, format!("implicit declaration of function '{text}'"));
+        }
         let symbol =
             self.library_function(&text, name.place).or(self.linked.get(&name.name).copied()).unwrap_or_else(|| {
                 let unknown = Prototype {
@@ -99,6 +102,9 @@ impl Checker<'_> {
         for (index, argument) in arguments.iter_mut().enumerate() {
             *argument = self.argument(*argument, self.types.prototypes[id].parameters.get(index).copied())?;
             self.check_passing(self.type_of(*argument), self.place_of(*argument))?;
+        }
+        if variadic {
+            self.check_format(callee, &arguments);
         }
         if let Some(inline) = self.inline_library_call(callee, &arguments, result, place)? {
             return Ok(inline);

@@ -67,10 +67,22 @@ impl Checker<'_> {
         Ok(self.types.answer(term, what, self.place_of(expression)))
     }
 
+    /// Whether an expression designates a `constexpr` object, or a member of one.
+    pub(super) fn is_constexpr(&self, object: ExpressionId) -> bool {
+        match *self.form(object) {
+            Form::Local(local) => self.program.locals[local].is_constexpr,
+            Form::Symbol(symbol) => {
+                self.program.symbols[symbol].attributes.marks.contains(crate::c::tree::Marks::CONSTEXPR)
+            }
+            Form::Member(record, ..) => self.options.standard.is_c23() && self.is_constexpr(record),
+            _ => false,
+        }
+    }
+
     /// The constant that a `const` variable holds, which gcc accepts in an initializer.
     pub(super) fn known_value(&mut self, object: ExpressionId) -> Option<TermId> {
         let ty = self.type_of(object);
-        if ty.has(Type::VOLATILE) || !self.body.in_initializer {
+        if ty.has(Type::VOLATILE) || !(self.body.in_initializer || self.is_constexpr(object)) {
             return None;
         }
         if let Form::Local(local) = *self.form(object) {

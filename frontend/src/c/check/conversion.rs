@@ -7,6 +7,7 @@ use crate::c::diagnostic::{Result, fail, refuse};
 use crate::c::source::Place;
 use crate::c::tree::{ExpressionId, Form, Initializer};
 use crate::c::types::{Kind, Type};
+use crate::c::warning::Warning;
 
 impl Checker<'_> {
     pub(super) fn is_lvalue(&self, expression: ExpressionId) -> bool {
@@ -35,7 +36,8 @@ impl Checker<'_> {
             }
             _ => {}
         }
-        let known = if self.wants_constant { self.known_value(expression) } else { None };
+        let known =
+            if self.wants_constant || self.is_constexpr(expression) { self.known_value(expression) } else { None };
         Ok(self.node(known.map_or(Form::Load(expression), Form::Constant), ty.unqualified(), place))
     }
 
@@ -195,22 +197,22 @@ impl Checker<'_> {
             (Kind::Pointer(a), Kind::Pointer(b)) => self.pointer_doubt(a, b),
             (Kind::Pointer(_), Kind::Bool) => None,
             (Kind::Pointer(_), _) if self.types.is_integer(to) => {
-                Some("makes an integer from a pointer without a cast")
+                Some((Warning::INT_CONVERSION, "makes an integer from a pointer without a cast"))
             }
             (_, Kind::Pointer(_)) if self.is_null_constant(value) => None,
             (_, Kind::Pointer(_)) if self.types.is_integer(from) => {
-                Some("makes a pointer from an integer without a cast")
+                Some((Warning::INT_CONVERSION, "makes a pointer from an integer without a cast"))
             }
             _ if self.types.is_arithmetic(from) && self.types.is_arithmetic(to) => None,
             _ => fail!(place, "incompatible types in {purpose}: '{}' to '{}'", self.describe(from), self.describe(to)),
         };
-        if let Some(doubt) = doubt {
-            self.warn(place, format!("{purpose} {doubt}: '{}' to '{}'", self.describe(from), self.describe(to)));
+        if let Some((kind, doubt)) = doubt {
+            self.warn(kind, place, format!("{purpose} {doubt}: '{}' to '{}'", self.describe(from), self.describe(to)));
         }
         Ok(self.convert(value, to))
     }
 
-    fn pointer_doubt(&mut self, from: Type, to: Type) -> Option<&'static str> {
+    fn pointer_doubt(&mut self, from: Type, to: Type) -> Option<(Warning, &'static str)> {
         let types = &self.types;
         let differ_in_sign = types.integer(from).zip(types.integer(to)).is_some_and(|(a, b)| a.rank() == b.rank());
         if !(types.is_void(from)
@@ -218,10 +220,10 @@ impl Checker<'_> {
             || differ_in_sign
             || self.compatible(from.unqualified(), to.unqualified()))
         {
-            return Some("mixes incompatible pointer types");
+            return Some((Warning::INCOMPATIBLE_POINTERS, "mixes incompatible pointer types"));
         }
         (from.qualifiers & !to.qualifiers & (Type::CONST | Type::VOLATILE) != 0)
-            .then_some("discards a qualifier of the pointer's target")
+            .then_some((Warning::DISCARDED_QUALIFIERS, "discards a qualifier of the pointer's target"))
     }
 
     pub(crate) fn cast(&mut self, to: Type, operand: ExpressionId, place: Place) -> Result<ExpressionId> {

@@ -12,6 +12,7 @@ use crate::c::tree::{
     Definition, ExpressionId, Form, Function, Initializer, LocalId, Marks, Purpose, Statement, SymbolId, SymbolScope,
 };
 use crate::c::types::{Kind, Length, Type};
+use crate::c::warning::Warning;
 
 /// What a declarator has declared, and its initializer is for.
 #[derive(Clone, Copy)]
@@ -58,6 +59,9 @@ impl Checker<'_> {
             _ => function.then_some("a function"),
         };
         self.check_alignas(ty, declarator, unalignable)?;
+        if attributes.marks.contains(Marks::CONSTEXPR) && (function || !defines) {
+            fail!(place, "'constexpr' is only for an object with an initializer");
+        }
         if attributes.alias.is_some() && !at_file_scope {
             fail!(place, "an alias must be declared outside any function");
         }
@@ -93,7 +97,7 @@ impl Checker<'_> {
                 }
                 self.check_outside_flash(ty, "an automatic variable", place)?;
                 if attributes.marks.contains(Marks::IN_FLASH) {
-                    self.warn(place, "'progmem' is ignored on an automatic variable".to_owned());
+                    self.warn(Warning::ATTRIBUTES, place, "'progmem' is ignored on an automatic variable".to_owned());
                 }
                 let local = self.add_local(name, ty, place);
                 if storage == Some(Storage::Register) && attributes.assembly_name.is_some() {
@@ -102,7 +106,10 @@ impl Checker<'_> {
                 }
                 self.program.locals[local].align = attributes.align;
                 self.program.locals[local].register = storage == Some(Storage::Register);
+                self.program.locals[local].is_constexpr = attributes.marks.contains(Marks::CONSTEXPR);
                 self.body.locals.push(local);
+                self.excuse_local(local, attributes);
+                self.watch_local(local, Warning::UNUSED_VARIABLE);
                 return self.bind_new(name, Entity::Local(local), place).map(|()| Declared::Local(local));
             }
         };
@@ -122,6 +129,9 @@ impl Checker<'_> {
         }
         self.check_firmware_symbol(symbol, declarator)?;
         self.note_symbol(symbol, declarator);
+        if defines || !(function || storage == Some(Storage::Extern)) {
+            self.watch_symbol(symbol, place);
+        }
         Ok(Declared::Symbol(symbol))
     }
 
@@ -268,6 +278,10 @@ impl Checker<'_> {
             let (value, complete) = self.initializer(ty, written, place)?;
             if let Initializer::Value(value) = value {
                 self.program.locals[local].value = self.constant(value);
+                if self.program.locals[local].is_constexpr && self.types.is_scalar(ty) && self.constant(value).is_none()
+                {
+                    fail!(self.place_of(value), "the initializer of a 'constexpr' must be a constant");
+                }
             }
             (initializer, ty, self.program.locals[local].ty) = (Some(Box::new(value)), complete, complete);
         }
@@ -409,6 +423,7 @@ impl Checker<'_> {
         if prototype.declares_parameters && prototype.parameters.len() != list.len() {
             fail!(place, "the number of parameters does not match the prototype");
         }
+        list.iter().for_each(|it| self.watch_local(it.0, Warning::UNUSED_PARAMETER));
         let placed: Vec<_> = list.iter().map(|&(local, ty)| (ty, self.program.locals[local].place)).collect();
         for (ty, place) in placed.into_iter().chain([(prototype.result, place)]) {
             self.check_passing(ty, place)?;
@@ -428,6 +443,9 @@ impl Checker<'_> {
         let definition = match body {
             Ok((parameters, body)) => {
                 self.check_jumps()?;
+                self.report_unused_locals();
+                self.report_unused_labels();
+                self.check_end(&body, end);
                 let label_table = self.label_table();
                 let (addressed_labels, returns_twice) =
                     (std::mem::take(&mut self.body.addressed_labels), self.body.returns_twice);

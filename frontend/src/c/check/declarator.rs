@@ -286,6 +286,7 @@ impl Checker<'_> {
         self.check_outside_flash(ty, "a parameter", place)?;
         let local = self.add_local(name, ty, place);
         self.program.locals[local].register = specifiers.storage.is_some();
+        self.excuse_local(local, &declarator.attributes);
         if name != Name::EMPTY {
             self.bind_new(name, Entity::Local(local), place)?;
         }

@@ -13,8 +13,14 @@ use crate::c::types::{Kind, Length, Type};
 impl Checker<'_> {
     pub(crate) fn identifier(&mut self, token: Token) -> Result<ExpressionId> {
         Ok(match self.scopes.find(token.name, false) {
-            Some((Entity::Local(local), _)) => self.local(local, token.place),
-            Some((Entity::Symbol(symbol), _)) => self.symbol(symbol, token.place),
+            Some((Entity::Local(local), _)) => {
+                self.program.locals[local].is_named = true;
+                self.local(local, token.place)
+            }
+            Some((Entity::Symbol(symbol), _)) => {
+                self.program.symbols[symbol].attributes.marks |= Marks::NAMED;
+                self.symbol(symbol, token.place)
+            }
             Some((Entity::Enumerator(term, ty), _)) => self.node(Form::Constant(term), ty, token.place),
             Some(_) => fail!(token.place, "expected an expression, but '{}' names a type", self.names.text(token.name)),
             None => match self.library_builtin(token) {

@@ -13,6 +13,7 @@ use crate::c::source::Place;
 use crate::c::token::Token;
 use crate::c::tree::{ExpressionId, Initializer};
 use crate::c::types::{Kind, Length, Type};
+use crate::c::warning::Warning;
 
 /// The most parts that the ranges of one pair of braces may name.
 const MAX_RANGE_PARTS: u64 = 1 << 24;
@@ -93,7 +94,7 @@ impl Checker<'_> {
                 }
                 [first, rest @ ..] => {
                     if !rest.is_empty() {
-                        self.warn(place, "a scalar has more than one initializer".to_owned());
+                        self.warn(Warning::OTHER, place, "a scalar has more than one initializer".to_owned());
                     }
                     self.whole(ty, &first.value)
                 }
@@ -118,7 +119,7 @@ impl Checker<'_> {
         {
             let length = self.types.answer(length, "the length of this array", place) as usize;
             if length + 1 < units.len() {
-                self.warn(place, format!("this string is too long for '{}'", self.describe(ty)));
+                self.warn(Warning::OTHER, place, format!("this string is too long for '{}'", self.describe(ty)));
             }
             units.truncate(length);
         }
@@ -173,7 +174,7 @@ impl Checker<'_> {
                     Written::Expression(value) => self.place_of(value),
                     Written::List(_, place) => place,
                 };
-                self.warn(place, format!("too many initializers for '{}'", self.describe(ty)));
+                self.warn(Warning::OTHER, place, format!("too many initializers for '{}'", self.describe(ty)));
                 continue;
             };
             let copies = levels.iter().fold(1u64, |copies, level| copies.saturating_mul(level.last - level.first + 1));

@@ -29,6 +29,15 @@ impl Checker<'_> {
         Ok(self.node(Form::Constant(term), ty, token.place))
     }
 
+    pub(crate) fn truth_value(&mut self, holds: bool, place: Place) -> ExpressionId {
+        let bool = self.types.make(Kind::Bool);
+        self.integer(bool, holds.into(), place)
+    }
+
+    pub(crate) fn null_pointer(&mut self, place: Place) -> ExpressionId {
+        self.integer(self.types.void_pointer, 0, place)
+    }
+
     /// A number that came from a macro such as `__INT_MAX__` stands for that macro's value on any target.
     fn predefined_number(&mut self, token: Token) -> Option<(TermId, Type)> {
         let name = self.sources.expansion(token.place).filter(|_| self.types.pinned.is_none())?.name;

@@ -12,7 +12,9 @@ mod conversion;
 mod declaration;
 mod declarator;
 mod expression;
+mod falling;
 mod firmware;
+mod format;
 mod initializer;
 mod library;
 mod literal;
@@ -21,6 +23,7 @@ mod outline;
 mod overflow;
 mod record;
 mod statement;
+mod unused;
 mod wide_field;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -34,7 +37,8 @@ use super::tree::{
     Attributes, Definition, Expression, ExpressionId, Form, Local, LocalId, Program, Symbol, SymbolId, SymbolScope,
 };
 use super::types::{Kind, Length, TagId, Type, Types};
-use super::{Input, Options};
+use super::warning::Warning;
+use super::{Input, Options, Warnings};
 pub(crate) use assembly::{Asm, AsmOperand};
 pub(crate) use attribute::{Argument, ArgumentSyntax, has_attribute};
 pub(crate) use builtin::has_builtin;
@@ -124,6 +128,9 @@ pub(crate) struct Checker<'a> {
     pub(crate) weak_names: Vec<Name>,
     /// Present if an outline is wanted.
     pub(crate) notes: Option<outline::Notes>,
+    /// As the options and the pragmas so far have them.
+    pub(crate) warning_levels: Warnings,
+    watched: Vec<unused::Watched<SymbolId>>,
     sources: &'a Sources,
     warnings: &'a mut Vec<Fault>,
     program: Program,
@@ -160,6 +167,8 @@ impl<'a> Checker<'a> {
             visibilities: Vec::new(),
             weak_names: Vec::new(),
             notes: None,
+            warning_levels: input.options.warnings,
+            watched: Vec::new(),
             sources,
             warnings,
             program: Program::default(),
@@ -203,6 +212,7 @@ impl<'a> Checker<'a> {
     /// Completes what the end of the file completes.
     pub(crate) fn finish(mut self) -> Result<(Program, Types)> {
         self.resolve_aliases()?;
+        self.report_unused_symbols();
         for id in self.program.symbols.indices() {
             let Symbol { name, ty, place, definition: Definition::Tentative, .. } = self.program.symbols[id] else {
                 continue;
@@ -224,8 +234,9 @@ impl<'a> Checker<'a> {
         if self.has_array_lists { self.types.fixed_array(list, 1) } else { list }
     }
 
-    pub(crate) fn warn(&mut self, place: Place, message: String) {
-        self.warnings.push(*Fault::new(place, message));
+    pub(crate) fn warn(&mut self, kind: Warning, place: Place, message: String) {
+        let is_error = self.warning_levels.severity(kind);
+        self.warnings.extend(is_error.map(|is_error| Fault::warning(kind, is_error, place, message)));
     }
 
     fn describe(&self, ty: Type) -> String {
@@ -260,6 +271,8 @@ impl<'a> Checker<'a> {
             align: None,
             addressed: false,
             register: false,
+            is_named: false,
+            is_constexpr: false,
             named_register: None,
             scoped: false,
             value: None,

@@ -8,6 +8,7 @@ use crate::c::source::Place;
 use crate::c::token::Kind as Operator;
 use crate::c::tree::{ExpressionId, Form};
 use crate::c::types::{Kind, Type};
+use crate::c::warning::Warning;
 
 impl Checker<'_> {
     fn wrap_flags(&self, op: Op, ty: Type) -> Flags {
@@ -161,7 +162,7 @@ impl Checker<'_> {
 
     fn compared_integer(&mut self, integer: ExpressionId, pointer: Type) -> ExpressionId {
         if !self.is_null_constant(integer) {
-            self.warn(self.place_of(integer), "comparison between a pointer and an integer".to_owned());
+            self.warn(Warning::OTHER, self.place_of(integer), "comparison between a pointer and an integer".to_owned());
         }
         self.convert(integer, pointer)
     }
@@ -290,14 +291,14 @@ impl Checker<'_> {
                     self.composite(x.unqualified(), y.unqualified())
                 } else {
                     if !self.types.is_void(x) && !self.types.is_void(y) {
-                        self.warn(place, "the arms of '?:' are pointers to different types".to_owned());
+                        self.warn(Warning::OTHER, place, "the arms of '?:' are pointers to different types".to_owned());
                     }
                     self.types.void
                 };
                 self.types.pointer_to(target.with(x.qualifiers | y.qualifiers))
             }
             (Kind::Pointer(_), _) | (_, Kind::Pointer(_)) if self.types.is_integer(a) || self.types.is_integer(b) => {
-                self.warn(place, "one arm of '?:' is a pointer and the other an integer".to_owned());
+                self.warn(Warning::OTHER, place, "one arm of '?:' is a pointer and the other an integer".to_owned());
                 if self.types.is_integer(a) { b } else { a }
             }
             _ => fail!(

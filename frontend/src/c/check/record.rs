@@ -22,6 +22,14 @@ pub(crate) struct Field {
 #[derive(Default)]
 pub(crate) struct Enumeration {
     values: Vec<(Name, i128)>,
+    /// The enumeration, if its specifier names the type under it.
+    fixed: Option<Type>,
+}
+
+impl Enumeration {
+    pub(crate) fn of(fixed: Option<Type>) -> Enumeration {
+        Enumeration { values: Vec::new(), fixed }
+    }
 }
 
 impl Checker<'_> {
@@ -227,6 +235,18 @@ impl Checker<'_> {
         }
     }
 
+    /// `enum tag : underlying`, which completes the type. Gives that.
+    pub(crate) fn fix_enumeration(&mut self, tag: TagId, underlying: Type, place: Place) -> Result<Type> {
+        let Kind::Int(name) = self.types.kind(underlying) else {
+            refuse!(place, "an enumeration of the type '{}'", self.describe(underlying))
+        };
+        if self.types.tags[tag].term.is_some() && self.types.tags[tag].underlying != name {
+            fail!(place, "this enumeration was declared with another type");
+        }
+        (self.types.tags[tag].underlying, self.types.tags[tag].term) = (name, Some(self.types.plain_term(underlying)));
+        Ok(self.tagged_type(tag))
+    }
+
     pub(crate) fn enumerator(
         &mut self,
         list: &mut Enumeration,
@@ -236,12 +256,20 @@ impl Checker<'_> {
         let value = match value {
             Some(value) => self.integer_answer(value, "the value of an enumerator")?,
             None => match list.values.last() {
-                Some(&(_, last)) if self.fits_int(last) && !self.fits_int(last + 1) => {
+                Some(&(_, last)) if list.fixed.is_none() && self.fits_int(last) && !self.fits_int(last + 1) => {
                     fail!(name.place, "the value of this enumerator overflows 'int'")
                 }
                 last => last.map_or(0, |last| last.1 + 1),
             },
         };
+        if let Some(ty) = list.fixed {
+            let term = self.types.int_term(ty, value);
+            if self.types.peek(term) != value {
+                fail!(name.place, "the value of this enumerator does not fit the type of its enumeration");
+            }
+            list.values.push((name.name, value));
+            return self.bind_new(name.name, Entity::Enumerator(term, ty), name.place);
+        }
         if !(i128::from(i64::MIN)..=i128::from(u64::MAX)).contains(&value) {
             fail!(name.place, "the value of this enumerator does not fit any type");
         }
@@ -272,6 +300,9 @@ impl Checker<'_> {
         attributes: &Attributes,
         place: Place,
     ) -> Result<()> {
+        if list.fixed.is_some() {
+            return Ok(());
+        }
         let negative = list.values.iter().any(|&(_, value)| value < 0);
         let mut bits = list.values.iter().map(|&(_, value)| bits_for(value, negative)).max().unwrap_or(0);
         let mut packed = attributes.marks.contains(Marks::PACKED) || self.options.short_enums;

@@ -13,6 +13,7 @@ use crate::c::tree::{
     StatementExpression, Switch, SymbolId, SymbolScope,
 };
 use crate::c::types::{Kind, Type};
+use crate::c::warning::Warning;
 
 /// What is known of the function being defined.
 #[derive(Default)]
@@ -26,6 +27,7 @@ pub(super) struct Body {
     pub(super) in_initializer: bool,
     /// Those of the open blocks.
     pub(super) locals: Vec<LocalId>,
+    pub(super) watched: Vec<super::unused::Watched<LocalId>>,
     pub(super) addressed_labels: Vec<LabelId>,
     /// For each computed goto, the constant table that it reads.
     pub(super) goto_tables: Vec<Option<SymbolId>>,
@@ -241,6 +243,34 @@ impl Checker<'_> {
         Ok(())
     }
 
+    pub(super) fn report_unused_labels(&mut self) {
+        let unused: Vec<Token> =
+            self.body.labels.iter().filter(|it| it.defined && !it.used).map(|it| it.token).collect();
+        for Token { name, place, .. } in unused {
+            self.warn(Warning::UNUSED_LABEL, place, format!("the label '{}' is never used", self.names.text(name)));
+        }
+    }
+
+    /// Notes that the label just read is meant to be unused.
+    pub(crate) fn excuse_label(&mut self, token: Token) {
+        self.named_label(token).used = true;
+    }
+
+    pub(super) fn check_end(&mut self, body: &Statement, end: Place) {
+        let symbol = &self.program.symbols[self.body.symbol.expect("a function is being defined")];
+        let needs_result = self.body.result.is_some_and(|it| !self.types.is_void(it))
+            && self.names.bytes(symbol.name) != b"main"
+            && !symbol.attributes.marks.contains(crate::c::tree::Marks::NO_RETURN)
+            && symbol.attributes.duties.is_empty();
+        if needs_result && self.warning_levels.severity(Warning::MISSING_RETURN).is_some() && self.can_fall_off(body) {
+            self.warn(
+                Warning::MISSING_RETURN,
+                end,
+                "control can come to the end of a function that has a result".to_owned(),
+            );
+        }
+    }
+
     pub(super) fn check_jumps(&self) -> Result<()> {
         if let Some(label) = self.body.labels.iter().find(|label| label.used && !label.defined) {
             fail!(label.token.place, "the label '{}' is never defined", self.names.text(label.token.name));
@@ -298,6 +328,7 @@ impl Checker<'_> {
         let label = self.new_label();
         let mut values = [0; 2];
         for (value, bound) in values.iter_mut().zip(bounds.into_iter().flatten()) {
+            let bound = self.value(bound)?;
             self.integer_term(bound, "a case label")?;
             let converted = self.convert(bound, self.type_of(selector));
             *value = self.integer_answer(converted, "a case label")?;
@@ -331,11 +362,23 @@ impl Checker<'_> {
         let value = match value {
             Some(value) if self.types.is_void(result) => {
                 if !self.types.is_void(self.type_of(value)) {
-                    self.warn(place, "'return' has a value in a function that returns 'void'".to_owned());
+                    self.warn(
+                        Warning::WRONG_RETURN,
+                        place,
+                        "'return' has a value in a function that returns 'void'".to_owned(),
+                    );
                 }
                 Some(self.cast(result, value, place)?)
             }
             Some(value) => Some(self.assignable(value, result, "'return'")?),
+            None if !self.types.is_void(result) && self.options.standard.year >= 1999 => {
+                self.warn(
+                    Warning::WRONG_RETURN,
+                    place,
+                    "'return' has no value in a function that has a result".to_owned(),
+                );
+                None
+            }
             None => None,
         };
         Ok(Statement::Return(value, self.body.due, place))

@@ -6,6 +6,7 @@ use crate::c::diagnostic::{Result, fail, refuse};
 use crate::c::names::Name;
 use crate::c::token::{Keyword, Kind, Token};
 use crate::c::tree::Attributes;
+use crate::c::warning::Warning;
 
 impl<'p> Parser<'p, '_> {
     pub(super) fn at_attribute(&self) -> bool {
@@ -61,6 +62,7 @@ impl<'p> Parser<'p, '_> {
                 ArgumentSyntax::Skipped => {
                     let end = self.after_brackets(self.at, Kind::LeftParen, Kind::RightParen)?;
                     self.check.optimize_options(name, &self.tokens[self.at..end]);
+                    self.check.note_format(name, &self.tokens[self.at..end], into);
                     self.at = end;
                 }
                 ArgumentSyntax::Word => argument = Argument::Word(self.parenthesized(Self::word)?),
@@ -97,6 +99,13 @@ impl<'p> Parser<'p, '_> {
                 [b"GCC", b"visibility", b"push", b"(", _, b")"] => {
                     let visibility = self.check.visibility(tokens[4].name, tokens[4].place)?;
                     self.check.visibilities.push(visibility);
+                }
+                [b"GCC", b"diagnostic", b"push"] => self.pushed_warnings.push(self.check.warning_levels),
+                [b"GCC", b"diagnostic", b"pop"] => {
+                    self.check.warning_levels = self.pushed_warnings.pop().unwrap_or(self.check.options.warnings)
+                }
+                [b"GCC", b"diagnostic", how @ (b"ignored" | b"warning" | b"error"), option] => {
+                    self.check.warning_levels.obey_pragma(how, &String::from_utf8_lossy(option))
                 }
                 [b"GCC", b"optimize", ..] => self.check.optimize_options(tokens[1], &tokens[2..]),
                 [b"GCC", b"visibility", b"pop"] => _ = self.check.visibilities.pop(),
@@ -144,9 +153,11 @@ impl<'p> Parser<'p, '_> {
                 }
             }
             _ if first.kind == Kind::Number => {}
-            _ => self
-                .check
-                .warn(first.place, "this '#pragma pack' is ignored: it needs 'push', 'pop' or a number".to_owned()),
+            _ => self.check.warn(
+                Warning::PRAGMAS,
+                first.place,
+                "this '#pragma pack' is ignored: it needs 'push', 'pop' or a number".to_owned(),
+            ),
         }
         if let Some(number) = arguments.iter().find(|token| token.kind == Kind::Number) {
             self.pack = match self.check.names.text(number.name).parse() {

@@ -90,7 +90,7 @@ impl Parser<'_, '_> {
         let (lengths, defines) = (self.check.lengths.len(), self.eat(Kind::Assign));
         let (ty, mut written) = if specifiers.inferred {
             if !defines || !declarator.derivations.is_empty() {
-                fail!(declarator.place, "'__auto_type' needs a plain name and an initializer");
+                fail!(declarator.place, "a type that is inferred needs a plain name and an initializer");
             }
             let value = self.assignment()?;
             (self.check.inferred_type(specifiers, value)?, Some(Written::Expression(value)))
@@ -264,6 +264,7 @@ impl Parser<'_, '_> {
     fn parameters(&mut self) -> Result<Box<Parameters>> {
         let mut parameters = Box::<Parameters>::default();
         if self.is(Kind::RightParen) {
+            parameters.declared = self.check.options.standard.is_c23();
             return Ok(parameters);
         }
         let (first, second) = (self.peek(), self.ahead(1).kind);
@@ -280,7 +281,7 @@ impl Parser<'_, '_> {
         self.check.scopes.open();
         parameters.declared = true;
         while parameters.list.is_empty() || self.eat(Kind::Comma) {
-            if !parameters.list.is_empty() && self.eat(Kind::Ellipsis) {
+            if (!parameters.list.is_empty() || self.check.options.standard.is_c23()) && self.eat(Kind::Ellipsis) {
                 parameters.variadic = true;
                 break;
             }

@@ -271,6 +271,10 @@ impl Parser<'_, '_> {
                 let inside = if self.is(Kind::LeftBrace) { self.statement_expression()? } else { self.expression()? };
                 self.expect(Kind::RightParen).map(|()| inside)
             }
+            Kind::Keyword(word @ (Keyword::True | Keyword::False)) => {
+                Ok(self.check.truth_value(word == Keyword::True, token.place))
+            }
+            Kind::Keyword(Keyword::Nullptr) => Ok(self.check.null_pointer(token.place)),
             Kind::Keyword(Keyword::FunctionName) => Ok(self.check.function_name(token.place)),
             Kind::Keyword(
                 keyword @ (Keyword::Generic

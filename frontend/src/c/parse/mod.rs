@@ -33,6 +33,7 @@ struct Parser<'p, 'a> {
     /// The state of `#pragma pack`, and what it has pushed.
     pack: Option<u32>,
     pushed_packs: Vec<(Name, Option<u32>)>,
+    pushed_warnings: Vec<super::Warnings>,
     /// What `#pragma vector` has said of the next declaration.
     vectors: Option<Attributes>,
 }
@@ -51,6 +52,7 @@ pub(crate) fn parse(stream: Stream, check: &mut Checker<'_>) -> Result<()> {
         chain: 0,
         pragmas,
         pushed_packs: Vec::new(),
+        pushed_warnings: Vec::new(),
     };
     loop {
         parser.apply_pragmas()?;

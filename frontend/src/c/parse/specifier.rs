@@ -6,6 +6,7 @@ use crate::c::diagnostic::{Fault, Result, fail, refuse};
 use crate::c::token::{Keyword, Kind, Token};
 use crate::c::tree::{Attributes, Marks};
 use crate::c::types::Type;
+use crate::c::warning::Warning;
 
 fn is_type_word(keyword: Keyword) -> bool {
     use Keyword::*;
@@ -39,7 +40,9 @@ impl Parser<'_, '_> {
         use Keyword::*;
         match token.kind {
             Kind::Identifier => self.check.scopes.typedef(token.name).is_some(),
-            Kind::Keyword(Struct | Union | Enum | Typeof | AutoType | Atomic | Alignas | Attribute) => true,
+            Kind::Keyword(
+                Struct | Union | Enum | Typeof | TypeofUnqual | Constexpr | AutoType | Atomic | Alignas | Attribute,
+            ) => true,
             Kind::Keyword(Inline | Noreturn | ThreadLocal | Const | Volatile | Restrict | Flash | Refused) => true,
             Kind::Keyword(keyword) => is_type_word(keyword) || storage_class(keyword).is_some(),
             _ => false,
@@ -50,6 +53,7 @@ impl Parser<'_, '_> {
         let place = self.place();
         let (mut base, mut attributes) = (BaseType::default(), Attributes::default());
         let (mut storage, mut qualifiers, mut inferred, mut atomic) = (None, 0, false, false);
+        let mut says_auto = false;
         loop {
             self.attributes(&mut attributes)?;
             let token = self.peek();
@@ -72,7 +76,12 @@ impl Parser<'_, '_> {
             qualifiers |= qualifier(token.kind).unwrap_or(0);
             match keyword {
                 Keyword::Atomic if !self.is(Kind::LeftParen) => atomic = true,
-                Keyword::Struct | Keyword::Union | Keyword::Enum | Keyword::Typeof | Keyword::Atomic => {
+                Keyword::Struct
+                | Keyword::Union
+                | Keyword::Enum
+                | Keyword::Typeof
+                | Keyword::TypeofUnqual
+                | Keyword::Atomic => {
                     if !base.is_empty() {
                         fail!(token.place, "the declaration has two types; is a ';' missing before this?");
                     }
@@ -84,6 +93,10 @@ impl Parser<'_, '_> {
                     attributes.refused = Some(Fault::unsupported(token.place, "thread-local storage"))
                 }
                 Keyword::AutoType => inferred = true,
+                Keyword::Auto if self.check.options.standard.is_c23() => says_auto = true,
+                Keyword::Constexpr => {
+                    (attributes.marks, qualifiers) = (attributes.marks | Marks::CONSTEXPR, qualifiers | Type::CONST)
+                }
                 Keyword::Refused => refuse!(token.place, "'{}'", self.check.names.text(token.name)),
                 Keyword::Alignas => {
                     attributes.marks |= Marks::ALIGNAS;
@@ -96,6 +109,13 @@ impl Parser<'_, '_> {
                     }
                 }
             }
+        }
+        inferred |= says_auto && base.is_empty();
+        if attributes.marks.contains(Marks::CONSTEXPR) && self.check.scopes.depth() == 0 {
+            storage = storage.or(Some(Storage::Static));
+        }
+        if base.is_empty() && !inferred && self.is(Kind::Identifier) && self.check.options.standard.year >= 1999 {
+            self.check.warn(Warning::IMPLICIT_INT, place, "the declaration has no type, and gets 'int'".to_owned());
         }
         let ty = self.check.base_type(&base, place)?;
         let says_signed = base.signed == Some(true) || self.check.types.entry(ty).says_signed;
@@ -122,6 +142,7 @@ impl Parser<'_, '_> {
             Keyword::Union => self.tagged("union"),
             Keyword::Enum => self.tagged("enum"),
             Keyword::Atomic => self.parenthesized(Self::type_name).map(|ty| self.check.atomic(ty)),
+            Keyword::TypeofUnqual => self.compound_specifier(Keyword::Typeof).map(Type::unqualified),
             _ if self.begins_specifiers(self.ahead(1)) => self.parenthesized(Self::type_name),
             _ => {
                 let operand = self.unevaluated(|parser| parser.parenthesized(Self::expression))?;
@@ -136,13 +157,16 @@ impl Parser<'_, '_> {
             || matches!(self.tokens[self.at - 2].kind, Kind::Semicolon | Kind::LeftBrace | Kind::RightBrace);
         self.attributes(&mut attributes)?;
         let place = self.place();
-        let name = if self.is(Kind::LeftBrace) { None } else { Some(self.identifier()?) };
-        let tag =
-            self.check.tag(keyword, name, self.is(Kind::LeftBrace) || (stands_first && self.is(Kind::Semicolon)))?;
+        let name = if self.is(Kind::LeftBrace) || self.is(Kind::Colon) { None } else { Some(self.identifier()?) };
+        let is_typed = keyword == "enum" && self.is(Kind::Colon) && self.begins_specifiers(self.ahead(1));
+        let underlying = if is_typed && self.eat(Kind::Colon) { Some(self.specifiers()?.ty) } else { None };
+        let declares = self.is(Kind::LeftBrace) || ((stands_first || is_typed) && self.is(Kind::Semicolon));
+        let tag = self.check.tag(keyword, name, declares)?;
+        let fixed = underlying.map(|ty| self.check.fix_enumeration(tag, ty, place)).transpose()?;
         if self.eat(Kind::LeftBrace) {
             self.check.begin_definition(tag, place)?;
             if keyword == "enum" {
-                let list = self.enumerators()?;
+                let list = self.enumerators(Enumeration::of(fixed))?;
                 self.attributes(&mut attributes)?;
                 self.check.define_enumeration(tag, list, &attributes, place)?;
             } else {
@@ -159,8 +183,7 @@ impl Parser<'_, '_> {
         Ok(self.check.tagged_type(tag))
     }
 
-    fn enumerators(&mut self) -> Result<Enumeration> {
-        let mut list = Enumeration::default();
+    fn enumerators(&mut self, mut list: Enumeration) -> Result<Enumeration> {
         loop {
             let name = self.identifier()?;
             self.attributes(&mut Attributes::default())?;

@@ -20,7 +20,7 @@ impl Parser<'_, '_> {
             self.local_labels()?;
         }
         let mut has_value = false;
-        while !self.eat(Kind::RightBrace) {
+        while self.apply_pragmas().map(|()| !self.eat(Kind::RightBrace))? {
             if self.label(out)? || self.eat(Kind::Semicolon) {
                 continue;
             }
@@ -61,6 +61,9 @@ impl Parser<'_, '_> {
         let token = self.peek();
         let label = if token.kind == Kind::Identifier && self.ahead(1).kind == Kind::Colon {
             self.take();
+            if self.ahead(1).kind == Kind::Keyword(Keyword::Attribute) {
+                self.check.excuse_label(token);
+            }
             self.check.label(token)?
         } else if self.eat_keyword(Keyword::Case) {
             let low = self.constant_expression()?;
@@ -99,6 +102,7 @@ impl Parser<'_, '_> {
     }
 
     fn statement(&mut self) -> Result<Statement> {
+        self.apply_pragmas()?;
         self.nested(1, |parser| match parser.peek().kind {
             Kind::LeftBrace => parser.scoped(|parser, out| parser.block_items(out).map(drop)),
             Kind::Keyword(Keyword::If) => parser.if_statement(),

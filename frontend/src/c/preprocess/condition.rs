@@ -33,6 +33,11 @@ impl Preprocessor<'_> {
             if token.kind == Kind::Identifier && token.name == Name::DEFINED {
                 let digit = if self.defined_operand()? { b"1" } else { b"0" };
                 (token.kind, token.name) = (Kind::Number, self.names.intern(digit));
+            } else if token.kind == Kind::Identifier
+                && self.options.standard.is_c23()
+                && self.names.bytes(token.name) == b"true"
+            {
+                (token.kind, token.name) = (Kind::Number, self.names.intern(b"1"));
             } else if token.kind == Kind::Identifier {
                 self.is_defined(token);
             } else if token.kind == Kind::Character && self.is_past_ascii(token) {
@@ -42,15 +47,26 @@ impl Preprocessor<'_> {
             }
             tokens.push(token);
         }
+        let value = self.evaluate(&tokens)?;
+        tokens.clear();
+        self.spare.push(tokens);
+        Ok(value.bits != 0)
+    }
+
+    /// The value of tokens that have been expanded.
+    pub(super) fn value_of(&self, mut tokens: Vec<Token>, place: crate::c::source::Place) -> Result<i128> {
+        tokens.push(Token::new(Kind::End, Name::EMPTY, place));
+        self.evaluate(&tokens).map(|value| value.exact(value.unsigned))
+    }
+
+    fn evaluate(&self, tokens: &[Token]) -> Result<Value> {
         let mut evaluator =
-            Evaluator { rest: &tokens, names: &self.names, signed_char: self.model.char_is_signed, depth: 0 };
+            Evaluator { rest: tokens, names: &self.names, signed_char: self.model.char_is_signed, depth: 0 };
         let value = evaluator.expression(true)?;
         if evaluator.rest[0].kind != Kind::End {
             fail!(evaluator.rest[0].place, "expected an operator or the end of the '#if'");
         }
-        tokens.clear();
-        self.spare.push(tokens);
-        Ok(value.bits != 0)
+        Ok(value)
     }
 
     fn is_past_ascii(&self, character: Token) -> bool {

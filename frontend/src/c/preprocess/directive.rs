@@ -9,6 +9,7 @@ use crate::c::literal;
 use crate::c::names::Name;
 use crate::c::source::Place;
 use crate::c::token::{Kind, Token};
+use crate::c::warning::Warning;
 
 /// An `#if` whose `#endif` has not come yet.
 pub(super) struct Conditional {
@@ -46,13 +47,14 @@ impl Preprocessor<'_> {
         self.file.lexer.next(&mut self.names, true)
     }
 
-    /// Carries out the directive whose `#` was just read. A pragma that is not ours comes back as a token.
+    /// Carries out the directive whose `#` was just read. A pragma that is not ours comes back as a token, and so does
+    /// the first of what is embedded.
     pub(super) fn directive(&mut self) -> Result<Option<Token>> {
         let word = self.directive_token()?;
         let at_top = self.file.guard == Guard::Start;
         self.note_content();
         self.in_directive = true;
-        let mut pragma = None;
+        let mut first = None;
         match self.names.bytes(word.name) {
             _ if word.kind == Kind::End => {}
             _ if word.kind == Kind::Number && self.options.assembly => {}
@@ -77,6 +79,10 @@ impl Preprocessor<'_> {
             }
             b"include" => self.include(word.place, false)?,
             b"include_next" => self.include(word.place, true)?,
+            b"embed" => {
+                self.embed(word.place)?;
+                first = self.pending.pop();
+            }
             b"line" => {
                 let number = self.next()?;
                 self.line(number, false)?;
@@ -84,11 +90,11 @@ impl Preprocessor<'_> {
             b"error" => fail!(word.place, "#error {}", String::from_utf8_lossy(&self.rest_of_line()?)),
             b"warning" => {
                 let message = format!("#warning {}", String::from_utf8_lossy(&self.rest_of_line()?));
-                self.warnings.push(*Fault::new(word.place, message));
+                self.warn(Warning::DIRECTIVE, word.place, message);
             }
             b"pragma" => {
                 let text = self.rest_of_line()?;
-                pragma = self.pragma(&text, word.place)?;
+                first = self.pragma(&text, word.place)?;
             }
             b"ident" | b"sccs" => self.file.lexer.skip_line()?,
             text => match Branch::from_word(text) {
@@ -107,7 +113,7 @@ impl Preprocessor<'_> {
         if !self.file.just_entered() {
             self.file.lexer.skip_line()?;
         }
-        Ok(pragma)
+        Ok(first)
     }
 
     fn rest_of_line(&mut self) -> Result<Vec<u8>> {
@@ -245,7 +251,7 @@ impl Preprocessor<'_> {
             [b"GCC", b"error", _] => fail!(place, "{}", String::from_utf8_lossy(&self.string_bytes(tokens[2])?)),
             [b"GCC", b"warning", _] => {
                 let message = String::from_utf8_lossy(&self.string_bytes(tokens[2])?).into_owned();
-                self.warnings.push(*Fault::new(place, message));
+                self.warn(Warning::OTHER, place, message);
             }
             [word @ (b"push_macro" | b"pop_macro"), b"(", _, b")"] => {
                 let push = word == b"push_macro";

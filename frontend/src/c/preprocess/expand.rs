@@ -295,9 +295,9 @@ impl Preprocessor<'_> {
             (Kind::String, text)
         };
         let (kind, text) = match computed {
-            Computed::File => string(position().path.as_os_str()),
+            Computed::File => string(&self.mapped(position().path)),
             Computed::FileName => string(position().path.file_name().unwrap_or_default()),
-            Computed::BaseFile => string(self.main_path.as_os_str()),
+            Computed::BaseFile => string(&self.mapped(&self.main_path)),
             Computed::Line => number(position().line as usize),
             Computed::IncludeLevel => number(self.includers.len()),
             Computed::Counter => {
@@ -306,28 +306,54 @@ impl Preprocessor<'_> {
             }
             Computed::Pragma if self.argument_depth > 0 || self.in_directive => return Ok(false),
             Computed::Pragma => return self.pragma_operator(name).map(|()| true),
-            Computed::HasInclude | Computed::HasIncludeNext | Computed::HasAttribute | Computed::HasBuiltin => {
-                number(usize::from(self.query(computed, name)?))
+            Computed::HasEmbed => {
+                self.expect_in_operator(Kind::LeftParen, name)?;
+                number(self.has_embed()?)
             }
+            Computed::HasInclude
+            | Computed::HasIncludeNext
+            | Computed::HasAttribute
+            | Computed::HasStandardAttribute
+            | Computed::HasBuiltin => number(self.query(computed, name)?),
         };
         let spelling = self.names.intern(&text);
         self.pending.push(Token::new(kind, spelling, name.place));
         Ok(true)
     }
 
+    fn mapped(&self, path: &std::path::Path) -> std::ffi::OsString {
+        let mut maps = self.options.macro_prefix_maps.iter().rev();
+        let mapped = maps.find_map(|(old, new)| Some(format!("{new}{}", path.to_str()?.strip_prefix(old)?)));
+        mapped.map_or_else(|| path.into(), Into::into)
+    }
+
     /// Reads the operand of `__has_include` or one of its relatives, and answers.
-    fn query(&mut self, computed: Computed, name: Token) -> Result<bool> {
+    fn query(&mut self, computed: Computed, name: Token) -> Result<usize> {
         self.expect_in_operator(Kind::LeftParen, name)?;
-        let answer = if let Computed::HasInclude | Computed::HasIncludeNext = computed {
+        if let Computed::HasInclude | Computed::HasIncludeNext = computed {
             let header = self.header_name()?;
-            self.find_header(&header, computed == Computed::HasIncludeNext)?.is_some()
-        } else {
-            let operand = self.expect_in_operator(Kind::Identifier, name)?;
-            let knows = if computed == Computed::HasBuiltin { crate::c::has_builtin } else { crate::c::has_attribute };
-            knows(&self.names.text(operand.name), &self.options.extensions)
-        };
+            let found = self.find_header(&header, computed == Computed::HasIncludeNext)?;
+            return self.expect_in_operator(Kind::RightParen, name).map(|_| found.is_some().into());
+        }
+        let (mut operand, mut vendor) = (self.expect_in_operator(Kind::Identifier, name)?, None);
+        let mut end = self.next()?;
+        if end.kind == Kind::Colon {
+            self.expect_in_operator(Kind::Colon, name)?;
+            vendor = Some(std::mem::replace(&mut operand, self.expect_in_operator(Kind::Identifier, name)?));
+            end = self.next()?;
+        }
+        self.pending.push(end);
         self.expect_in_operator(Kind::RightParen, name)?;
-        Ok(answer)
+        let (word, extensions) = (self.names.text(operand.name), &self.options.extensions);
+        Ok(match (computed, vendor) {
+            (Computed::HasBuiltin, _) => crate::c::has_builtin(&word, extensions).into(),
+            (Computed::HasStandardAttribute, None) => {
+                let standard = ["deprecated", "fallthrough", "maybe_unused", "nodiscard", "noreturn", "Noreturn"];
+                202311 * usize::from(standard.contains(&word.trim_matches('_')))
+            }
+            (_, Some(vendor)) if self.names.text(vendor.name).trim_matches('_') != "gnu" => 0,
+            _ => crate::c::has_attribute(&word, extensions).into(),
+        })
     }
 
     pub(super) fn expect_in_operator(&mut self, kind: Kind, operator: Token) -> Result<Token> {

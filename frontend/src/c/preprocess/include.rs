@@ -9,11 +9,11 @@ use super::Preprocessor;
 use super::directive::Conditional;
 use super::lexer::Lexer;
 use super::target_uses::is_foreign;
-use crate::c::OWN_HEADERS;
 use crate::c::diagnostic::{Fault, Result, fail};
 use crate::c::names::Name;
 use crate::c::source::{Place, Sources, Text};
 use crate::c::token::{Kind, Token};
+use crate::c::{OWN_HEADERS, Standard};
 
 const MAX_INCLUDE_DEPTH: usize = 200;
 const MAX_INCLUSIONS: usize = 1 << 20;
@@ -36,8 +36,8 @@ pub(super) struct OpenFile {
 }
 
 impl OpenFile {
-    pub(super) fn new(found: Found, start: u32, line_comments: bool) -> OpenFile {
-        let lexer = Lexer::new(found.text.clone(), start, line_comments);
+    pub(super) fn new(found: Found, start: u32, standard: Standard) -> OpenFile {
+        let lexer = Lexer::new(found.text.clone(), start, standard);
         OpenFile { lexer, conditionals: Vec::new(), guard: Guard::Start, found }
     }
 
@@ -67,6 +67,10 @@ pub(super) fn path_from_bytes(bytes: &[u8]) -> PathBuf {
     return <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into();
     #[cfg(not(unix))]
     return String::from_utf8_lossy(bytes).into_owned().into();
+}
+
+fn is_absent(error: &std::io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory | ErrorKind::IsADirectory)
 }
 
 impl Preprocessor<'_> {
@@ -146,7 +150,7 @@ impl Preprocessor<'_> {
         let Some(start) = self.sources.add(found.path.clone(), found.text.clone(), included_at, found.system) else {
             fail!(place, "the source and its headers exceed {} bytes", Sources::MAX_BYTES)
         };
-        let file = OpenFile::new(found, start, self.options.standard.has_line_comments());
+        let file = OpenFile::new(found, start, self.options.standard);
         self.includers.push(std::mem::replace(&mut self.file, file));
         Ok(())
     }
@@ -215,6 +219,30 @@ impl Preprocessor<'_> {
         Ok(None)
     }
 
+    /// The bytes of a file that is to be embedded. It is looked for as a header is.
+    pub(super) fn find_resource(&mut self, header: &HeaderName) -> Result<Option<Vec<u8>>> {
+        let beside = self
+            .file
+            .found
+            .path
+            .parent()
+            .into_iter()
+            .chain(self.options.quote_directories.iter().map(PathBuf::as_path));
+        let others =
+            self.options.include_directories.iter().chain(&self.options.system_directories).map(PathBuf::as_path);
+        for path in beside.filter(|_| !header.angled).chain(others).map(|folder| folder.join(&header.path)) {
+            match self.files.read(&path) {
+                Ok(bytes) => {
+                    self.headers.push(crate::c::Header { path, system: false });
+                    return Ok(Some(bytes));
+                }
+                Err(error) if is_absent(&error) => {}
+                Err(error) => fail!(header.place, "cannot read '{}': {error}", path.display()),
+            }
+        }
+        Ok(None)
+    }
+
     fn load(&mut self, path: PathBuf, place: Place, system: bool) -> Result<Option<(Rc<Path>, Rc<Text>)>> {
         if let Some(known) = self.loaded.get(path.as_os_str()) {
             return Ok(known.clone());
@@ -226,10 +254,8 @@ impl Preprocessor<'_> {
                 self.headers.push(crate::c::Header { path: path.clone(), system });
                 Some((Rc::from(&*path), Rc::new(text)))
             }
-            Err(error) => match error.kind() {
-                ErrorKind::NotFound | ErrorKind::NotADirectory | ErrorKind::IsADirectory => None,
-                _ => fail!(place, "cannot read '{}': {error}", path.display()),
-            },
+            Err(error) if is_absent(&error) => None,
+            Err(error) => fail!(place, "cannot read '{}': {error}", path.display()),
         };
         self.loaded.insert(path.into_os_string(), loaded.clone());
         Ok(loaded)

@@ -16,6 +16,8 @@ pub(super) struct Lexer {
     pub(super) cursor: Cursor,
     /// Strict C90 has no `//` comments.
     line_comments: bool,
+    /// In C23, a `'` may part the digits of a number.
+    separators: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -39,8 +41,9 @@ const WORD_BYTES: [bool; 256] = {
 };
 
 impl Lexer {
-    pub(super) fn new(text: Rc<Text>, start: u32, line_comments: bool) -> Lexer {
-        Lexer { text, start, cursor: Cursor { at: 0, line_start: true }, line_comments }
+    pub(super) fn new(text: Rc<Text>, start: u32, standard: crate::c::Standard) -> Lexer {
+        let (line_comments, separators) = (standard.has_line_comments(), standard.is_c23());
+        Lexer { text, start, cursor: Cursor { at: 0, line_start: true }, line_comments, separators }
     }
 
     pub(super) fn place(&self) -> Place {
@@ -61,7 +64,15 @@ impl Lexer {
         if matches!(rest, [] | [b'\n', ..]) {
             return Ok(Token::new(Kind::End, Name::EMPTY, place));
         }
-        let (mut token, length) = cut(rest, names, place);
+        let (mut token, mut length) = cut(rest, names, place);
+        while self.separators
+            && token.kind == Kind::Number
+            && matches!(rest[length..], [b'\'', next, ..] if next.is_ascii_alphanumeric())
+        {
+            length += number_length(&rest[length..]);
+            let digits: Vec<u8> = rest[..length].iter().copied().filter(|&byte| byte != b'\'').collect();
+            token.name = names.intern(&digits);
+        }
         token.flags |= if self.cursor.line_start { Token::LINE_START } else { u8::from(at != before) * Token::SPACE };
         self.cursor = Cursor { at: at + length, line_start: false };
         Ok(token)
@@ -189,7 +200,7 @@ pub(super) fn cut(text: &[u8], names: &mut Names, place: Place) -> (Token, usize
         [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (Kind::Number, number_length(text)),
         [b'"' | b'\'', ..] => quoted(0),
         [b'L' | b'u' | b'U', b'"' | b'\'', ..] => quoted(1),
-        [b'u', b'8', b'"', ..] => quoted(2),
+        [b'u', b'8', b'"' | b'\'', ..] => quoted(2),
         [first, ..] if WORD_BYTES[*first as usize] || *first == b'\\' => match word_length(text) {
             length if text.get(length) == Some(&b'\\') => return word_with_escapes(text, names, place),
             length => (Kind::Identifier, length),

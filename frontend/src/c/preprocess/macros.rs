@@ -4,10 +4,11 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::Preprocessor;
-use crate::c::diagnostic::{Fault, Result, fail};
+use crate::c::diagnostic::{Result, fail};
 use crate::c::names::Name;
 use crate::c::source::Place;
 use crate::c::token::{Kind, Token};
+use crate::c::warning::Warning;
 
 /// Macros whose value the preprocessor computes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,10 +24,12 @@ pub(super) enum Computed {
     HasIncludeNext,
     HasAttribute,
     HasBuiltin,
+    HasStandardAttribute,
+    HasEmbed,
 }
 
 impl Computed {
-    pub(super) const ALL: [(&str, Computed); 11] = [
+    pub(super) const ALL: [(&str, Computed); 13] = [
         ("__FILE__", Computed::File),
         ("__FILE_NAME__", Computed::FileName),
         ("__BASE_FILE__", Computed::BaseFile),
@@ -38,6 +41,8 @@ impl Computed {
         ("__has_include_next", Computed::HasIncludeNext),
         ("__has_attribute", Computed::HasAttribute),
         ("__has_builtin", Computed::HasBuiltin),
+        ("__has_c_attribute", Computed::HasStandardAttribute),
+        ("__has_embed", Computed::HasEmbed),
     ];
 }
 
@@ -130,8 +135,10 @@ impl Preprocessor<'_> {
         self.body(token, &form, false)?;
         let definition = Macro { form, body: start..self.macros.bodies.len(), place: name.place };
         if let Some(old) = self.macros.get(name.name).filter(|old| !self.macros.same(old, &definition)) {
-            let warning = Fault::new(name.place, format!("macro '{}' is redefined", self.names.text(name.name)));
-            self.warnings.push(*warning.with_note(old.place, "the earlier definition is here"));
+            let (earlier, message) = (old.place, format!("macro '{}' is redefined", self.names.text(name.name)));
+            if let Some(warning) = self.warn(Warning::OTHER, name.place, message) {
+                warning.note = Some((earlier, "the earlier definition is here"));
+            }
         }
         self.macros.set(name.name, Some(definition));
         Ok(())

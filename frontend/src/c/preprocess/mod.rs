@@ -5,6 +5,7 @@
 
 mod condition;
 mod directive;
+mod embed;
 mod expand;
 mod include;
 mod lexer;
@@ -25,6 +26,7 @@ use super::diagnostic::{Fault, Result, fail};
 use super::names::{Name, Names};
 use super::source::{Place, Sources, Text};
 use super::token::{Keyword, Kind, Token};
+use super::warning::Warning;
 use super::{Files, Header, Input, Options};
 use include::{Found, OpenFile};
 use macros::{Computed, Form, Macro, Macros};
@@ -100,7 +102,7 @@ impl<'a> Preprocessor<'a> {
             model,
             files,
             main_path: path,
-            file: OpenFile::new(main, start, options.standard.has_line_comments()),
+            file: OpenFile::new(main, start, options.standard),
             includers: Vec::new(),
             loaded: FxHashMap::default(),
             guards: FxHashMap::default(),
@@ -134,6 +136,12 @@ impl<'a> Preprocessor<'a> {
         let start = self.file.lexer.place().offset;
         self.target_text = start..start + target.len() as u32;
         Ok(())
+    }
+
+    fn warn(&mut self, kind: Warning, place: Place, message: String) -> Option<&mut Fault> {
+        let is_error = self.options.warnings.severity(kind)?;
+        self.warnings.push(Fault::warning(kind, is_error, place, message));
+        self.warnings.last_mut()
     }
 
     fn enter_text(&mut self, name: &str, text: &[u8]) -> Result<()> {
@@ -188,7 +196,10 @@ impl<'a> Preprocessor<'a> {
         let refused = self.options.extensions.refused_words.iter().map(|&text| (text, Keyword::Refused));
         for (text, keyword) in Keyword::SPELLINGS.iter().copied().chain(refused) {
             let reserved = match text {
-                "asm" | "typeof" => standard.gnu,
+                "asm" => standard.gnu,
+                "typeof" => standard.gnu || standard.is_c23(),
+                "alignas" | "alignof" | "bool" | "constexpr" | "false" | "nullptr" | "static_assert"
+                | "thread_local" | "true" | "typeof_unqual" => standard.is_c23(),
                 "inline" => standard.gnu || standard.year >= 1999,
                 "restrict" => standard.year >= 1999,
                 "__flash" => self.options.extensions.flash,

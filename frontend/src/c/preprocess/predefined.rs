@@ -124,7 +124,7 @@ const ALWAYS: &str = "__STDC__ __STDC_UTF_16__ __STDC_UTF_32__ __STDC_NO_ATOMICS
     __ORDER_LITTLE_ENDIAN__=1234 __ORDER_BIG_ENDIAN__=4321 __ORDER_PDP_ENDIAN__=3412 \
     __BYTE_ORDER__=__ORDER_LITTLE_ENDIAN__ __FLOAT_WORD_ORDER__=__ORDER_LITTLE_ENDIAN__ __FLT_RADIX__=2 \
     __FLT_EVAL_METHOD__=0 __FINITE_MATH_ONLY__=0 __GCC_IEC_559=2 __GCC_IEC_559_COMPLEX=0 __USER_LABEL_PREFIX__= \
-    __REGISTER_PREFIX__=";
+    __STDC_EMBED_NOT_FOUND__=0 __STDC_EMBED_FOUND__=1 __STDC_EMBED_EMPTY__=2 __REGISTER_PREFIX__=";
 
 pub(super) fn language(options: &Options) -> String {
     let mut text = String::new();
@@ -133,7 +133,7 @@ pub(super) fn language(options: &Options) -> String {
     }
     define(&mut text, "__VERSION__", concat!("\"weir ", env!("CARGO_PKG_VERSION"), "\""));
     define(&mut text, "__STDC_HOSTED__", u8::from(!options.freestanding));
-    let versions = [(1999, "199901L"), (2011, "201112L"), (2017, "201710L"), (2023, "202000L")];
+    let versions = [(1999, "199901L"), (2011, "201112L"), (2017, "201710L"), (2023, "202311L")];
     if let Some((_, version)) = versions.iter().find(|version| version.0 == options.standard.year) {
         define(&mut text, "__STDC_VERSION__", version);
     }

@@ -1,0 +1,113 @@
+//! What someone else's build asks of a compiler: warnings, C23, answers to questions, and files as people save them.
+
+use std::fs;
+use std::process::{Command, Stdio};
+
+use crate::harness::{WEIR, attempt, check, failure, folder_with, repository};
+
+/// The lines of `source` on which these options give a warning or an error, and the exit status.
+fn warned(source: &str, options: &str) -> (Vec<u32>, Option<i32>) {
+    let (status, messages) = failure(&folder_with("a.c", source), &format!("cc -fsyntax-only a.c {options}"));
+    let places = messages.lines().filter_map(|line| line.trim_start().strip_prefix("--> a.c:"));
+    let mut lines: Vec<u32> = places.map(|place| place.split(':').next().unwrap().parse().unwrap()).collect();
+    lines.sort_unstable();
+    lines.dedup();
+    (lines, status)
+}
+
+/// Just the lines that say so are warned of, by weir as by gcc.
+#[test]
+fn warnings_are_those_of_gcc() {
+    let path = repository().join("tests/adoption/warnings.c");
+    let source = fs::read_to_string(&path).unwrap();
+    let marked: Vec<u32> = (1..).zip(source.lines()).filter(|it| it.1.ends_with("// warns")).map(|it| it.0).collect();
+    let options = "-Wall -Wunused-parameter -Wformat-security";
+    assert_eq!(warned(&source, options), (marked.clone(), Some(0)));
+    let output = attempt(repository(), "gcc", &format!("-c -o /dev/null {options}"), &[&path]);
+    let messages = String::from_utf8(output.stderr).unwrap();
+    let mut lines: Vec<u32> = messages
+        .lines()
+        .filter(|it| it.contains(": warning:"))
+        .map(|it| it.split(':').nth(1).unwrap().parse().unwrap())
+        .collect();
+    lines.sort_unstable();
+    lines.dedup();
+    assert_eq!(lines, marked);
+}
+
+#[test]
+fn options_choose_warnings_and_errors() {
+    let source = "int f(void) {\nint unused;\nreturn g();\n}\n";
+    for (options, lines, status) in [
+        ("", &[3][..], 0),
+        ("-Wall", &[2, 3], 0),
+        ("-Wno-unused-variable -Wall", &[3], 0),
+        ("-Wall -Wno-implicit -Werror", &[2], 1),
+        ("-Werror -Wno-error=implicit-function-declaration", &[3], 0),
+        ("-Werror=unused-variable", &[2, 3], 1),
+        ("-Wall -Werror -w", &[], 0),
+        ("-Wno-such-thing -Wshadow -Wformat=2", &[3], 0),
+        ("-Wsuch-thing", &[], 2),
+    ] {
+        assert_eq!(warned(source, options), (lines.to_vec(), Some(status)), "{options}");
+    }
+}
+
+#[test]
+fn c23_runs() {
+    for flags in ["-O0", "-O2", "--target=msp430"] {
+        check(repository(), WEIR, &format!("run -std=c23 -Wall -Werror -fverify {flags} tests/adoption/c23.c"), &[]);
+    }
+    let folder = folder_with("a.c", "int bool, nullptr, constexpr; int f(); int g(void) { return f(1); }");
+    check(folder.path(), WEIR, "cc -c a.c", &[]);
+    assert_eq!(failure(&folder, "cc -c -std=gnu23 a.c").0, Some(1));
+}
+
+#[test]
+fn questions_are_answered() {
+    let folder = folder_with("a.c", "#include <own.h>\n__FILE__ OWN\n");
+    let ask = |words: &str| check(folder.path(), WEIR, &format!("cc {words}"), &[]);
+    assert_eq!(ask("-print-file-name=libc.so"), check(folder.path(), "gcc", "-print-file-name=libc.so", &[]));
+    assert!(ask("--print-search-dirs").contains("libraries: ") && ask("-Wl,--version").contains("GNU ld"));
+    fs::create_dir_all(folder.path().join("root/usr/include")).unwrap();
+    fs::write(folder.path().join("root/usr/include/own.h"), "#define OWN 7\n").unwrap();
+    assert_eq!(ask("-E -P --sysroot root -ffile-prefix-map=a=/src/b a.c").trim(), "\"/src/b.c\" 7");
+    let messages = failure(&folder, "cc -E -v --sysroot=root a.c").1;
+    assert!(messages.contains("#include <...> search starts here:\n root/usr/include\n"), "{messages}");
+    assert!(check(folder.path(), WEIR, "completions bash", &[]).contains("explain"));
+    assert!(check(folder.path(), WEIR, "manual", &[]).contains(".SH WEIR CC\n"));
+}
+
+#[test]
+fn source_as_people_save_it_gives_the_same_object() {
+    let clean = b"#define TWO \\\n 2\n/* caf */\nconst char *s = \"caf\\351\";\nint f(int x) { return x * TWO; }\n";
+    let saved = b"\xef\xbb\xbf#define TWO \\\r\n 2\r\n/* caf\xe9 */\r\nconst char *s = \"caf\xe9\";\r\nint f(int x) { return x * TWO; }";
+    let folder = tempfile::tempdir().unwrap();
+    let objects = [("plain", &clean[..]), ("mes données", saved)].map(|(name, text)| {
+        let inner = folder.path().join(name);
+        fs::create_dir(&inner).unwrap();
+        fs::write(inner.join("a.c"), text).unwrap();
+        check(&inner, WEIR, "cc -O2 -c a.c -o", &[&inner.join("a.o")]);
+        fs::read(inner.join("a.o")).unwrap()
+    });
+    assert!(objects[0] == objects[1]);
+    fs::write(folder.path().join("wide.c"), b"\xff\xfei\0n\0t\0").unwrap();
+    assert!(failure(&folder, "cc -c wide.c").1.contains("UTF-16"));
+}
+
+#[test]
+fn a_write_that_fails_leaves_nothing() {
+    let folder = folder_with("a.c", "char big[1 << 20] = {1, [(1 << 20) - 1] = 1}; int main(void) { return big[1]; }");
+    // Past this size of a file, the system kills the writer.
+    let mut limited = Command::new("sh");
+    limited.current_dir(&folder).args(["-c", "ulimit -f 64; exec \"$0\" cc -c a.c", WEIR]);
+    assert!(!limited.status().unwrap().success());
+    assert_eq!(failure(&folder, "cc -c a.c -o /dev/full").0, Some(1));
+    assert_eq!(failure(&folder, "cc a.c -labsent").0, Some(1));
+    let mut piped = Command::new(WEIR);
+    let mut piped =
+        piped.current_dir(&folder).args(["cc", "-S", "a.c", "-o", "-"]).stdout(Stdio::piped()).spawn().unwrap();
+    drop(piped.stdout.take());
+    assert!(piped.wait().unwrap().success());
+    assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+}
