@@ -67,7 +67,7 @@ mod tests {
     fn a_panic_names_its_function_and_stage() {
         let text =
             "weir 4 portable\nfile \"a.c\"\nsignature s0 = () void\nglobal @\"f\" imported callable s0 at 0:3:6\nend\n";
-        let mut module = weir_graph::text::parse(text).unwrap();
+        let mut module = weir_graph::text::parse(text.as_bytes()).unwrap();
         let crash =
             |_: &mut Module| during(Stage::Decided, GlobalId::new(0), || -> Result<(), Diagnostic> { panic!() });
         let fault = guarded(&mut module, crash).unwrap_err();
