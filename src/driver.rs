@@ -169,7 +169,7 @@ pub(crate) fn late_fault(diagnostic: Diagnostic, files: &[String]) -> Failure {
     Failure::Fault(placed(&diagnostic, files))
 }
 
-fn placed(Diagnostic { at, message }: &Diagnostic, files: &[String]) -> String {
+pub(crate) fn placed(Diagnostic { at, message }: &Diagnostic, files: &[String]) -> String {
     match files.get(usize::from(at.file)) {
         Some(file) if at.line > 0 => format!("{file}:{}:{}: {message}", at.line, at.column),
         _ => message.clone(),

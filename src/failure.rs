@@ -14,9 +14,13 @@ pub enum Failure {
 }
 
 impl Failure {
+    pub(crate) fn message(&self) -> Option<&str> {
+        if let Failure::Usage(message) | Failure::Fault(message) = self { Some(message) } else { None }
+    }
+
     /// Prints the message, and gives the exit status.
     pub(crate) fn report(&self) -> u8 {
-        if let Failure::Usage(message) | Failure::Fault(message) = self {
+        if let Some(message) = self.message() {
             // The status must tell even if nobody reads this.
             _ = writeln!(std::io::stderr(), "weir: error: {message}");
         }

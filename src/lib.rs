@@ -1,8 +1,8 @@
 //! An optimizing C compiler with no basic blocks in its middle.
 //!
-//! The programs `weir` and `weir-cc` are the main interface. The library adds one thing: a program can bring a
-//! [`Policy`] of its own, and hand it to [`main`]. `examples/policy.rs` does so. The hidden modules serve those programs and this package's
-//! tests and benchmarks, and may change in any release.
+//! The programs `weir` and `weir-cc` are the main interface. With the library, a program can [`compile`] C from memory.
+//! It can also bring a [`Policy`] of its own and hand it to [`main`], as `examples/policy.rs` does. The hidden modules serve
+//! those programs and this package's tests and benchmarks, and may change in any release.
 
 mod chronicle;
 #[doc(hidden)]
@@ -14,6 +14,7 @@ mod driver;
 mod failure;
 mod graphviz;
 mod joining;
+mod library;
 mod measure;
 #[doc(hidden)]
 pub mod options;
@@ -33,6 +34,7 @@ pub mod stage;
 mod statistics;
 mod toolchain;
 
+pub use library::{Error, compile};
 pub use weir_scheduling::{Form, Goal, Policy, Priced, Question};
 
 /// Runs the `weir` program on this process's arguments, with more policies. `-fchoose=` takes their names, and

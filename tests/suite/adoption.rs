@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::{Command, Stdio};
 
-use crate::harness::{WEIR, attempt, check, failure, folder_with, repository};
+use crate::harness::{WEIR, attempt, check, failure, files, folder_with, repository, seeds};
 
 /// The lines of `source` on which these options give a warning or an error, and the exit status.
 fn warned(source: &str, options: &str) -> (Vec<u32>, Option<i32>) {
@@ -110,4 +110,41 @@ fn a_write_that_fails_leaves_nothing() {
     drop(piped.stdout.take());
     assert!(piped.wait().unwrap().success());
     assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+}
+
+#[test]
+fn the_output_is_the_same_on_any_number_of_threads() {
+    let source = repository().join("tests/run/loop_facts.c");
+    let assembly = |threads| check(repository(), WEIR, &format!("cc -g -O2 -S -o - -fthreads={threads}"), &[&source]);
+    assert!([1, 1, 2, 5].map(assembly).windows(2).all(|pair| pair[0] == pair[1]));
+}
+
+/// Words of the test programs are dropped, doubled and moved. `tools/soak` tries more seeds.
+#[test]
+fn damaged_c_is_refused_or_compiled() {
+    let (samples, folder) = (files("tests/run", ".c"), tempfile::tempdir().unwrap());
+    for seed in seeds(0..60) {
+        let random = &mut fastrand::Rng::with_seed(seed);
+        let text = fs::read(&samples[random.usize(..samples.len())]).unwrap();
+        let mut words: Vec<&[u8]> =
+            text.chunk_by(|a, b| a.is_ascii_alphanumeric() && b.is_ascii_alphanumeric()).collect();
+        words.dedup_by(|a, b| a == b && **a == *b" ");
+        for _ in 0..random.usize(1..4) {
+            let (place, other) = (random.usize(..words.len()), words[random.usize(..words.len())]);
+            match random.u8(..3) {
+                0 => _ = words.remove(place),
+                1 => words.insert(place, other),
+                _ => words[place] = other,
+            }
+        }
+        fs::write(folder.path().join("a.c"), words.concat()).unwrap();
+        let flags = ["-O0", "-O2 -Wall", "-Os -std=gnu23 --target=avr"][seed as usize % 3];
+        let output =
+            attempt(folder.path(), WEIR, &format!("cc -fverify {flags} -S a.c -I"), &[&repository().join("tests/run")]);
+        let messages = String::from_utf8_lossy(&output.stderr);
+        assert!(
+            matches!(output.status.code(), Some(0 | 1)) && !messages.contains("internal error"),
+            "seed {seed}: {messages}"
+        );
+    }
 }

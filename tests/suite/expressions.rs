@@ -213,9 +213,7 @@ pub fn program(seed: u64, is_ordered: bool) -> String {
 }
 
 pub fn seeds() -> std::ops::Range<u64> {
-    let range = std::env::var("WEIR_SEEDS").unwrap_or("0..6".into());
-    let (first, last) = range.split_once("..").expect("WEIR_SEEDS is FIRST..LAST");
-    first.parse().unwrap()..last.parse().unwrap()
+    crate::harness::seeds(0..6)
 }
 
 fn check_seeds(machine: &str) {

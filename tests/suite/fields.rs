@@ -199,8 +199,7 @@ fn program(random: &mut Rng) -> String {
 
 #[test]
 fn random_programs_agree_with_gcc() {
-    let seeds = std::env::var("WEIR_SEEDS").unwrap_or("0..15".into());
-    let (first, last) = seeds.split_once("..").map(|(a, b)| (a.parse::<u64>().unwrap(), b.parse().unwrap())).unwrap();
+    let std::ops::Range { start: first, end: last } = crate::harness::seeds(0..15);
     let mut shrunk = 0;
     for seed in first..last {
         let source = program(&mut Rng::with_seed(seed));

@@ -77,3 +77,10 @@ pub fn failure(folder: &TempDir, words: &str) -> (Option<i32>, String) {
     let output = attempt(folder.path(), WEIR, words, &[]);
     (output.status.code(), String::from_utf8(output.stderr).unwrap())
 }
+
+/// The seeds of a random test, unless `WEIR_SEEDS=FIRST..LAST` names others.
+pub fn seeds(usual: std::ops::Range<u64>) -> std::ops::Range<u64> {
+    let Ok(range) = std::env::var("WEIR_SEEDS") else { return usual };
+    let (first, last) = range.split_once("..").expect("WEIR_SEEDS is FIRST..LAST");
+    first.parse().unwrap()..last.parse().unwrap()
+}

@@ -181,7 +181,7 @@ fn each_condition_costs_at_most_one_jump() {
 
 #[test]
 fn values_follow_the_jumps() {
-    let race = Race::new(2000..2400, |random, place| {
+    let race = Race::new(crate::harness::seeds(2000..2400), |random, place| {
         let constant = random.u32(0..4);
         let work = [
             "x = x * 3 + y;",

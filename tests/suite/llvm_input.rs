@@ -311,8 +311,7 @@ fn read_and_compile(text: &str, flags: &str) -> Result<bool, String> {
 /// `tools/fuzz-reader --llvm` runs this on more seeds.
 #[test]
 fn damaged_ir_is_refused_or_compiled() {
-    let range = std::env::var("WEIR_SEEDS").unwrap_or("0..600".to_owned());
-    let (first, last) = range.split_once("..").map(|(a, b)| (a.parse().unwrap(), b.parse().unwrap())).unwrap();
+    let std::ops::Range { start: first, end: last } = crate::harness::seeds(0..600);
     let (folder, mut samples) = (tempfile::tempdir().unwrap(), Vec::new());
     for target in Target::all().map(Target::name) {
         clang(folder.path(), target, "-O1", &repository().join("tests/llvm/calls.b.c"), "x.ll");

@@ -103,8 +103,7 @@ fn judge(text: &str, flags: &str) -> Result<bool, String> {
 /// `tools/fuzz-reader` runs this on more seeds.
 #[test]
 fn a_damaged_graph_is_refused_or_compiled() {
-    let range = std::env::var("WEIR_SEEDS").unwrap_or("0..1500".to_owned());
-    let (first, last) = range.split_once("..").map(|(a, b)| (a.parse().unwrap(), b.parse().unwrap())).unwrap();
+    let std::ops::Range { start: first, end: last } = crate::harness::seeds(0..1500);
     let (samples, mut counts, mut faults) = (samples(), [0, 0], Vec::new());
     let kept = repository().join("target/fuzz-reader");
     for seed in first..last {
