@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use weir_graph::{Diagnostic, Global, GlobalId, Linkage, Visibility};
 
+use crate::debug::{self, Referent};
 use crate::frame::Unwind;
 use crate::machine::Symbol;
 use crate::sections::{Contents, Object, Section};
@@ -24,6 +25,11 @@ impl<'a> Names<'a> {
 
     pub fn label(&self, offset: u32) -> String {
         format!(".Lblock{}_{offset:x}", self.function)
+    }
+
+    /// The label by which debugging data names an offset.
+    pub fn point(&self, offset: u32) -> String {
+        format!(".Lpoint{}_{offset:x}", self.function)
     }
 
     /// The text of an `asm` statement, which is the function's `nth`.
@@ -112,6 +118,7 @@ pub(crate) fn write(backend: &Backend, file_name: &str, functions: &[Code]) -> R
             writer.declare(global);
         }
     }
+    debug::sections(backend, functions, &wanted, false)?.iter().for_each(|section| writer.debug_section(section));
     if backend.target.description().system.is_some() {
         writer.directive(format_args!(".section .note.GNU-stack,\"\",%progbits"));
     }
@@ -170,10 +177,13 @@ impl Writer<'_> {
         self.declare(global);
         self.directive(format_args!(".type {name}, %function"));
         self.begin(self.backend.section_of(code.global, Contents::Code), code.alignment, &name);
+        let is_traced = self.backend.debugging.is_some() && code.size() > 0;
+        self.text.extend(is_traced.then(|| names.point(0) + ":\n"));
         match self.backend.target.description().system {
             Some(_) => _ = write!(self.text, "\t.cfi_startproc\n{}\t.cfi_endproc\n", code.text),
             None => self.text.push_str(&code.text),
         }
+        self.text.extend(is_traced.then(|| names.point(code.size() as u32) + ":\n"));
         self.directive(format_args!(".size {name}, .-{name}"));
         for (number, (entries, constants)) in (0..).zip(&code.tables) {
             self.begin(self.backend.table_section(code.global), pointer, &names.symbol(Symbol::Table(number)));
@@ -212,6 +222,22 @@ impl Writer<'_> {
             done = address.offset + pointer;
         }
         self.bytes(bytes, done, object.size);
+    }
+
+    fn debug_section(&mut self, debug::Section { name, bytes, holes }: &debug::Section) {
+        _ = writeln!(self.text, "\t.section {name},\"\",%progbits\n.L{name}:");
+        let mut done = 0;
+        for &(offset, size, referent) in holes {
+            self.bytes(bytes, done, offset);
+            let value = match referent {
+                Referent::Code(function, offset) => Names::new(self.backend, function).point(offset),
+                Referent::Object(global) => word(&self.backend.globals[global].name),
+                Referent::Section(name, offset) => format!(".L{name}+{offset}"),
+            };
+            self.directive(format_args!(".{size}byte {value}"));
+            done = offset + u64::from(size);
+        }
+        self.bytes(bytes, done, bytes.len() as u64);
     }
 
     /// The part of an object between two offsets. What `bytes` lacks is zero.

@@ -7,9 +7,10 @@ use std::ops::Range;
 
 use index_vec::{IndexVec, index_vec};
 use smallvec::SmallVec;
-use weir_graph::GlobalId;
+use weir_graph::{GlobalId, Location};
 
 use crate::assembly::{self, Names};
+use crate::debug::{Rows, Trace};
 use crate::frame::{Frame, Unwind};
 use crate::layout::Placed;
 use crate::machine::{BlockId, Framing, Function, Instruction, Kind, Origin, Symbol};
@@ -43,6 +44,7 @@ pub struct Code {
     pub(crate) constants: Vec<(u128, u8)>,
     /// The instructions and unwind directives. A block's label is made from its offset.
     pub(crate) text: String,
+    pub(crate) trace: Trace,
 }
 
 impl Code {
@@ -97,6 +99,8 @@ struct Piece<'a> {
     relocations: Range<usize>,
     /// With offsets from the start of the block.
     unwind: Vec<(u32, Unwind)>,
+    /// Likewise each instruction, if the options ask for debugging data.
+    origins: Vec<(u32, Origin)>,
     /// With their targets and sizes.
     jumps: SmallVec<[(Jump<'a>, BlockId, u32); 2]>,
     /// A power of two, and the most padding that it is worth.
@@ -110,6 +114,18 @@ enum Item<'a> {
     Rule(Unwind),
 }
 
+impl Item<'_> {
+    /// That of code. The origin of a return is its value, which may come from anywhere, so it is left out.
+    fn origin(&self) -> Option<Origin> {
+        match self {
+            Item::Instruction(instruction) if instruction.kind == Kind::Leave => Some(Origin::NONE),
+            Item::Instruction(instruction) => Some(instruction.origin),
+            Item::Statement(_, step) => Some(step.origin),
+            Item::Rule(_) => None,
+        }
+    }
+}
+
 struct Emitter<'a> {
     target: Target,
     architecture: &'a dyn Architecture,
@@ -119,6 +135,7 @@ struct Emitter<'a> {
     bodies: Encoding,
     pieces: Vec<Piece<'a>>,
     offsets: IndexVec<BlockId, u32>,
+    keeps_origins: bool,
 }
 
 pub(crate) fn emit(
@@ -138,6 +155,7 @@ pub(crate) fn emit(
         bodies: Encoding::default(),
         pieces: Vec::with_capacity(order.len()),
         offsets: index_vec![0; function.blocks.len()],
+        keeps_origins: backend.options.debug,
     };
     (0..order.len()).for_each(|place| emitter.encode_block(place));
     emitter.choose_alignments();
@@ -153,11 +171,16 @@ pub(crate) fn emit(
     let least =
         backend.globals[global].callable().and_then(|it| it.align).map_or(least, |asked| least.max(asked.into()));
     let (names, mut text, mut listing) = (Names::new(backend, global), String::new(), Vec::new());
+    let trace = if backend.options.debug {
+        emitter.trace(backend, graph, encoding.bytes.len() as u32)
+    } else {
+        Trace::default()
+    };
     if backend.options.assembly {
-        emitter.print(&names, |line, _| _ = writeln!(text, "{line}"));
+        emitter.print(&names, &trace.rows, |line, _| _ = writeln!(text, "{line}"));
     }
     if backend.options.listings {
-        emitter.print(&names, |line, origin| listing.push(ListedLine::new(line.to_string(), origin, graph)));
+        emitter.print(&names, &[], |line, origin| listing.push(ListedLine::new(line.to_string(), origin, graph)));
     }
     Code {
         global,
@@ -172,6 +195,7 @@ pub(crate) fn emit(
         tables: tables.collect(),
         constants: function.constants.clone(),
         text,
+        trace,
     }
 }
 
@@ -210,11 +234,16 @@ impl<'a> Emitter<'a> {
     fn encode_block(&mut self, place: usize) {
         let mut bodies = std::mem::take(&mut self.bodies);
         let (start, first_relocation) = (bodies.bytes.len(), bodies.relocations.len());
-        let mut unwind = Vec::new();
-        self.visit_items(place, |item| match item {
-            Item::Instruction(instruction) => self.architecture.encode(instruction, &mut bodies),
-            Item::Statement(statement, _) => statement.keep_room(&mut bodies),
-            Item::Rule(rule) => unwind.push(((bodies.bytes.len() - start) as u32, rule)),
+        let (mut unwind, mut origins) = (Vec::new(), Vec::new());
+        self.visit_items(place, |item| {
+            origins.extend(
+                item.origin().filter(|_| self.keeps_origins).map(|it| ((bodies.bytes.len() - start) as u32, it)),
+            );
+            match item {
+                Item::Instruction(instruction) => self.architecture.encode(instruction, &mut bodies),
+                Item::Statement(statement, _) => statement.keep_room(&mut bodies),
+                Item::Rule(rule) => unwind.push(((bodies.bytes.len() - start) as u32, rule)),
+            }
         });
         let block = &self.function.blocks[self.order[place].block];
         let next = self.order.get(place + 1).map(|next| next.block);
@@ -233,7 +262,7 @@ impl<'a> Emitter<'a> {
         jumps.retain(|&mut (jump, target, _)| !matches!(jump, Jump::Always) || Some(target) != next);
         jumps.iter_mut().for_each(|(jump, _, size)| *size = self.architecture.jump_size(self.target, *jump, 0));
         let (bytes, relocations) = (start..bodies.bytes.len(), first_relocation..bodies.relocations.len());
-        self.pieces.push(Piece { bytes, relocations, unwind, jumps, alignment: (1, 0) });
+        self.pieces.push(Piece { bytes, relocations, unwind, origins, jumps, alignment: (1, 0) });
         self.bodies = bodies;
     }
 
@@ -298,8 +327,39 @@ impl<'a> Emitter<'a> {
         (encoding, unwind)
     }
 
-    /// Visits each line of the assembly text.
-    fn print(&self, names: &Names, mut line: impl FnMut(Arguments, Origin)) {
+    fn trace(&self, backend: &Backend, graph: &weir_graph::Function, size: u32) -> Trace {
+        let described = backend.description.and_then(|it| it.functions.get(&graph.global));
+        let end = described.filter(|_| !backend.options.optimize).map_or(Location::NONE, |it| it.end);
+        let place = |origin: Origin| origin.node().map_or(Location::NONE, |node| graph[node].at);
+        let mut rows = Rows::new(backend.globals[graph.global].at, !backend.options.optimize);
+        for (piece, placed) in self.pieces.iter().zip(self.order) {
+            let (start, exit) = (self.offsets[placed.block], self.function.blocks[placed.block].exit());
+            piece.origins.iter().for_each(|&(offset, origin)| rows.instruction(start + offset, place(origin)));
+            if exit.kind == Kind::Branch {
+                rows.instruction(start + piece.bytes.len() as u32, place(exit.origin));
+            }
+            rows.end_block(if exit.kind == Kind::Leave { end } else { Location::NONE });
+        }
+        // Where there is an unwind table, its frame address is that of the incoming arguments. The others number their
+        // registers as DWARF does.
+        let (register, offset) = self.frame.locals;
+        let (base, offset) = match self.target.description().system {
+            Some(_) => (None, offset - self.frame.incoming.1),
+            None => (Some(register.0.into()), offset),
+        };
+        let slots = graph.slots.iter().zip(&self.frame.slots);
+        let slots = slots.map(|(slot, &at)| Some((i64::from(offset) + i64::from(at?), slot.shape.bytes().1)));
+        Trace { rows: rows.finish(size), base, slots: slots.collect() }
+    }
+
+    /// Visits each line of the assembly text, which has a label for each of the `rows`.
+    fn print(&self, names: &Names, rows: &[(u32, Location)], mut line: impl FnMut(Arguments, Origin)) {
+        let mut points = rows.iter().map(|row| row.0).filter(|&offset| offset > 0).peekable();
+        let mut reach = |offset: u32, line: &mut dyn FnMut(Arguments, Origin)| {
+            while let Some(point) = points.next_if(|&point| point <= offset) {
+                line(format_args!("{}:", names.point(point)), Origin::NONE);
+            }
+        };
         let jumps = self.pieces.iter().flat_map(|piece| &piece.jumps).map(|jump| jump.1);
         let targets = jumps.chain(self.function.tables.iter().flat_map(|table| table.entries.iter().copied()));
         let mut unlabelled: rustc_hash::FxHashSet<u32> = targets.map(|target| self.offsets[target]).collect();
@@ -311,7 +371,9 @@ impl<'a> Emitter<'a> {
             if unlabelled.remove(&self.offsets[placed.block]) {
                 line(format_args!("{}:", names.label(self.offsets[placed.block])), Origin::NONE);
             }
+            let (start, mut origins) = (self.offsets[placed.block], piece.origins.iter());
             self.visit_items(place, |item| {
+                item.origin().and_then(|_| origins.next()).into_iter().for_each(|it| reach(start + it.0, &mut line));
                 let (text, origin) = match item {
                     Item::Instruction(instruction) => (self.architecture.print(instruction, names), instruction.origin),
                     Item::Statement(statement, step) => {
@@ -322,6 +384,9 @@ impl<'a> Emitter<'a> {
                 };
                 line(format_args!("\t{text}"), origin);
             });
+            if !piece.jumps.is_empty() {
+                reach(start + piece.bytes.len() as u32, &mut line);
+            }
             for &(jump, target, size) in &piece.jumps {
                 let text = self.architecture.print_jump(jump, size, &names.label(self.offsets[target]));
                 line(format_args!("\t{text}"), self.function.blocks[placed.block].exit().origin);

@@ -65,6 +65,8 @@ pub(crate) struct Frame {
     /// The rules that hold after the prologue, and those that undo them.
     pub inside: Vec<Unwind>,
     pub outside: Vec<Unwind>,
+    /// For each slot that has room, its offset from the first.
+    pub slots: IndexVec<Slot, Option<u32>>,
 }
 
 impl Frame {
@@ -131,10 +133,11 @@ pub(crate) fn build(backend: &Backend, function: &mut Function) -> Result<Frame,
         let epilogue = frame.epilogue.iter().filter(|it| it.kind != Kind::Unwind).count();
         crate::tails::share(function, epilogue > 1, backend.options.small);
     }
+    let mut slots = index_vec![None; offsets.len()];
     for block in &mut function.blocks {
         for memory in block.instructions.iter_mut().map(|instruction| &mut instruction.memory) {
             let (register, offset) = match memory.base {
-                Base::Slot(slot) => (frame.locals.0, frame.locals.1 + offsets[slot] as i32),
+                Base::Slot(slot) => (frame.locals.0, frame.locals.1 + *slots[slot].insert(offsets[slot] as u32) as i32),
                 Base::Incoming => frame.incoming,
                 Base::Outgoing => frame.outgoing,
                 _ => continue,
@@ -149,7 +152,7 @@ pub(crate) fn build(backend: &Backend, function: &mut Function) -> Result<Frame,
             block.instructions.splice(0..0, frame.prologue.iter().cloned());
         }
     }
-    Ok(frame)
+    Ok(Frame { slots, ..frame })
 }
 
 fn register_of_unit(registers: &RegisterFile, unit: usize) -> Register {

@@ -8,6 +8,7 @@ mod allocate;
 mod assembly;
 mod avr;
 mod carries;
+mod debug;
 mod elf;
 mod emit;
 mod frame;
@@ -37,6 +38,7 @@ use weir_graph::{Diagnostic, Function, Global, GlobalId, Layout, Module, Reserve
 use weir_scheduling::Blocks;
 
 pub use avr::{AvrMemory, AvrPart, Core};
+pub use debug::Debugging;
 pub use emit::Code;
 pub use llvm::{LlvmFunction, LlvmWriter};
 pub use machine::{ListedBlock, ListedLine};
@@ -61,6 +63,8 @@ pub struct Options {
     pub assembly: bool,
     /// Fills [`Code::selected`] and [`Code::allocated`], and keeps what [`Backend::listings`] needs.
     pub listings: bool,
+    /// Keeps what [`Backend::debugging`] needs.
+    pub debug: bool,
 }
 
 /// A target, with what it needs to know of one bound module.
@@ -73,12 +77,25 @@ pub struct Backend<'a> {
     pub reserved_registers: &'a [ReservedRegister],
     pub layout: &'a Layout,
     pub options: Options,
+    /// If present, the object file has DWARF. The functions must have been compiled with [`Options::debug`].
+    pub debugging: Option<Debugging<'a>>,
+    description: Option<&'a weir_graph::debug::Description>,
 }
 
 impl<'a> Backend<'a> {
     pub fn new(target: Target, module: &'a Module, layout: &'a Layout, options: Options) -> Backend<'a> {
         let Module { types, globals, file_assembly, reserved_registers, .. } = module;
-        Backend { target, types, globals, file_assembly, reserved_registers, layout, options }
+        Backend {
+            target,
+            types,
+            globals,
+            file_assembly,
+            reserved_registers,
+            layout,
+            options,
+            debugging: None,
+            description: module.description.as_ref(),
+        }
     }
 
     /// What the calls that [`lower_abi`](Self::lower_abi) makes mean to the interpreter.

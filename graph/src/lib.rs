@@ -25,6 +25,7 @@ macro_rules! index_by {
 mod assembly;
 pub mod bind;
 mod builder;
+pub mod debug;
 pub mod estimate;
 pub mod evaluate;
 mod extensions;

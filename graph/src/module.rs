@@ -45,6 +45,8 @@ pub struct Module {
     /// Whether some of it has been through another compiler. Its types are then the machine's and not the source's, and
     /// an operation may run ahead of the test that guards it.
     pub is_low_level: bool,
+    /// What `-g` has the C front end say of types and variables.
+    pub description: Option<crate::debug::Description>,
 }
 
 impl Module {

@@ -7,7 +7,8 @@ use crate::profile::Profiling;
 const PARTING: &str = "-m* -fchoose=* -freconstruct=* -fno-rule=*";
 /// One object can serve files that differ in these.
 const SHARED: &str = "-O* -fPIC -fpic -fPIE -fpie -fno-PIC -fno-pic -fno-PIE -fno-pie -fomit-frame-pointer \
-    -fno-omit-frame-pointer -ffunction-sections -fno-function-sections -fdata-sections -fno-data-sections";
+    -fno-omit-frame-pointer -ffunction-sections -fno-function-sections -fdata-sections -fno-data-sections -g -g1 -g2 -g3 \
+    -g0 -ggdb* -gdwarf*";
 
 impl Options {
     /// Keeps an option that shapes the code, and is not in the graph.

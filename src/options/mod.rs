@@ -46,6 +46,8 @@ pub struct Options {
     pub threads: usize,
     /// Code for a shared library.
     pub pic: bool,
+    /// `-g`
+    pub debug: bool,
     pub frame_pointer: bool,
     pub function_sections: bool,
     pub data_sections: bool,
@@ -73,6 +75,8 @@ pub struct Options {
     machine_flags: Vec<String>,
     /// `-fno-PIC` and `-fno-PIE` change only the predefined macros: the code is still fit for any address.
     position_dependent: bool,
+    /// `-g1`
+    only_lines: bool,
     no_standard_includes: bool,
     /// `-idirafter`
     last_directories: Vec<PathBuf>,
@@ -99,6 +103,7 @@ impl Default for Options {
             time_report: false,
             threads: 1,
             pic: false,
+            debug: false,
             frame_pointer: false,
             function_sections: false,
             data_sections: false,
@@ -115,6 +120,7 @@ impl Default for Options {
             named_target: None,
             machine_flags: Vec::new(),
             position_dependent: false,
+            only_lines: false,
             no_standard_includes: false,
             last_directories: Vec::new(),
             c: c::Options::default(),
@@ -177,6 +183,10 @@ impl Options {
         }
     }
 
+    fn set_debug_level(&mut self, level: u8) {
+        (self.debug, self.only_lines) = (level > 0, level == 1);
+    }
+
     fn disable_rule(&mut self, name: &str) -> Result<(), String> {
         if !weir_graph::rewrite::is_rule_name(name) {
             return Err("no rule or pass has this name".to_owned());
@@ -209,6 +219,7 @@ impl Options {
             data_sections: self.data_sections,
             assembly: false,
             listings: false,
+            debug: self.debug,
         }
     }
 
@@ -252,6 +263,7 @@ impl Options {
         let mut options = self.c.clone();
         options.optimize = self.goal != Goal::Nothing;
         options.warnings = self.warnings;
+        options.debug = self.debug && !self.only_lines;
         options.trigraphs |= !options.standard.gnu;
         let mut folders = vec![c::OWN_HEADERS.to_owned()];
         if self.has_back_end() {

@@ -80,6 +80,21 @@ pub(super) const TABLE: &[(&str, Action<Options>)] = &[
     ("-ffile-prefix-map=", Joined(Options::map_file_prefix)),
     ("-fexceptions", Flag(|it| it.c.exceptions = true)),
     ("-fno-exceptions", Flag(|it| it.c.exceptions = false)),
+    ("-g", Flag(|it| it.set_debug_level(2))),
+    ("-ggdb", Flag(|it| it.set_debug_level(2))),
+    ("-gdwarf", Flag(|it| it.set_debug_level(2))),
+    ("-gdwarf-2", Flag(|it| it.set_debug_level(2))),
+    ("-gdwarf-3", Flag(|it| it.set_debug_level(2))),
+    ("-gdwarf-4", Flag(|it| it.set_debug_level(2))),
+    ("-gdwarf-5", Flag(|it| it.set_debug_level(2))),
+    ("-g0", Flag(|it| it.set_debug_level(0))),
+    ("-g1", Flag(|it| it.set_debug_level(1))),
+    ("-g2", Flag(|it| it.set_debug_level(2))),
+    ("-g3", Flag(|it| it.set_debug_level(3))),
+    ("-ggdb0", Flag(|it| it.set_debug_level(0))),
+    ("-ggdb1", Flag(|it| it.set_debug_level(1))),
+    ("-ggdb2", Flag(|it| it.set_debug_level(2))),
+    ("-ggdb3", Flag(|it| it.set_debug_level(3))),
     ("-fwrapv", Flag(|it| it.c.wrapping = true)),
     ("-fno-wrapv", Flag(|it| it.c.wrapping = false)),
     ("-fno-strict-overflow", Flag(|it| it.c.wrapping = true)),
@@ -157,9 +172,9 @@ const PACKINGS: &[(&str, u32)] = &[("1", 1), ("2", 2), ("4", 4), ("8", 8), ("16"
 const RECONSTRUCTIONS: &[(&str, Reconstruction)] =
     &[("predicative", Reconstruction::Predicative), ("structured", Reconstruction::Structured)];
 
-/// Options that ask for diagnostics or debugging data, tune the code, allow what weir does not do, or ask for what it
+/// Options that ask for diagnostics or a form of debugging data, tune the code, allow what weir does not do, or ask for what it
 /// does anyway. The opposite of one may change what a program means. A final `*` stands for any ending.
-const WITHOUT_EFFECT: &str = "-g -g0 -g1 -g2 -g3 -ggdb* -gdwarf* -gstabs* -gz* -gstrict-dwarf -pipe -pedantic \
+const WITHOUT_EFFECT: &str = "-ggdb* -gdwarf* -gstabs* -gz* -gstrict-dwarf -pipe -pedantic \
     -pedantic-errors --param=* -fmessage-length=* -fmax-errors=* -ftrack-macro-expansion* -frandom-seed=* \
     -ffp-contract=* -fexcess-precision=* -fno-stack-protector -fno-stack-clash-protection -fno-stack-check \
     -fcf-protection=none -fdollars-in-identifiers \

@@ -1,5 +1,6 @@
 //! The stages of a compilation, in order, from the front end's flow to an object file.
 
+mod debugging;
 mod workers;
 
 use std::time::Duration;
@@ -99,7 +100,10 @@ fn run_stages(
         }
         reports.push(report);
     }
-    let (backend, name) = (pipeline.backend(module), module.files.first().map_or("", String::as_str));
+    module.description.iter_mut().for_each(|description| debugging::forget_old_layouts(description, &records));
+    let paths = debugging::Paths::new(module, options);
+    let (mut backend, name) = (pipeline.backend(module), module.files.first().map_or("", String::as_str));
+    backend.debugging = paths.as_ref().map(|paths| paths.with(module));
     if observer.wants(Stage::Allocated) && options.has_back_end() {
         backend.listings(&codes).into_iter().for_each(|(global, lines)| observer.see_assembly(global, lines));
     }

@@ -5,6 +5,7 @@ mod browser;
 mod chips;
 mod command_line;
 mod commands;
+mod debugging;
 mod emulated;
 mod errors;
 mod expressions;

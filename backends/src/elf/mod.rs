@@ -1,5 +1,6 @@
 //! Writes a module's code, data and unwind tables as an ELF object file.
 
+mod debug;
 mod unwind;
 
 use index_vec::IndexVec;
@@ -66,6 +67,8 @@ pub(crate) fn write(backend: &Backend, file_name: &str, functions: &[Code]) -> R
         writer.write_unwind_table(system, functions);
         writer.file.add_section(Vec::new(), b".note.GNU-stack".into(), SectionKind::Other);
     }
+    let is_final = !backend.target.architecture().has_shrinking_code();
+    writer.write_debug_sections(crate::debug::sections(backend, functions, &wanted, is_final)?);
     let failure = |error| Diagnostic { at: Location::NONE, message: format!("cannot make the object file: {error}") };
     writer.file.write().map_err(failure)
 }

@@ -1,10 +1,11 @@
 //! Writes `.eh_frame`.
 
-use gimli::write::{self as dwarf, CallFrameInstruction, RelocateWriter};
+use gimli::write::{self as dwarf, CallFrameInstruction};
 use object::elf;
 
 use super::{Spot, Writer};
 use crate::Code;
+use crate::debug::Relocatable;
 use crate::frame::Unwind;
 use crate::sections::{Contents, Section};
 use crate::target::System;
@@ -28,9 +29,9 @@ impl Writer<'_> {
             code.unwind.iter().for_each(|&(offset, rule)| entry.add_instruction(offset, frame_instruction(rule)));
             table.add_fde(common, entry);
         }
-        let mut written = dwarf::EhFrame(UnwindBytes(dwarf::EndianVec::new(gimli::LittleEndian), Vec::new()));
+        let mut written = dwarf::EhFrame(Relocatable::new());
         table.write_eh_frame(&mut written).expect("the unwind rules can be encoded");
-        let UnwindBytes(bytes, relocations) = written.0;
+        let Relocatable { bytes, relocations } = written.0;
         let section = Section { name: ".eh_frame".into(), contents: Contents::Constant };
         let (section, start) = self.append(section, bytes.slice(), self.pointer_bytes);
         for (relocation, code) in relocations.iter().zip(functions) {
@@ -89,23 +90,5 @@ fn frame_instruction(rule: Unwind) -> CallFrameInstruction {
         Unwind::Restored(register) => CallFrameInstruction::Restore(gimli::Register(register)),
         Unwind::Remember => CallFrameInstruction::RememberState,
         Unwind::Recall => CallFrameInstruction::RestoreState,
-    }
-}
-
-struct UnwindBytes(dwarf::EndianVec<gimli::LittleEndian>, Vec<dwarf::Relocation>);
-
-impl RelocateWriter for UnwindBytes {
-    type Writer = dwarf::EndianVec<gimli::LittleEndian>;
-
-    fn writer(&self) -> &Self::Writer {
-        &self.0
-    }
-
-    fn writer_mut(&mut self) -> &mut Self::Writer {
-        &mut self.0
-    }
-
-    fn relocate(&mut self, relocation: dwarf::Relocation) {
-        self.1.push(relocation);
     }
 }

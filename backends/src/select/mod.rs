@@ -34,6 +34,8 @@ pub(crate) trait Isa: Sized {
     const KEEPS_SIGNS: bool = false;
     /// Whether constants so often need a register that they should keep it round a loop.
     const HOISTS_CONSTANTS: bool = false;
+    /// Whether unoptimized code has a frame pointer, since gdb finds the end of no other prologue.
+    const SHOWS_FRAMES: bool = false;
 
     /// `None` for a machine without flags.
     const FLAGGED: Option<Flagged>;
@@ -130,7 +132,8 @@ pub(crate) fn select<I: Isa>(
 ) -> Result<Function, Diagnostic> {
     refuse_firmware(backend, blocks)?;
     let (graph, facts) = (&blocks.function, Facts::new(&isa, blocks, backend.options.optimize));
-    let has_frame_pointer = backend.options.frame_pointer || facts.has_dynamic_stack;
+    let has_frame_pointer =
+        backend.options.frame_pointer || facts.has_dynamic_stack || I::SHOWS_FRAMES && !backend.options.optimize;
     let slots = graph.slots.iter().zip(life::local_lives(blocks)).map(|(slot, life)| {
         let (size, align) = slot.shape.bytes();
         SlotData { size: size.max(1) + align.saturating_sub(STACK_ALIGNMENT), align: align.min(STACK_ALIGNMENT), life }

@@ -61,5 +61,16 @@ pub(super) fn plan(needs: &Needs) -> Frame {
         (inside, outside) = (Vec::new(), Vec::new());
     }
     let (locals, incoming) = ((base, base_depth - locals_depth), (base, base_depth));
-    Frame { size: depth as u32, locals, incoming, outgoing: (RSP, 0), prologue, epilogue, rules, inside, outside }
+    Frame {
+        size: depth as u32,
+        locals,
+        incoming,
+        outgoing: (RSP, 0),
+        prologue,
+        epilogue,
+        rules,
+        inside,
+        outside,
+        ..Frame::default()
+    }
 }

@@ -13,6 +13,7 @@ mod options;
 mod parse;
 mod preprocess;
 mod source;
+mod spelling;
 mod token;
 mod tree;
 mod types;

@@ -71,6 +71,8 @@ pub struct Options {
     pub time: u64,
     /// Defines `__OPTIMIZE__`. Without it every named local lives in memory.
     pub optimize: bool,
+    /// `-g`: the module gets a description of its types and variables.
+    pub debug: bool,
     /// `-fwrapv`
     pub wrapping: bool,
     pub no_strict_aliasing: bool,

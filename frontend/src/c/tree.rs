@@ -134,7 +134,7 @@ pub(crate) enum Initializer {
 
 pub(crate) enum Statement {
     Expression(ExpressionId),
-    /// The locals are those whose storage ends with the block.
+    /// The locals are those that it declares.
     Block(Vec<Statement>, Vec<LocalId>),
     Declare(LocalId, Option<Box<Initializer>>),
     /// A variable-length array, and its size in bytes.
@@ -214,6 +214,8 @@ pub(crate) struct Local {
     pub(crate) named_register: Option<Name>,
     /// Control enters its block only at the top, so that its storage can begin at its declaration.
     pub(crate) scoped: bool,
+    /// It holds the length of a variable-length array.
+    pub(crate) is_length: bool,
     /// The value of a `const` scalar with a constant initializer.
     pub(crate) value: Option<TermId>,
 }

@@ -14,6 +14,7 @@ use super::Options;
 use super::names::{Name, Names};
 use super::preprocess::Pin;
 use super::source::Place;
+use super::spelling::{Spelling, Spellings};
 use super::tree::LocalId;
 
 define_index_type! { pub(crate) struct EntryId = u32; }
@@ -25,6 +26,7 @@ pub(crate) struct Type {
     entry: EntryId,
     /// Those of an array are also its element's.
     pub(crate) qualifiers: u8,
+    pub(crate) spelling: Spelling,
 }
 
 impl Type {
@@ -36,6 +38,14 @@ impl Type {
 
     pub(crate) fn with(self, qualifiers: u8) -> Type {
         Type { qualifiers: self.qualifiers | qualifiers, ..self }
+    }
+
+    pub(crate) fn without(self, qualifiers: u8) -> Type {
+        Type { qualifiers: self.qualifiers & !qualifiers, ..self }
+    }
+
+    pub(crate) fn spelled(self, spelling: Spelling) -> Type {
+        Type { spelling, ..self }
     }
 
     pub(crate) fn unqualified(self) -> Type {
@@ -123,6 +133,7 @@ pub(crate) struct Tag {
     /// The integer type of an enumeration.
     pub(crate) underlying: IntName,
     pub(crate) members: Vec<Member>,
+    pub(crate) enumerators: Vec<(Name, i128)>,
     /// For each name, the member that has it or, if that is anonymous, holds it.
     pub(crate) by_name: FxHashMap<Name, u32>,
     /// Those that any part of a record has.
@@ -160,6 +171,7 @@ pub(crate) struct Types {
     entry_ids: FxHashMap<Entry, EntryId>,
     pub(crate) prototypes: IndexVec<PrototypeId, Prototype>,
     pub(crate) tags: IndexVec<TagId, Tag>,
+    pub(crate) spellings: Spellings,
     pub(crate) void: Type,
     pub(crate) int: Type,
     pub(crate) size: Type,
@@ -175,7 +187,7 @@ impl Types {
         let mut graph = graph::Types::default();
         let pointer_term = graph.intern(graph::Type::Pointer);
         let others = options.other_models.iter().filter(|_| pinned.is_none());
-        let unset = Type { entry: EntryId::new(0), qualifiers: 0 };
+        let unset = Type { entry: EntryId::new(0), qualifiers: 0, spelling: Spelling::default() };
         let mut types = Types {
             layout: Layout::new(model.clone(), &graph),
             other_layouts: others.map(|model| Layout::new(model.clone(), &graph)).collect(),
@@ -188,6 +200,7 @@ impl Types {
             entry_ids: FxHashMap::default(),
             prototypes: IndexVec::new(),
             tags: IndexVec::new(),
+            spellings: Spellings::default(),
             void: unset,
             int: unset,
             size: unset,
@@ -214,7 +227,11 @@ impl Types {
     }
 
     fn intern(&mut self, entry: Entry) -> Type {
-        Type { entry: *self.entry_ids.entry(entry).or_insert_with(|| self.entries.push(entry)), qualifiers: 0 }
+        Type {
+            entry: *self.entry_ids.entry(entry).or_insert_with(|| self.entries.push(entry)),
+            qualifiers: 0,
+            spelling: Spelling::default(),
+        }
     }
 
     pub(crate) fn entry(&self, ty: Type) -> Entry {
@@ -225,7 +242,7 @@ impl Types {
     pub(crate) fn variant(&mut self, ty: Type, change: impl FnOnce(&mut Entry)) -> Type {
         let mut entry = self.entry(ty);
         change(&mut entry);
-        self.intern(entry).with(ty.qualifiers)
+        self.intern(entry).with(ty.qualifiers).spelled(ty.spelling)
     }
 
     pub(crate) fn make(&mut self, kind: Kind) -> Type {
@@ -256,11 +273,17 @@ impl Types {
     }
 
     pub(crate) fn pointer_to(&mut self, target: Type) -> Type {
-        self.make(Kind::Pointer(target))
+        self.derived(target, Kind::Pointer)
     }
 
     pub(crate) fn array_of(&mut self, element: Type, length: Length) -> Type {
-        self.make(Kind::Array(element.unqualified(), length)).with(element.qualifiers)
+        self.derived(element, |element| Kind::Array(element.unqualified(), length)).with(element.qualifiers)
+    }
+
+    /// Types that differ only in spelling share an entry, so that of the inner type moves to the outer.
+    fn derived(&mut self, inner: Type, kind: impl FnOnce(Type) -> Kind) -> Type {
+        let ty = self.make(kind(inner.spelled(Spelling::default())));
+        if inner.spelling.number() == 0 { ty } else { ty.spelled(self.spellings.add(Name::EMPTY, inner)) }
     }
 
     pub(crate) fn fixed_array(&mut self, element: Type, count: u64) -> Type {

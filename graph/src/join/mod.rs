@@ -4,6 +4,7 @@
 //! others. What a file was compiled to mean, such as wrapping arithmetic, is on its nodes, and so stays as it was.
 
 mod conflicts;
+mod description;
 mod renumber;
 mod symbols;
 
@@ -48,6 +49,9 @@ pub fn join(modules: Vec<Module>, model: &DataModel) -> Module {
             if joined.reserved_registers.iter().all(|it| it.name != register.name) {
                 joined.reserved_registers.push(register);
             }
+        }
+        if let Some(other) = module.description {
+            description::absorb(joined.description.get_or_insert_default(), other, &places, &renumbering);
         }
         joined.file_assembly.extend(module.file_assembly);
         joined.is_foreign |= module.is_foreign;

@@ -87,6 +87,8 @@ fn load_constant(bits: u64) -> Instruction {
 }
 
 impl Isa for X86 {
+    const SHOWS_FRAMES: bool = true;
+
     const FLAGGED: Option<Flagged> = Some(Flagged { least_bits: 8, products: true });
 
     fn class_of(&self, ty: Ty) -> Class {

@@ -254,6 +254,7 @@ impl Checker<'_> {
         }
         let size = self.types.size;
         let local = self.add_local(Name::EMPTY, size, place);
+        self.program.locals[local].is_length = true;
         let (target, length) = (self.local(local, place), self.convert(length, size));
         let assignment = self.node(Form::Assign(target, length), size, place);
         self.lengths.push(assignment);

@@ -275,6 +275,7 @@ impl<'a> Checker<'a> {
             is_constexpr: false,
             named_register: None,
             scoped: false,
+            is_length: false,
             value: None,
         };
         self.program.locals.push(local)

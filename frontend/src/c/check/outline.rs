@@ -63,6 +63,7 @@ impl Checker<'_> {
 
     /// Gives the type that the name is to stand for, which remembers that name.
     pub(super) fn note_typedef(&mut self, ty: Type, name: Name) -> Type {
+        let ty = if self.options.debug { ty.spelled(self.types.spellings.add(name, ty)) } else { ty };
         let Some(notes) = &mut self.notes else { return ty };
         if let Kind::Record(tag) = self.types.kind(ty) {
             notes.typedefs.entry(tag).or_insert(name);

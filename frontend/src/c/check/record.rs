@@ -56,6 +56,7 @@ impl Checker<'_> {
             being_defined: false,
             underlying: IntName::UnsignedInt,
             members: Vec::new(),
+            enumerators: Vec::new(),
             by_name: FxHashMap::default(),
             member_qualifiers: 0,
             disguised: None,
@@ -318,6 +319,7 @@ impl Checker<'_> {
         self.types.tags[tag].underlying = self.types.model().standard_name(exact);
         self.types.tags[tag].term = Some(term);
         let ty = self.tagged_type(tag);
+        self.types.tags[tag].enumerators.clone_from(&list.values);
         for (name, value) in list.values {
             if !self.fits_int(value) {
                 let term = self.types.int_term(ty, value);

@@ -98,12 +98,10 @@ impl Checker<'_> {
     pub(crate) fn end_block(&mut self, start: BlockStart, mut statements: Vec<Statement>) -> Statement {
         let cleans = self.body.due != start.due;
         statements.extend(Some(self.leave_block(&start)).filter(|_| cleans));
-        let mut locals = self.body.locals.split_off(start.locals);
-        if self.body.entries != start.entries || self.scopes.depth() <= 1 {
-            locals.clear();
-        }
+        let locals = self.body.locals.split_off(start.locals);
+        let is_scoped = self.body.entries == start.entries && self.scopes.depth() > 1;
         for &local in &locals {
-            self.program.locals[local].scoped = true;
+            self.program.locals[local].scoped = is_scoped;
         }
         Statement::Block(statements, locals)
     }

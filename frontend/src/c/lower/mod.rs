@@ -5,6 +5,7 @@
 
 mod assembly;
 mod condition;
+mod debug;
 mod expression;
 mod initializer;
 mod object;
@@ -43,6 +44,7 @@ struct Lowering<'a> {
     data_sizes: FxHashMap<TagId, TermId>,
     /// By the address of the file's path.
     files: FxHashMap<*const u8, u16>,
+    describer: debug::Describer,
 }
 
 pub(crate) fn lower(
@@ -66,6 +68,7 @@ pub(crate) fn lower(
         flows: Vec::new(),
         data_sizes: FxHashMap::default(),
         files: FxHashMap::default(),
+        describer: debug::Describer::default(),
     };
     lowering.location(Place::default());
     for (id, symbol) in program.symbols.iter_enumerated() {
@@ -117,7 +120,8 @@ impl Lowering<'_> {
             self.module.assumptions.push(Assumption::new(claim, about, at));
         }
         self.flows.sort_by_key(|&(order, _)| order);
-        let module = Module { types: self.types.graph, ..self.module };
+        let description = self.options.debug.then(|| self.finish_description());
+        let module = Module { types: self.types.graph, description, ..self.module };
         Unit { module, flows: self.flows.into_iter().map(|(_, flow)| flow).collect() }
     }
 
@@ -225,6 +229,9 @@ impl Lowering<'_> {
             *earlier = global;
         }
         self.globals[id] = Some(shared);
+        if matches!(symbol.definition, Definition::Tentative | Definition::Object(_)) {
+            self.describe_object(symbol, shared);
+        }
         self.needed.push((id, shared));
         Ok(shared)
     }

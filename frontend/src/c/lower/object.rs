@@ -87,7 +87,8 @@ impl Body<'_, '_> {
             return home;
         }
         let (local, types) = (&self.unit.program.locals[id], &self.unit.types);
-        let unoptimized = !self.unit.options.optimize && local.name != Name::EMPTY;
+        let unoptimized = !self.unit.options.optimize && (local.name != Name::EMPTY || local.is_length);
+        self.lengths.extend((unoptimized && local.is_length).then_some(id));
         let in_memory = unoptimized || self.function.returns_twice || local.addressed || local.ty.has(Type::VOLATILE);
         let home = if types.has_variable_size(local.ty) {
             let pointer = self.pointer();
@@ -127,6 +128,7 @@ impl Body<'_, '_> {
         self.name(value, local);
         if self.unit.types.is_aggregate(ty) {
             self.homes.insert(local, Home::Indirect(value));
+            self.keep_address(local, value);
         } else if self.unit.types.is_aggregate(own) {
             // A transparent union arrives as its first member.
             let memory = Memory { alias: Some(Alias::Any), ..self.local(local).memory() };
@@ -179,7 +181,27 @@ impl Body<'_, '_> {
         if let Home::Indirect(home) = self.home(id) {
             self.flow.assign(home, address);
         }
+        self.keep_address(id, address);
         Ok(())
+    }
+
+    /// Without optimization, puts the address of an indirect local where a debugger finds it. `-g` has no say in this.
+    fn keep_address(&mut self, local: LocalId, address: Variable) {
+        if !self.unit.options.optimize {
+            let ty = self.unit.types.void_pointer;
+            let slot = self.flow.slots.push(Slot { name: String::new(), shape: self.unit.shape(ty, None) });
+            let memory = Memory::at(self.slot_address(slot));
+            self.store(Object::Memory(memory), address, ty, false);
+            self.kept_addresses.insert(local, slot);
+        }
+    }
+
+    /// Stores a scalar in a temporary, and loads it again.
+    pub(super) fn through_memory(&mut self, value: Variable, ty: Type, place: Place) -> Variable {
+        self.locate(place);
+        let object = Object::Memory(Memory::at(self.temporary(ty)));
+        self.store(object, value, ty, false);
+        self.load(object, ty, place)
     }
 
     /// Adds what the type of an object says about accesses to it.

@@ -1,7 +1,7 @@
 //! Functions and their statements, as blocks and jumps.
 
 use rustc_hash::FxHashMap;
-use weir_graph::{Case, Cases, Flags, GlobalId, Hint, Names, Op, Spelling, Ty};
+use weir_graph::{Case, Cases, Flags, GlobalId, Hint, Names, Op, SlotId, Spelling, Ty};
 
 use super::Lowering;
 use super::object::Home;
@@ -17,6 +17,9 @@ pub(super) struct Body<'l, 'a> {
     pub(super) function: &'a Function,
     pub(super) flow: Flow,
     pub(super) homes: FxHashMap<LocalId, Home>,
+    /// For a debugger: the slots that hold the addresses of indirect locals, and the locals that hold lengths of arrays.
+    pub(super) kept_addresses: FxHashMap<LocalId, SlotId>,
+    pub(super) lengths: Vec<LocalId>,
     /// The values of the `Form::Shared` expressions met so far.
     pub(super) shared: FxHashMap<ExpressionId, Variable>,
     /// The value that the target of the update being lowered had.
@@ -28,6 +31,8 @@ pub(super) struct Body<'l, 'a> {
     /// How many labels and cases have been lowered.
     labels_met: u32,
     result: Type,
+    /// Whether a constant result goes through a slot, which gives a debugger code to stop at.
+    shows_returns: bool,
     /// Where an aggregate result goes.
     result_address: Option<Variable>,
     /// The one block that all computed gotos jump to, and the variable that says where to go on.
@@ -43,23 +48,28 @@ pub(super) fn lower_function<'a>(
 ) -> Result<(Flow, bool)> {
     let result = unit.types.prototype(symbol.ty).expect("it is a function").result;
     let scalar = unit.types.is_scalar(result).then(|| Ty::Portable(unit.types.plain_term(result)));
+    let shows_returns = !unit.options.optimize && symbol.attributes.duties.is_empty();
     let mut body = Body {
         unit,
         function,
         flow: Flow::new(global, scalar),
         homes: FxHashMap::default(),
+        kept_addresses: FxHashMap::default(),
+        lengths: Vec::new(),
         shared: FxHashMap::default(),
         old: None,
         refers_to_itself: false,
         is_in_select: false,
         labels: FxHashMap::default(),
         result,
+        shows_returns,
         result_address: None,
         labels_met: 0,
         dispatch: None,
     };
     body.flow.names = Names::new(body.unit.options.keep_names);
     body.flow.returns_twice = function.returns_twice;
+    body.unit.describer.begin_function(global);
     body.locate(symbol.place);
     if body.unit.types.is_aggregate(result) {
         let pointer = body.pointer();
@@ -77,12 +87,16 @@ pub(super) fn lower_function<'a>(
     let value = scalar.map(|ty| if is_main { body.integer(result, 0) } else { body.flow.declare(ty) });
     body.flow.finish(Exit::Return(value));
     body.finish_dispatch();
+    if body.unit.options.debug {
+        body.describe(symbol);
+    }
     Ok((body.flow, body.refers_to_itself))
 }
 
 impl Body<'_, '_> {
     pub(super) fn locate(&mut self, place: Place) {
         self.flow.at = self.unit.location(place);
+        self.unit.describer.cover(self.flow.at);
     }
 
     /// Ends the current block with a jump, and goes on in `next`.
@@ -113,7 +127,15 @@ impl Body<'_, '_> {
         match statement {
             &Statement::Expression(expression) => self.discard(expression)?,
             Statement::Block(statements, locals) => {
+                let is_scope =
+                    self.unit.options.debug && (!locals.is_empty() || std::ptr::eq(statement, &self.function.body));
+                if is_scope {
+                    self.unit.describer.open_scope(locals);
+                }
                 statements.iter().try_for_each(|statement| self.statement(statement))?;
+                if is_scope {
+                    self.unit.describer.close_scope();
+                }
                 for local in locals.iter().rev() {
                     self.end_life(*local);
                 }
@@ -289,8 +311,11 @@ impl Body<'_, '_> {
             (Some(value), Some(address), _) => {
                 self.fill_fresh(address, value, self.result, Flags::empty()).map(|()| None)?
             }
-            (Some(value), _, Some(_)) => {
-                let value = self.value(value)?;
+            (Some(expression), _, Some(_)) => {
+                let mut value = self.value(expression)?;
+                if self.shows_returns && matches!(self.unit.program.expressions[expression].form, Form::Constant(_)) {
+                    value = self.through_memory(value, self.result, place);
+                }
                 Some(if due.is_some() { self.flow.read(value) } else { value })
             }
             (Some(value), ..) => self.discard(value).map(|()| None)?,

@@ -1,0 +1,1 @@
+struct point { float x; short y; } origin = {1.5f, 2};
