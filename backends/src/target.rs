@@ -1,7 +1,7 @@
 //! The list of targets, and what each must supply.
 
 use weir_graph::interpret::Abi;
-use weir_graph::{DataModel, Diagnostic, Extensions, GlobalId, Signature};
+use weir_graph::{DataModel, Diagnostic, Extensions, GlobalId, LaneRules, Signature};
 use weir_scheduling::{Blocks, Legality, Routine};
 
 use crate::assembly::Names;
@@ -106,7 +106,7 @@ impl Target {
 
     /// What it adds to C.
     pub fn extensions(self) -> Extensions {
-        self.architecture().extensions()
+        Extensions { lanes: self.architecture().lane_rules(), ..self.architecture().extensions() }
     }
 
     /// The predefined macros that name the machine and its system, with their values.
@@ -222,6 +222,10 @@ pub(crate) trait Architecture: Machine {
 
     fn extensions(&self) -> Extensions {
         Extensions::default()
+    }
+
+    fn lane_rules(&self) -> LaneRules {
+        LaneRules::NONE
     }
 
     /// How it spells inline assembly, if it has that.

@@ -22,6 +22,21 @@ pub struct Extensions {
     pub signal_atomic: Option<IntName>,
     /// Words that the target's other compilers know and weir refuses.
     pub refused_words: &'static [&'static str],
+    pub lanes: LaneRules,
+}
+
+/// What the back end knows of complex and vector types.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct LaneRules {
+    /// Whether it passes complex values as the platform does, whose library then multiplies and divides them.
+    pub passes_complex: bool,
+    pub passes_vectors: bool,
+    /// In bytes, if there is a limit; at least 16.
+    pub max_vector_align: Option<u64>,
+}
+
+impl LaneRules {
+    pub const NONE: LaneRules = LaneRules { passes_complex: false, passes_vectors: false, max_vector_align: None };
 }
 
 /// How a handler gets into the table of interrupt vectors: its address is all that a section holds.

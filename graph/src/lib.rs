@@ -51,7 +51,7 @@ mod verify;
 
 pub use assembly::{Assembly, AssemblyId, AssemblyKind, AssemblyOperand, TemplatePiece};
 pub use builder::Builder;
-pub use extensions::{Builtin, BuiltinMeaning, BuiltinType, Extensions, Vectors};
+pub use extensions::{Builtin, BuiltinMeaning, BuiltinType, Extensions, LaneRules, Vectors};
 pub use function::{
     ArmResults, Case, Cases, Function, Gamma, GammaId, GammaOutput, Hint, Node, NodeId, Operands, Order, RegionId,
     Shape, Slot, SlotId, Spelling, Theta, ThetaId, ThetaOutput, ThetaVariable,

@@ -284,7 +284,7 @@ impl Options {
             options.target_macros.extend(self.part().iter().flat_map(|part| part.macros(options.standard.gnu)));
         } else {
             folders.extend(toolchain::interpreter_headers());
-            options.target_macros = vec![format!("__{}__=1", self.machine())];
+            options.target_macros = vec![format!("__{}__=1", self.machine()), "__STDC_NO_COMPLEX__=1".to_owned()];
         }
         options
             .system_directories

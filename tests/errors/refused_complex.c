@@ -1,1 +1,1 @@
-double f(_Complex double *z) { return *z; }
+double f(_Complex int *z) { return z[0] / z[1]; }

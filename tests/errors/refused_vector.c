@@ -1,3 +1,3 @@
-typedef int four __attribute__((vector_size(16)));
+typedef _Float16 four __attribute__((vector_size(16)));
 four a, b;
 void f(void) { a = b; }

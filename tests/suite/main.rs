@@ -18,6 +18,7 @@ mod harness;
 mod interpreter;
 mod joining;
 mod jump_graphs;
+mod lanes;
 mod layout;
 mod llvm_input;
 mod llvm_output;

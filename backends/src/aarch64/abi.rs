@@ -26,10 +26,11 @@ pub(super) const BANKS: [RegisterBank; 2] = [
     RegisterBank { pointer_member: 16, member: 28, step: 16, origin: 192, end: 192 },
 ];
 
-/// Finds whether all the scalars of a value have one floating type, with no padding between them.
+/// Finds whether all the scalars of a value have one floating type, or are vectors of one size, with no padding between them.
 struct Homogeneous<'a> {
     backend: &'a Backend<'a>,
-    element: Option<Ty>,
+    /// The type that fills a register, and whether that stands for a vector.
+    element: Option<(Ty, bool)>,
     /// Nested unions may name one type many times over.
     counts: FxHashMap<TypeId, Option<u64>>,
 }
@@ -38,7 +39,11 @@ impl Homogeneous<'_> {
     fn count(&mut self, ty: TypeId) -> Option<u64> {
         let (types, layout) = (self.backend.types, self.backend.layout);
         if let Some(scalar) = layout.scalar(ty).map(|it| it.ty()) {
-            return (scalar.is_float() && *self.element.get_or_insert(scalar) == scalar).then_some(1);
+            return (scalar.is_float() && *self.element.get_or_insert((scalar, false)) == (scalar, false)).then_some(1);
+        } else if types.has_trait(ty, weir_graph::Traits::VECTOR) {
+            let formats = [weir_graph::FloatFormat::Binary64, weir_graph::FloatFormat::Binary128];
+            let whole = formats.map(Ty::Float).into_iter().find(|it| it.bytes() == layout.size(ty))?;
+            return (*self.element.get_or_insert((whole, true)) == (whole, true)).then_some(1);
         } else if let Some(&count) = self.counts.get(&ty) {
             return count;
         }
@@ -60,7 +65,7 @@ impl Homogeneous<'_> {
             }
             _ => None,
         };
-        let count = count.filter(|&it| it.saturating_mul(self.element.map_or(0, Ty::bytes)) == layout.size(ty));
+        let count = count.filter(|&it| it.saturating_mul(self.element.map_or(0, |it| it.0.bytes())) == layout.size(ty));
         self.counts.insert(ty, count);
         count
     }
@@ -72,7 +77,7 @@ pub(super) fn parts(backend: &Backend, ty: TypeId) -> Option<SmallVec<[Part; 4]>
         (backend.layout.size(ty), Homogeneous { backend, element: None, counts: FxHashMap::default() });
     match ((size <= 64).then(|| floats.count(ty)).flatten(), floats.element) {
         _ if backend.types.is_nontrivial(ty) => None,
-        (Some(count @ 1..=4), Some(ty)) => {
+        (Some(count @ 1..=4), Some((ty, _))) => {
             Some((0..count).map(|index| Part { offset: index * ty.bytes(), bytes: ty.bytes(), ty }).collect())
         }
         _ => (size <= 16).then(|| word_parts(size, backend.layout.scalar(ty).map(|it| it.ty()), 8).collect()),

@@ -146,6 +146,10 @@ impl Architecture for Aarch64 {
         llvm::calling(backend, signature)
     }
 
+    fn lane_rules(&self) -> weir_graph::LaneRules {
+        weir_graph::LaneRules { passes_complex: true, passes_vectors: true, max_vector_align: Some(16) }
+    }
+
     fn lower_abi(&self, backend: &Backend, function: &mut weir_graph::Function) -> Result<(), Diagnostic> {
         risc::lower(Aarch64, backend, function);
         Ok(())

@@ -39,6 +39,7 @@ pub(super) const EXTENSIONS: Extensions = Extensions {
     builtins: BUILTINS,
     wide_integer: Some(IntName::Int),
     signal_atomic: Some(IntName::SignedChar),
+    lanes: weir_graph::LaneRules::NONE,
     refused_words: &[
         "__memx", "__flash1", "__flash2", "__flash3", "__flash4", "__flash5", "__int24", "__uint24", "_Fract",
         "_Accum", "_Sat",

@@ -40,5 +40,6 @@ pub(super) const EXTENSIONS: Extensions = Extensions {
     builtins: BUILTINS,
     wide_integer: Some(IntName::Int),
     signal_atomic: None,
+    lanes: weir_graph::LaneRules::NONE,
     refused_words: &["__int20", "_Fract", "_Accum", "_Sat"],
 };

@@ -29,7 +29,7 @@ static DESCRIPTION: Description = Description {
     name: "msp430",
     triple: "msp430-none-elf",
     aliases: &["msp430-elf", "msp430-unknown-elf", "msp430-unknown-none-elf"],
-    macros: &[("__MSP430__", "1"), ("MSP430", "1"), ("__ELF__", "1")],
+    macros: &[("__MSP430__", "1"), ("MSP430", "1"), ("__ELF__", "1"), ("__STDC_NO_COMPLEX__", "1")],
     include_folders: &[],
     costs: include_str!("costs.toml"),
     legality: Legality::narrow(16),

@@ -22,6 +22,7 @@ fn flatten(backend: &Backend, ty: TypeId, offset: u64, fields: &mut Fields) -> O
         (Some(Scalar::Pointer(_)), _) => return None,
         (Some(scalar), _) => fields.push(Some(Part { offset, bytes: size, ty: scalar.ty() }).filter(|_| size <= 8)?),
         _ if size == 0 => {}
+        _ if types.has_trait(ty, weir_graph::Traits::VECTOR) => return None,
         (_, Type::Record(record)) if layout.record(record).is_empty => {}
         // An empty class is passed over, but an array of them is not.
         (_, Type::Array(..)) if types.record_within(ty).is_some_and(|it| layout.record(it).is_empty) => return None,

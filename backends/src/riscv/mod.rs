@@ -206,6 +206,10 @@ impl Architecture for RiscV {
         llvm::calling(*self, backend, signature)
     }
 
+    fn lane_rules(&self) -> weir_graph::LaneRules {
+        weir_graph::LaneRules { passes_complex: true, passes_vectors: self.is_wide(), max_vector_align: None }
+    }
+
     fn lower_abi(&self, backend: &Backend, function: &mut weir_graph::Function) -> Result<(), Diagnostic> {
         risc::lower(*self, backend, function);
         Ok(())

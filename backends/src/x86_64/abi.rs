@@ -6,12 +6,14 @@
 use smallvec::{SmallVec, smallvec};
 use weir_graph::{Builder, Diagnostic, Flags, Function, NodeId, Op, Operands, Signature, Ty, TypeId};
 
-use super::classify::{Bank, CallShape, Convention, POINTER, Passing, Taken, WORD, argument_parts, stack_alignment};
+use super::classify::{
+    Bank, CallShape, Convention, POINTER, Passing, QUAD, Taken, WORD, argument_parts, stack_alignment,
+};
 use super::registers::{INTEGER_ARGUMENTS, SSE_ARGUMENTS};
 use crate::Backend;
 use crate::pieces::{
-    Part, fetch_argument, in_registers_if, is_call_or_va_arg, is_va_arg, load_part, lower_effects, new_parameter,
-    new_slot, step_over, store_part, take_over,
+    self, Part, fetch_argument, in_registers_if, is_call_or_va_arg, is_va_arg, lower_effects, new_parameter, new_slot,
+    step_over, take_over,
 };
 
 const WIDE: Ty = Ty::Int(128);
@@ -59,6 +61,21 @@ fn lower_some(backend: &Backend, function: &mut Function, is_lowered: fn(Op) -> 
         Op::VaArg(ty) => lower_va_arg(backend, builder, node, ty, result),
         op => panic!("{op:?} needs no lowering"),
     });
+}
+
+/// No instruction here computes with a whole SSE register. Its accesses are volatile, so that no rewrite makes one that does.
+fn load_part(builder: &mut Builder, base: NodeId, align: u64, part: Part) -> NodeId {
+    match part.ty {
+        QUAD => builder.load(QUAD, Flags::VOLATILE | Flags::UNALIGNED, base),
+        _ => pieces::load_part(builder, base, align, part),
+    }
+}
+
+fn store_part(builder: &mut Builder, base: NodeId, align: u64, part: Part, value: NodeId) {
+    match part.ty {
+        QUAD => _ = builder.store(Flags::VOLATILE | Flags::UNALIGNED, base, value),
+        _ => pieces::store_part(builder, base, align, part, value),
+    }
 }
 
 fn split(builder: &mut Builder, value: NodeId) -> SmallVec<[NodeId; 2]> {

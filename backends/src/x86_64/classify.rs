@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
-use weir_graph::{FloatFormat, Signature, Ty, Type, TypeId};
+use weir_graph::{FloatFormat, Signature, Traits, Ty, Type, TypeId};
 
 use super::registers::{INTEGER_ARGUMENTS, SSE_ARGUMENTS, xmm};
 use crate::Backend;
@@ -12,6 +12,9 @@ use crate::pieces::Part;
 pub(super) const WORD: Ty = Ty::Int(64);
 pub(super) const POINTER: Ty = Ty::Ptr(64);
 pub(super) const X87: Ty = Ty::Float(FloatFormat::Extended80);
+
+/// All of an SSE register.
+pub(super) const QUAD: Ty = Ty::Float(FloatFormat::Binary128);
 
 pub(super) type Parts = SmallVec<[Part; 2]>;
 
@@ -73,6 +76,10 @@ impl Classifier<'_> {
             return self.mark(offset + 8, high);
         }
         match types.unaligned(ty) {
+            _ if types.has_trait(ty, Traits::VECTOR) && layout.size(ty) >= 8 => {
+                self.mark(offset, if offset.is_multiple_of(layout.size(ty)) { Class::Sse } else { Class::Memory });
+                self.mark(offset + 8, if layout.size(ty) > 8 { Class::SseUp } else { Class::Padding });
+            }
             _ if layout.size(ty) == 0 && offset.is_multiple_of(8) || !self.seen.insert((ty, offset, self.end)) => {}
             // As in gcc, an array of no elements lends the class of one to the eight bytes that it lies within.
             Type::Array(element, _) if layout.size(ty) == 0 && offset % 8 + layout.size(element) > 16 => {
@@ -113,7 +120,16 @@ pub(super) fn parts(backend: &Backend, ty: TypeId) -> Option<Parts> {
     if let Some(scalar) = backend.layout.scalar(ty).filter(|scalar| scalar.ty() != Ty::Int(128)) {
         return Some(smallvec![Part { offset: 0, bytes: size, ty: scalar.ty() }]);
     }
-    let is_on_stack = |record| backend.types.traits(record).contains(weir_graph::Traits::ON_STACK);
+    let holds_x87 = |record: weir_graph::RecordId| {
+        backend.types[record].members.iter().all(|it| backend.layout.scalar(it.ty).is_some_and(|it| it.ty() == X87))
+    };
+    if size == 32
+        && backend.types.has_trait(ty, Traits::COMPLEX)
+        && backend.types.record_within(ty).is_some_and(holds_x87)
+    {
+        return Some([0, 16].map(|offset| Part { offset, bytes: 16, ty: X87 }).into());
+    }
+    let is_on_stack = |record| backend.types.traits(record).contains(Traits::ON_STACK);
     if size > 16 || backend.types.is_nontrivial(ty) || backend.types.record_within(ty).is_some_and(is_on_stack) {
         return None;
     }

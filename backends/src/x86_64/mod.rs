@@ -104,6 +104,10 @@ impl Architecture for X86_64 {
         llvm::calling(backend, signature)
     }
 
+    fn lane_rules(&self) -> weir_graph::LaneRules {
+        weir_graph::LaneRules { passes_complex: true, passes_vectors: true, max_vector_align: None }
+    }
+
     fn lower_abi(&self, backend: &Backend, function: &mut weir_graph::Function) -> Result<(), Diagnostic> {
         abi::check_arguments(backend, function).map(|()| abi::lower(backend, function))
     }

@@ -15,6 +15,12 @@ pub(crate) enum Number<'a> {
     Float { digits: &'a str, suffix: &'a str },
 }
 
+/// A number without the `i` or `j` among the last letters that makes it imaginary, if it has one.
+pub(crate) fn without_imaginary_unit(text: &[u8]) -> Option<Vec<u8>> {
+    let at = text.iter().rposition(|byte| b"ijIJ".contains(byte)).filter(|at| text.len() - at <= 5)?;
+    Some([&text[..at], &text[at + 1..]].concat())
+}
+
 pub(crate) fn number(text: &[u8]) -> Result<Number<'_>, String> {
     let text = std::str::from_utf8(text).map_err(|_| "invalid byte in a number".to_owned())?;
     let (radix, start) = match text.as_bytes() {
@@ -38,7 +44,6 @@ pub(crate) fn number(text: &[u8]) -> Result<Number<'_>, String> {
         "" => 0,
         "l" | "L" => 1,
         "ll" | "LL" => 2,
-        "i" | "j" | "li" | "il" | "lli" | "ill" => return Ok(Number::Float { digits: &text[..end], suffix: "i" }),
         _ => return Err(format!("invalid suffix '{suffix}' on an integer constant")),
     };
     Ok(Number::Integer(Integer { value, decimal: radix == 10, unsigned: length.is_some(), longs }))

@@ -147,7 +147,7 @@ keywords! {
     Break "break" Case "case" Continue "continue" Default "default" Do "do" Else "else" For "for" Goto "goto"
     If "if" Return "return" Switch "switch" While "while" StaticAssert "_Static_assert" "static_assert"
     Sizeof "sizeof" Alignof "_Alignof" "alignof" "__alignof" "__alignof__" Generic "_Generic"
-    ComplexPart "__real__" "__imag__" "__real" "__imag"
+    RealPart "__real__" "__real" ImaginaryPart "__imag__" "__imag" ConvertVector "__builtin_convertvector"
     Constexpr "constexpr" True "true" False "false" Nullptr "nullptr"
     TypeofUnqual "typeof_unqual" "__typeof_unqual" "__typeof_unqual__"
     FunctionName "__func__" "__FUNCTION__" "__PRETTY_FUNCTION__"

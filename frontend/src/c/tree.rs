@@ -54,7 +54,9 @@ pub(crate) enum Form {
     Constant(TermId),
     Load(ExpressionId),
     Address(ExpressionId),
-    /// Between scalar types, or to `void`.
+    /// A complex or vector value, from its scalars.
+    Lanes(Box<[ExpressionId]>),
+    /// Between scalar types, between vectors of one size, or to `void`.
     Convert(ExpressionId),
     Unary(Op, Flags, ExpressionId),
     Binary(Op, Flags, ExpressionId, ExpressionId),

@@ -140,8 +140,17 @@ pub(crate) struct Tag {
     pub(crate) member_qualifiers: u8,
     /// A type within a record that the graph knows only by its size, though an ABI tells it from an integer.
     pub(crate) disguised: Option<&'static str>,
+    /// Present if it stands for a complex or a vector type.
+    pub(crate) lanes: Option<Lanes>,
     pub(crate) transparent: bool,
     pub(crate) may_alias: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Lanes {
+    pub(crate) element: Type,
+    pub(crate) count: u64,
+    pub(crate) is_complex: bool,
 }
 
 impl Tag {
@@ -476,6 +485,15 @@ impl Types {
 
     pub(crate) fn is_aggregate(&self, ty: Type) -> bool {
         matches!(self.kind(ty), Kind::Array(..) | Kind::Record(_) | Kind::VaList | Kind::Unsupported(_))
+    }
+
+    pub(crate) fn lanes(&self, ty: Type) -> Option<Lanes> {
+        if let Kind::Record(tag) = self.kind(ty) { self.tags[tag].lanes } else { None }
+    }
+
+    /// The type of the two parts of a complex type.
+    pub(crate) fn complex_part(&self, ty: Type) -> Option<Type> {
+        self.lanes(ty).filter(|lanes| lanes.is_complex).map(|lanes| lanes.element)
     }
 
     pub(crate) fn pointee(&self, ty: Type) -> Option<Type> {

@@ -98,7 +98,8 @@ pub(super) const DUTIES: Words<Duties> = &[
 #[rustfmt::skip]
 pub(super) const TRAITS: Words<Traits> = &[
     ("class", Traits::CLASS), ("non_pod", Traits::NON_POD), ("nontrivial_copy", Traits::NONTRIVIAL_COPY),
-    ("nontrivial_destroy", Traits::NONTRIVIAL_DESTROY), ("on_stack", Traits::ON_STACK),
+    ("nontrivial_destroy", Traits::NONTRIVIAL_DESTROY), ("on_stack", Traits::ON_STACK), ("complex", Traits::COMPLEX),
+    ("vector", Traits::VECTOR),
 ];
 
 #[rustfmt::skip]

@@ -21,6 +21,9 @@ bitflags::bitflags! {
         /// As an argument it is copied to the stack even if it would fit registers, where an ABI has both ways. Unlike
         /// the others, this makes no class of it.
         const ON_STACK = 16;
+        /// It stands for a complex number, or for a GNU vector, and travels as the ABI has those travel. No class either.
+        const COMPLEX = 32;
+        const VECTOR = 64;
     }
 }
 
@@ -40,7 +43,7 @@ impl Types {
         let mut heritage = Heritage { traits: record.traits, bases: 0 };
         for member in &record.members {
             let Some(inner) = self.record_within(member.ty).map(|inner| self.heritages[inner]) else { continue };
-            heritage.traits |= inner.traits - Traits::CLASS - Traits::ON_STACK;
+            heritage.traits |= inner.traits - Traits::CLASS - Traits::ON_STACK - Traits::COMPLEX - Traits::VECTOR;
             if member.base {
                 heritage.traits |= Traits::NON_POD;
                 heritage.bases = heritage.bases.saturating_add(inner.bases).saturating_add(1);
@@ -66,6 +69,11 @@ impl Types {
     /// Those that a record declares, and those that follow.
     pub fn traits(&self, record: RecordId) -> Traits {
         self.heritages[record].traits
+    }
+
+    /// Whether a type is a record with a trait. An array of such records is not.
+    pub fn has_trait(&self, ty: TypeId, wanted: Traits) -> bool {
+        matches!(self.unaligned(ty), Type::Record(record) if self.traits(record).contains(wanted))
     }
 
     /// Whether an object of this type must keep its address. As a result, it is in memory on every target.

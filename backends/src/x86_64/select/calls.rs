@@ -131,7 +131,7 @@ impl Selector<'_> {
             None => call.reads(self.value(*callee)),
         };
         self.emit(call);
-        self.take_x87_result(shape.results[0], results[0]);
+        shape.results.into_iter().zip(results).for_each(|(bank, result)| self.take_x87_result(bank, result));
     }
 
     /// The position of a call that ends the block, gives just these results, and may reuse the frame.
@@ -154,10 +154,14 @@ impl Selector<'_> {
     pub(super) fn select_return(&mut self, results: &[NodeId]) {
         let banks: Vec<_> = results.iter().map(|&result| Some(Bank::of(self.ty(result)))).collect();
         let mut instruction = Instruction { kind: Kind::Leave, ..Opcode::Ret.sized(8) };
-        for (index, &result) in results.iter().enumerate() {
+        // The first part ends on top of the x87 stack.
+        for &result in results.iter().rev() {
             if self.ty(result) == X87 {
                 self.push_x87(result);
-            } else if !self.graph.is_undef(result) {
+            }
+        }
+        for (index, &result) in results.iter().enumerate() {
+            if self.ty(result) != X87 && !self.graph.is_undef(result) {
                 instruction = instruction.reads_in(self.value(result), result_register(&banks, index));
             }
         }

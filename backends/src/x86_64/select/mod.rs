@@ -32,7 +32,10 @@ pub(super) fn select(backend: &Backend, blocks: &Blocks) -> Result<Function, Dia
     let graph = &blocks.function;
     let callable = backend.globals[graph.global].callable().expect("a function's symbol is callable");
     let is_quad = |node: &NodeId| graph[*node].ty == Ty::Float(FloatFormat::Binary128);
-    let mut nodes = blocks.blocks.iter().flat_map(|block| &block.nodes);
+    // A vector is of that type on its way between memory and a call.
+    let only_moves =
+        |node: NodeId| matches!(graph[node].op, Op::Load(_) | Op::Store(_) | Op::MachineCall(_) | Op::Result(_));
+    let mut nodes = blocks.blocks.iter().flat_map(|block| &block.nodes).filter(|&&node| !only_moves(node));
     if let Some(&node) = nodes.find(|&node| is_quad(node) || graph[*node].operands.iter().any(is_quad)) {
         return Err(Diagnostic {
             at: graph[node].at,

@@ -161,7 +161,7 @@ fn meaning(name: &str, extensions: &Extensions) -> Option<Meaning> {
 
 /// The answer of `__has_attribute`.
 pub(crate) fn has_attribute(name: &str, extensions: &Extensions) -> bool {
-    !matches!(meaning(name, extensions), None | Some(Meaning::Refused | Meaning::VectorSize)) && bare(name) != "target"
+    !matches!(meaning(name, extensions), None | Some(Meaning::Refused)) && bare(name) != "target"
 }
 
 impl Checker<'_> {
@@ -339,9 +339,8 @@ impl Checker<'_> {
     /// Applies `mode` and `vector_size`, which replace the type that they are given.
     pub(super) fn retype(&mut self, ty: Type, attributes: &Attributes, place: Place) -> Result<Type> {
         if let Some(bytes) = attributes.vector_size {
-            let byte = self.types.graph.intern(graph::Type::Int(IntName::Char));
-            let array = self.types.graph.intern(graph::Type::Array(byte, bytes));
-            return Ok(self.types.symbolic(Kind::Unsupported("vector types"), graph::Type::Aligned(array, bytes)));
+            let element = self.retype(ty, &Attributes { mode: attributes.mode, ..Attributes::default() }, place)?;
+            return self.vector_of_size(element, bytes, place);
         }
         let Some(mode) = attributes.mode else { return Ok(ty) };
         let signed = self.types.integer(ty).map(|name| self.types.model().integer(name).1);

@@ -40,6 +40,9 @@ enum Builtin {
     Compare(Operator),
     LessGreater,
     Unordered,
+    Complex,
+    Shuffle,
+    ShuffleByConstants,
 }
 
 #[derive(Clone, Copy)]
@@ -87,6 +90,9 @@ fn lookup(name: &str) -> Option<Builtin> {
         "bswap16" => Builtin::ByteSwap(16),
         "bswap32" => Builtin::ByteSwap(32),
         "bswap64" => Builtin::ByteSwap(64),
+        "complex" => Builtin::Complex,
+        "shuffle" => Builtin::Shuffle,
+        "shufflevector" => Builtin::ShuffleByConstants,
         "fpclassify" => Builtin::Classify,
         "isinf_sign" => Builtin::Class(FloatClass::SignedInfinite),
         "isfinite" => Builtin::Class(FloatClass::Finite),
@@ -143,7 +149,7 @@ pub(crate) fn has_builtin(name: &str, extensions: &Extensions) -> bool {
         return true;
     }
     let Some(name) = name.strip_prefix("__builtin_") else { return signature_of(name).is_some() };
-    let keyword = matches!(name, "va_arg" | "offsetof" | "choose_expr" | "types_compatible_p");
+    let keyword = matches!(name, "va_arg" | "offsetof" | "choose_expr" | "convertvector" | "types_compatible_p");
     keyword || lookup(name).is_some() || signature_of(name).is_some()
 }
 
@@ -165,7 +171,7 @@ impl Checker<'_> {
     }
 
     /// `value`, after `ignored` has been evaluated for its effects.
-    fn after(&mut self, ignored: ExpressionId, value: ExpressionId) -> Result<ExpressionId> {
+    pub(super) fn after(&mut self, ignored: ExpressionId, value: ExpressionId) -> Result<ExpressionId> {
         if self.is_harmless(ignored) { Ok(value) } else { self.comma(ignored, value, self.place_of(value)) }
     }
 
@@ -226,6 +232,8 @@ impl Checker<'_> {
                 let class = match self.kind_of(operand) {
                     Kind::Pointer(_) => 5,
                     Kind::Float(_) => 8,
+                    Kind::Record(_) if self.is_complex(self.type_of(operand)) => 9,
+                    Kind::Record(_) if self.vector(self.type_of(operand)).is_some() => -1,
                     Kind::Record(tag) => 12 + i128::from(self.types.tags[tag].is_union()),
                     _ => 1,
                 };
@@ -278,6 +286,11 @@ impl Checker<'_> {
                 }
                 result
             }
+            (Builtin::Complex, &[real, imaginary]) => self.make_complex([real, imaginary], place)?,
+            (Builtin::Shuffle, &[ref sources @ .., mask]) if matches!(sources.len(), 1 | 2) => {
+                self.shuffle(sources, mask, place)?
+            }
+            (Builtin::ShuffleByConstants, [_, _, _, ..]) => self.shuffle_by_constants(arguments, place)?,
             (Builtin::Compare(operator), &[left, right]) => self.binary(operator, left, right, place)?,
             (Builtin::LessGreater | Builtin::Unordered, &[left, right]) => {
                 self.compare_floats(builtin, left, right, place)?

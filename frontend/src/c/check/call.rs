@@ -98,10 +98,11 @@ impl Checker<'_> {
             _ if self.types.is_complete(result) => {}
             _ => fail!(place, "the function returns the incomplete type '{}'", self.describe(result)),
         }
-        self.check_passing(result, place)?;
+        let is_private = self.program.named_function(callee).is_some_and(|it| it.scope == SymbolScope::File);
+        self.check_passing_to(result, is_private, place)?;
         for (index, argument) in arguments.iter_mut().enumerate() {
             *argument = self.argument(*argument, self.types.prototypes[id].parameters.get(index).copied())?;
-            self.check_passing(self.type_of(*argument), self.place_of(*argument))?;
+            self.check_passing_to(self.type_of(*argument), is_private, self.place_of(*argument))?;
         }
         if variadic {
             self.check_format(callee, &arguments);

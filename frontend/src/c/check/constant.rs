@@ -239,6 +239,10 @@ impl Checker<'_> {
         };
         match *self.form(value) {
             Form::Constant(_) => return Ok(()),
+            Form::Lanes(ref lanes) => {
+                *initializer = self.lanes_as_initializer(self.type_of(value), lanes);
+                return self.make_static(initializer);
+            }
             Form::Shared(inner) => {
                 *initializer = Initializer::Value(inner);
                 return self.make_static(initializer);

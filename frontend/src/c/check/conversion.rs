@@ -63,11 +63,14 @@ impl Checker<'_> {
         Ok(self.node(Form::Address(object), ty, place))
     }
 
-    /// Converts a value to a scalar type or `void`, with no questions asked.
+    /// Converts a value to a scalar type, a complex type or `void`, with no questions asked.
     pub(super) fn convert(&mut self, value: ExpressionId, to: Type) -> ExpressionId {
         let (from, to, place) = (self.type_of(value), to.unqualified(), self.place_of(value));
         if from == to {
             return value;
+        }
+        if self.mixes_complex(from, to) {
+            return self.convert_complex(value, to);
         }
         if let Some(constant) = self.constant(value).filter(|_| !self.types.is_void(to)) {
             let (source, target) = (self.types.plain_term(from), self.types.plain_term(to));
@@ -131,7 +134,7 @@ impl Checker<'_> {
     }
 
     /// The common type of two promoted arithmetic types.
-    fn common_type(&mut self, left: Type, right: Type) -> Type {
+    pub(super) fn common_type(&mut self, left: Type, right: Type) -> Type {
         if left == right {
             return left;
         }
@@ -179,6 +182,10 @@ impl Checker<'_> {
     pub(crate) fn condition(&mut self, expression: ExpressionId) -> Result<ExpressionId> {
         let value = self.value(expression)?;
         let ty = self.type_of(value);
+        if self.is_complex(ty) {
+            let truth = self.types.make(Kind::Bool);
+            return Ok(self.convert(value, truth));
+        }
         if !self.types.is_scalar(ty) {
             fail!(self.place_of(value), "a condition must be a number or a pointer, not '{}'", self.describe(ty));
         }
@@ -193,6 +200,7 @@ impl Checker<'_> {
         let doubt = match (self.types.kind(from), self.types.kind(to)) {
             (_, Kind::Unsupported(feature)) => refuse!(place, "{feature}"),
             (Kind::Record(a), Kind::Record(b)) if a == b => return Ok(value),
+            _ if self.mixes_complex(from, to) || self.are_alike_vectors(from, to) => None,
             (Kind::VaList, Kind::VaList) => return Ok(value),
             (Kind::Pointer(a), Kind::Pointer(b)) => self.pointer_doubt(a, b),
             (Kind::Pointer(_), Kind::Bool) => None,
@@ -233,6 +241,7 @@ impl Checker<'_> {
             (_, Kind::Void) => {}
             (_, Kind::Unsupported(feature)) => refuse!(place, "{feature}"),
             (Kind::Record(a), Kind::Record(b)) if a == b => return Ok(value),
+            _ if self.mixes_complex(from, to) => {}
             (_, Kind::Record(tag)) if self.types.tags[tag].is_union() => {
                 let members = self.types.tags[tag].members.clone();
                 let Some(index) = members.iter().position(|member| self.compatible(member.ty.unqualified(), from))
@@ -247,6 +256,7 @@ impl Checker<'_> {
                 )?;
                 return self.value(union);
             }
+            _ if self.vector(from).or(self.vector(to)).is_some() => return self.cast_vector(value, to, place),
             (Kind::Pointer(_), Kind::Float(_)) | (Kind::Float(_), Kind::Pointer(_)) => {
                 fail!(place, "cannot cast '{}' to '{}'", self.describe(from), self.describe(to))
             }

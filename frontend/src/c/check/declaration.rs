@@ -400,7 +400,8 @@ impl Checker<'_> {
     /// arrives as.
     pub(crate) fn defined_parameters(&mut self, parameters: &Parameters, place: Place) -> Result<Vec<(LocalId, Type)>> {
         let mut list: Vec<_> = parameters.list.iter().map(|it| (it.local, self.types.passed_type(it.ty))).collect();
-        let ty = self.program.symbols[self.body.symbol.expect("a function is being defined")].ty;
+        let symbol = &self.program.symbols[self.body.symbol.expect("a function is being defined")];
+        let (ty, is_private) = (symbol.ty, symbol.scope == SymbolScope::File);
         let prototype = self.types.prototype(ty).expect("it is a function").clone();
         let mut seen = rustc_hash::FxHashSet::default();
         for (index, token) in parameters.names.iter().enumerate() {
@@ -426,7 +427,7 @@ impl Checker<'_> {
         list.iter().for_each(|it| self.watch_local(it.0, Warning::UNUSED_PARAMETER));
         let placed: Vec<_> = list.iter().map(|&(local, ty)| (ty, self.program.locals[local].place)).collect();
         for (ty, place) in placed.into_iter().chain([(prototype.result, place)]) {
-            self.check_passing(ty, place)?;
+            self.check_passing_to(ty, is_private, place)?;
             match self.types.kind(ty) {
                 Kind::Unsupported(feature) => refuse!(place, "{feature}"),
                 Kind::Record(_) | Kind::Enum(_) | Kind::Array(_, Length::Unknown) if !self.types.is_complete(ty) => {

@@ -144,7 +144,10 @@ impl Checker<'_> {
             _ => fail!(place, "these type specifiers do not go together"),
         };
         let ty = self.types.make(kind);
-        Ok(if base.complex { self.complex(ty) } else { ty })
+        if base.complex && !matches!(kind, Kind::Int(_) | Kind::Float(_)) {
+            fail!(place, "these type specifiers do not go together");
+        }
+        Ok(if base.complex { self.complex_of(ty, place) } else { ty })
     }
 
     fn other_float(&mut self, base: &BaseType) -> Type {
@@ -157,12 +160,10 @@ impl Checker<'_> {
         };
         let ty =
             self.types.symbolic(Kind::Unsupported(feature), graph::Type::Int(IntName::Exact { bits, signed: false }));
-        if base.complex { self.complex(ty) } else { ty }
-    }
-
-    fn complex(&mut self, part: Type) -> Type {
-        let feature = if let Kind::Unsupported(feature) = self.types.kind(part) { feature } else { "_Complex" };
-        let (part, two) = (self.types.term(part), self.types.int_term(self.types.int, 2));
+        if !base.complex {
+            return ty;
+        }
+        let (part, two) = (self.types.term(ty), self.types.int_term(self.types.int, 2));
         self.types.symbolic(Kind::Unsupported(feature), graph::Type::Array(part, two))
     }
 

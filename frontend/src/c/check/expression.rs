@@ -53,6 +53,7 @@ impl Checker<'_> {
     }
 
     pub(crate) fn subscript(&mut self, left: ExpressionId, right: ExpressionId, place: Place) -> Result<ExpressionId> {
+        let left = if self.vector(self.type_of(left)).is_some() { self.record_part(left, 0) } else { left };
         let (left, right) = (self.value(left)?, self.value(right)?);
         let (pointer, index) = match (self.kind_of(left), self.kind_of(right)) {
             (Kind::Pointer(_), _) => (left, right),

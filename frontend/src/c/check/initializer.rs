@@ -75,14 +75,16 @@ impl Checker<'_> {
             }
             (&Written::Expression(value), _) => Ok(Initializer::Value(self.assignable(value, ty, "initialization")?)),
             (&Written::List(_, place), Kind::Unsupported(feature)) => refuse!(place, "{feature}"),
-            (Written::List(items, place), Kind::Array(..) | Kind::Record(_)) => match &items[..] {
-                [Item { designators, value: Written::Expression(value) }]
-                    if designators.is_empty() && self.initializes_text(ty, *value) =>
-                {
-                    Ok(self.text(ty, *value))
+            (Written::List(items, place), Kind::Array(..) | Kind::Record(_)) if !self.is_complex(ty) => {
+                match &items[..] {
+                    [Item { designators, value: Written::Expression(value) }]
+                        if designators.is_empty() && self.initializes_text(ty, *value) =>
+                    {
+                        Ok(self.text(ty, *value))
+                    }
+                    _ => self.list(ty, items, *place),
                 }
-                _ => self.list(ty, items, *place),
-            },
+            }
             (Written::List(..), Kind::VaList) => Ok(Initializer::Parts(BTreeMap::new())),
             (&Written::List(ref items, place), _) => match &items[..] {
                 [] => {
@@ -208,7 +210,10 @@ impl Checker<'_> {
             let part = self.types.part(level.ty, level.last);
             let enters = match (written, self.types.kind(part)) {
                 (&Written::Expression(value), Kind::Array(..)) => !self.initializes_text(part, value),
-                (&Written::Expression(value), record @ Kind::Record(_)) => self.kind_of(value) != record,
+                _ if self.is_complex(part) => false,
+                (&Written::Expression(value), record @ Kind::Record(_)) => {
+                    self.kind_of(value) != record && !self.are_alike_vectors(self.type_of(value), part)
+                }
                 (Written::Expression(_), Kind::VaList) => return Ok(Some(Initializer::Parts(BTreeMap::new()))),
                 _ => false,
             };

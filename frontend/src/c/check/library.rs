@@ -7,7 +7,7 @@ use super::Checker;
 use crate::c::diagnostic::Result;
 use crate::c::names::Name;
 use crate::c::source::Place;
-use crate::c::token::Token;
+use crate::c::token::{Kind as Operator, Token};
 use crate::c::tree::{Definition, ExpressionId, Form, Marks, SymbolId, SymbolScope};
 use crate::c::types::{Arity, Kind, Prototype, Type};
 
@@ -63,12 +63,15 @@ const FUNCTIONS: &[(&str, &str)] = &[
     ("iszizca", "__vsnprintf_chk"),
 ];
 
-/// The same for the functions that come in three precisions, which `r` stands for.
+/// The same for the functions that come in three precisions, which `r` stands for, or `x` if complex.
 const MATHEMATICS: &[(&str, &str)] = &[
     ("rr", "fabs sqrt cbrt floor ceil trunc round rint nearbyint exp exp2 expm1 log log2 log10 log1p logb"),
     ("rr", "sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf erfc tgamma lgamma"),
     ("rrr", "pow fmod remainder atan2 hypot fmin fmax fdim copysign nextafter"),
     ("rrrr", "fma"),
+    ("rx", "creal cimag cabs carg"),
+    ("xx", "conj cproj csqrt cexp clog csin ccos ctan casin cacos catan csinh ccosh ctanh casinh cacosh catanh"),
+    ("xxx", "cpow"),
     ("rri", "ldexp scalbn"),
     ("rrp", "frexp modf"),
     ("ir", "ilogb"),
@@ -121,7 +124,7 @@ impl Checker<'_> {
         if let Some(&symbol) = self.linked.get(&key) {
             return Some(symbol);
         }
-        let mut types = signature.trim_end_matches('.').bytes().map(|code| self.coded_type(code, float));
+        let mut types = signature.trim_end_matches('.').bytes().map(|code| self.coded_type(code, float, place));
         let (result, parameters) = (types.next()?, types.collect());
         let variadic = signature.ends_with('.');
         let ty = self.types.function(Prototype { result, parameters, variadic, declares_parameters: true });
@@ -134,7 +137,7 @@ impl Checker<'_> {
         Some(symbol)
     }
 
-    fn coded_type(&mut self, code: u8, float: FloatName) -> Type {
+    fn coded_type(&mut self, code: u8, float: FloatName, place: Place) -> Type {
         let types = &mut self.types;
         let target = match code {
             b'v' => return types.void,
@@ -143,6 +146,10 @@ impl Checker<'_> {
             b'q' => return types.integer_type(IntName::LongLong),
             b'z' => return types.size,
             b'r' => return types.make(Kind::Float(float)),
+            b'x' => {
+                let element = types.make(Kind::Float(float));
+                return self.complex_of(element, place);
+            }
             b'a' if !self.has_array_lists => return types.make(Kind::VaList),
             b'a' => types.make(Kind::VaList),
             b'p' => types.void,
@@ -211,6 +218,15 @@ impl Checker<'_> {
             }
             (b"fabs" | b"fabsf" | b"fabsl", &[value]) if self.types.is_float(result) && keeps_type(value) => {
                 self.apply_unary(Op::FAbs, value, result, place)
+            }
+            (text @ (b"creal" | b"crealf" | b"creall" | b"cimag" | b"cimagf" | b"cimagl"), &[value])
+                if self.types.complex_part(self.type_of(value)) == Some(result) =>
+            {
+                let part = self.complex_part(value, text[1] == b'i', place)?;
+                self.value(part)?
+            }
+            (b"conj" | b"conjf" | b"conjl", &[value]) if self.is_complex(result) && keeps_type(value) => {
+                self.complex_unary(Operator::Tilde, value, place)
             }
             (b"sqrt" | b"sqrtf", &[value]) if keeps_type(value) => return self.square_root(callee, value, place),
             _ => return Ok(None),

@@ -18,12 +18,19 @@ impl Checker<'_> {
             Some(known) => known,
             None => {
                 let text = self.names.bytes(token.name).to_vec();
-                let constant = match literal::number(&text).map_err(|message| Fault::new(token.place, message))? {
+                let real = literal::without_imaginary_unit(&text).filter(|real| literal::number(real).is_ok());
+                let (term, ty) = match literal::number(real.as_ref().unwrap_or(&text))
+                    .map_err(|message| Fault::new(token.place, message))?
+                {
                     Number::Integer(integer) => self.integer_literal(integer),
                     Number::Float { digits, suffix } => self.float_literal(digits, suffix, token.place)?,
                 };
-                self.numbers.insert(token.name, constant);
-                constant
+                if real.is_some() {
+                    let value = self.node(Form::Constant(term), ty, token.place);
+                    return Ok(self.imaginary_constant(value));
+                }
+                self.numbers.insert(token.name, (term, ty));
+                (term, ty)
             }
         };
         Ok(self.node(Form::Constant(term), ty, token.place))
@@ -84,7 +91,6 @@ impl Checker<'_> {
             "f16" | "f128" | "q" | "w" | "df" | "dd" | "dl" => {
                 refuse!(place, "floating constants with the suffix '{suffix}'")
             }
-            "i" | "j" | "if" | "fi" | "il" | "li" => refuse!(place, "_Complex"),
             _ => fail!(place, "invalid suffix '{suffix}' on a floating constant"),
         };
         let ty = self.types.make(Kind::Float(name));

@@ -7,6 +7,7 @@ mod attribute;
 mod builtin;
 mod call;
 mod compatible;
+mod complex;
 mod constant;
 mod conversion;
 mod declaration;
@@ -16,6 +17,7 @@ mod falling;
 mod firmware;
 mod format;
 mod initializer;
+mod lanes;
 mod library;
 mod literal;
 mod operator;
@@ -24,6 +26,7 @@ mod overflow;
 mod record;
 mod statement;
 mod unused;
+mod vector;
 mod wide_field;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -36,7 +39,7 @@ use super::source::{Place, Sources};
 use super::tree::{
     Attributes, Definition, Expression, ExpressionId, Form, Local, LocalId, Program, Symbol, SymbolId, SymbolScope,
 };
-use super::types::{Kind, Length, TagId, Type, Types};
+use super::types::{Kind, Lanes, Length, TagId, Type, Types};
 use super::warning::Warning;
 use super::{Input, Options, Warnings};
 pub(crate) use assembly::{Asm, AsmOperand};
@@ -138,6 +141,7 @@ pub(crate) struct Checker<'a> {
     linked: FxHashMap<Name, SymbolId>,
     /// The functions whose bodies are for inlining only, which a real definition may replace.
     inline_bodies: FxHashSet<SymbolId>,
+    lane_types: FxHashMap<Lanes, Type>,
     strings: FxHashMap<(Type, Vec<i64>), SymbolId>,
     /// The constants that numbers have come to, by spelling.
     numbers: FxHashMap<Name, (TermId, Type)>,
@@ -174,6 +178,7 @@ impl<'a> Checker<'a> {
             program: Program::default(),
             linked: FxHashMap::default(),
             inline_bodies: FxHashSet::default(),
+            lane_types: FxHashMap::default(),
             strings: FxHashMap::default(),
             numbers: FxHashMap::default(),
             narrowed: FxHashMap::default(),

@@ -59,6 +59,10 @@ impl Checker<'_> {
         let value = self.value(operand)?;
         let ty = self.type_of(value);
         let op = match operator {
+            _ if self.is_complex(ty) => return Ok(self.complex_unary(operator, value, place)),
+            _ if self.vector(ty).is_some() && operator != Operator::Bang => {
+                return self.vector_unary(operator, value, place);
+            }
             Operator::Bang if self.types.is_scalar(ty) => return Ok(self.not(value, place)),
             Operator::Plus if self.types.is_arithmetic(ty) => return Ok(self.promote(value)),
             Operator::Minus if self.types.is_arithmetic(ty) => Op::Neg,
@@ -116,8 +120,15 @@ impl Checker<'_> {
             _ => unreachable!("the parser passes only binary operators"),
         };
         let (left, right) = (self.value(left)?, self.value(right)?);
+        let (a, b) = (self.type_of(left), self.type_of(right));
+        if self.mixes_complex(a, b) && matches!(op, Op::Add | Op::Sub | Op::Mul | Op::Div | Op::Eq | Op::Ne) {
+            return self.complex_binary(op, left, right, place);
+        }
+        if let Some(ty) = self.common_vector(op, a, b) {
+            return self.vector_binary((operator, op), ty, [left, right], place);
+        }
         let precision = self.common_precision(left, (!matches!(op, Op::Shl | Op::Shr)).then_some(right));
-        let (a, b, types) = (self.type_of(left), self.type_of(right), &self.types);
+        let types = &self.types;
         let integers = types.is_integer(a) && types.is_integer(b);
         let takes_floats = op.is_comparison() || matches!(op, Op::Add | Op::Sub | Op::Mul | Op::Div);
         let (left, right) = match (op, types.pointee(a), types.pointee(b)) {
@@ -247,11 +258,12 @@ impl Checker<'_> {
         no: ExpressionId,
         place: Place,
     ) -> Result<ExpressionId> {
-        let mut condition = self.condition(condition)?;
+        let mut tested = self.value(condition)?;
         if yes.is_none() {
-            condition = self.share(condition);
+            tested = self.share(tested);
         }
-        let (yes, no) = (self.value(yes.unwrap_or(condition))?, self.value(no)?);
+        let condition = self.condition(tested)?;
+        let (yes, no) = (self.value(yes.unwrap_or(tested))?, self.value(no)?);
         let (yes, no) = self.unify_arms(yes, no, place)?;
         let ty = self.type_of(yes);
         if let (Some(a), Some(b), Some(c)) = (self.constant(condition), self.constant(yes), self.constant(no)) {
@@ -281,6 +293,8 @@ impl Checker<'_> {
             _ if self.types.is_arithmetic(a) && self.types.is_arithmetic(b) => return Ok(self.balance(yes, no)),
             (Kind::Void, _) | (_, Kind::Void) => self.types.void,
             (Kind::Record(x), Kind::Record(y)) if x == y => return Ok((yes, no)),
+            _ if self.mixes_complex(a, b) => self.common_complex(a, b, place),
+            _ if self.are_alike_vectors(a, b) => a,
             (Kind::Pointer(_), _) if self.is_null_constant(no) => a,
             (_, Kind::Pointer(_)) if self.is_null_constant(yes) => b,
             (Kind::Pointer(x), Kind::Pointer(y)) if x.has(Type::FLASH) != y.has(Type::FLASH) => {

@@ -60,6 +60,7 @@ impl Checker<'_> {
             by_name: FxHashMap::default(),
             member_qualifiers: 0,
             disguised: None,
+            lanes: None,
             transparent: false,
             may_alias: false,
         });
@@ -198,7 +199,7 @@ impl Checker<'_> {
         match self.types.kind(ty) {
             Kind::Array(element, _) => self.disguised_within(element),
             Kind::Record(tag) => self.types.tags[tag].disguised,
-            Kind::Unsupported(feature) if feature != "_Atomic" && feature != "_Complex" => Some(feature),
+            Kind::Unsupported(feature) if feature != "_Atomic" => Some(feature),
             _ => None,
         }
     }
@@ -206,6 +207,9 @@ impl Checker<'_> {
     /// Refuses a record that may travel in registers, if weir would pick the wrong ones.
     pub(super) fn check_passing(&mut self, ty: Type, place: Place) -> Result<()> {
         const LARGEST_IN_REGISTERS: u64 = 64;
+        if self.types.lanes(ty).is_some() {
+            return self.check_passing_to(ty, false, place);
+        }
         if let Kind::Record(tag) = self.types.kind(ty)
             && let Some(feature) = self.types.tags[tag].disguised
             && self.types.size_here(ty) <= LARGEST_IN_REGISTERS

@@ -159,6 +159,7 @@ impl Lowering<'_> {
                 debug::Type::Typedef(self.names.text(name).into_owned(), self.describe_type(named))
             }
             (_, Kind::Void) => return None,
+            (_, Kind::Record(tag)) if self.types.tags[tag].lanes.is_some() => self.describe_lanes(ty),
             (_, Kind::Record(tag) | Kind::Enum(tag)) => return Some(self.describe_tag(tag, ty)),
             (_, Kind::Pointer(target)) => debug::Type::Pointer(self.describe_type(part(target))),
             (_, Kind::Array(element, length)) => {
@@ -193,6 +194,13 @@ impl Lowering<'_> {
     fn base(&mut self, ty: Type, encoding: Encoding) -> debug::Type {
         let name = self.types.describe(ty.unqualified(), self.names);
         debug::Type::Base { name, size: self.types.size_here(ty), encoding }
+    }
+
+    fn describe_lanes(&mut self, ty: Type) -> debug::Type {
+        match self.types.lanes(ty).expect("the type has lanes") {
+            lanes if lanes.is_complex && self.types.is_float(lanes.element) => self.base(ty, Encoding::Complex),
+            lanes => debug::Type::Vector(self.describe_type(lanes.element), lanes.count),
+        }
     }
 
     fn count(&mut self, length: Length) -> Count {

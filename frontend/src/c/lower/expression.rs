@@ -77,6 +77,7 @@ impl Body<'_, '_> {
                 self.load(object, ty, place)
             }
             Form::Address(object) => self.object(object)?.address(),
+            Form::Lanes(ref lanes) => self.lanes(lanes, ty, place)?,
             Form::Convert(inner) => {
                 let value = self.value(inner)?;
                 self.convert(value, ty)
@@ -189,11 +190,24 @@ impl Body<'_, '_> {
         self.discard(operand)?;
         let object = self.object(target)?;
         let old = self.load(object, ty, place);
-        let old = if postfix { self.flow.read(old) } else { old };
+        let old = match postfix {
+            true if self.unit.types.is_aggregate(ty) => {
+                let kept = self.temporary(ty);
+                self.copy(kept, old, ty, Flags::empty());
+                kept
+            }
+            true => self.flow.read(old),
+            false => old,
+        };
         let outer = self.old.replace(old);
         let new = self.value(value)?;
         self.old = outer;
-        let new = self.store(object, new, ty, !postfix);
+        let new = if self.unit.types.is_aggregate(ty) {
+            self.copy(object.address(), new, ty, object.flags());
+            new
+        } else {
+            self.store(object, new, ty, !postfix)
+        };
         Ok(if postfix { old } else { new })
     }
 

@@ -301,6 +301,24 @@ impl Body<'_, '_> {
         Object::Memory(self.typed(memory, ty))
     }
 
+    /// Makes a complex or vector value in a temporary, and gives its address.
+    #[inline(never)]
+    pub(super) fn lanes(&mut self, lanes: &[ExpressionId], ty: Type, place: Place) -> Result<Variable> {
+        let Kind::Record(tag) = self.unit.types.kind(ty) else { panic!("a type with lanes is a record") };
+        let address = self.temporary(ty);
+        let whole = self.typed(Memory::at(address), ty);
+        for (index, &lane) in (0..).zip(lanes) {
+            let (value, element) = (self.value(lane)?, self.unit.program.expressions[lane].ty);
+            self.locate(place);
+            let part = match self.unit.types.complex_part(ty) {
+                Some(_) => self.member(whole, tag, index, element),
+                None => self.element(whole, index.into(), element),
+            };
+            self.store(part, value, element, false);
+        }
+        Ok(address)
+    }
+
     fn alias(&mut self, memory: Memory, ty: Type) -> Alias {
         match memory.alias {
             _ if self.unit.options.no_strict_aliasing || self.unit.program.no_strict_aliasing => Alias::Any,

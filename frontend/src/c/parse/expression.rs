@@ -2,7 +2,7 @@
 
 use super::{HEAVY, Parser};
 use crate::c::check::Designator;
-use crate::c::diagnostic::{Result, fail, refuse};
+use crate::c::diagnostic::{Result, fail};
 use crate::c::source::Place;
 use crate::c::token::{Keyword, Kind};
 use crate::c::tree::ExpressionId;
@@ -153,7 +153,11 @@ impl Parser<'_, '_> {
                 self.take();
                 self.operand()
             }
-            Kind::Keyword(Keyword::ComplexPart) => refuse!(place, "_Complex"),
+            Kind::Keyword(part @ (Keyword::RealPart | Keyword::ImaginaryPart)) => {
+                self.take();
+                let operand = self.operand()?;
+                self.check.complex_part(operand, part == Keyword::ImaginaryPart, place)
+            }
             _ => {
                 let primary = self.primary()?;
                 self.postfix(primary)
@@ -279,6 +283,7 @@ impl Parser<'_, '_> {
             Kind::Keyword(
                 keyword @ (Keyword::Generic
                 | Keyword::VaArg
+                | Keyword::ConvertVector
                 | Keyword::Offsetof
                 | Keyword::ChooseExpr
                 | Keyword::TypesCompatible),
@@ -304,6 +309,10 @@ impl Parser<'_, '_> {
                 let (list, ty) = (self.before_comma(Self::assignment)?, self.type_name()?);
                 let value = self.check.va_arg(list, ty, place)?;
                 Ok(self.check.after_lengths(lengths, value))
+            }
+            Keyword::ConvertVector => {
+                let (value, ty) = (self.before_comma(Self::assignment)?, self.type_name()?);
+                self.check.convert_vector(value, ty, place)
             }
             Keyword::Offsetof => {
                 let (ty, mut path) =
