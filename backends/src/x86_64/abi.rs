@@ -73,7 +73,7 @@ fn load_part(builder: &mut Builder, base: NodeId, align: u64, part: Part) -> Nod
 
 fn store_part(builder: &mut Builder, base: NodeId, align: u64, part: Part, value: NodeId) {
     match part.ty {
-        QUAD => _ = builder.store(Flags::VOLATILE | Flags::UNALIGNED, base, value),
+        QUAD => builder.store(Flags::VOLATILE | Flags::UNALIGNED, base, value),
         _ => pieces::store_part(builder, base, align, part, value),
     }
 }
