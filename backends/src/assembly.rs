@@ -101,6 +101,9 @@ pub(crate) fn write(backend: &Backend, file_name: &str, functions: &[Code]) -> R
         writer.text += dialect.preamble();
     }
     backend.file_assembly.iter().for_each(|text| _ = writeln!(writer.text, "{text}"));
+    if backend.has_frame_table() && backend.target.description().system.is_none() {
+        writer.directive(format_args!(".cfi_sections .debug_frame"));
+    }
     let wanted = backend.wanted_globals(functions);
     functions.iter().for_each(|code| writer.function(code));
     let objects = backend.objects(&wanted)?;
@@ -179,9 +182,9 @@ impl Writer<'_> {
         self.begin(self.backend.section_of(code.global, Contents::Code), code.alignment, &name);
         let is_traced = self.backend.debugging.is_some() && code.size() > 0;
         self.text.extend(is_traced.then(|| names.point(0) + ":\n"));
-        match self.backend.target.description().system {
-            Some(_) => _ = write!(self.text, "\t.cfi_startproc\n{}\t.cfi_endproc\n", code.text),
-            None => self.text.push_str(&code.text),
+        match self.backend.has_frame_table() {
+            true => _ = write!(self.text, "\t.cfi_startproc\n{}\t.cfi_endproc\n", code.text),
+            false => self.text.push_str(&code.text),
         }
         self.text.extend(is_traced.then(|| names.point(code.size() as u32) + ":\n"));
         self.directive(format_args!(".size {name}, .-{name}"));

@@ -136,6 +136,7 @@ struct Emitter<'a> {
     pieces: Vec<Piece<'a>>,
     offsets: IndexVec<BlockId, u32>,
     keeps_origins: bool,
+    keeps_rules: bool,
 }
 
 pub(crate) fn emit(
@@ -156,6 +157,7 @@ pub(crate) fn emit(
         pieces: Vec::with_capacity(order.len()),
         offsets: index_vec![0; function.blocks.len()],
         keeps_origins: backend.options.debug,
+        keeps_rules: backend.has_frame_table(),
     };
     (0..order.len()).for_each(|place| emitter.encode_block(place));
     emitter.choose_alignments();
@@ -201,6 +203,11 @@ pub(crate) fn emit(
 
 impl<'a> Emitter<'a> {
     fn visit_items(&self, place: usize, mut visit: impl FnMut(Item<'a>)) {
+        let mut visit = |item: Item<'a>| {
+            if self.keeps_rules || !matches!(item, Item::Rule(_)) {
+                visit(item);
+            }
+        };
         let block = &self.function.blocks[self.order[place].block];
         let before = place.checked_sub(1).map(|before| self.function.blocks[self.order[before].block].framing);
         let change = match (before.is_some_and(|it| it != Framing::Outside), block.framing == Framing::Inside) {

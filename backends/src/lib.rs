@@ -170,6 +170,12 @@ impl<'a> Backend<'a> {
         elf::write(self, file_name, &self.with_short_calls(functions))
     }
 
+    /// Whether the file has a table of the rules of its frames, for an unwinder or only for a debugger.
+    fn has_frame_table(&self) -> bool {
+        self.target.description().system.is_some()
+            || self.options.debug && self.target.architecture().debug_frame_basis().is_some()
+    }
+
     fn has_inline_assembly(&self) -> bool {
         !self.file_assembly.is_empty() || self.types.assemblies().any(|(_, assembly)| assembly.needs_assembler())
     }

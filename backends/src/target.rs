@@ -228,6 +228,12 @@ pub(crate) trait Architecture: Machine {
         LaneRules::NONE
     }
 
+    /// On a bare machine whose frames have rules, what a debugger needs to read them: DWARF's number for the return
+    /// address, and the rules at the start of every function.
+    fn debug_frame_basis(&self) -> Option<(u16, &'static [Unwind])> {
+        None
+    }
+
     /// How it spells inline assembly, if it has that.
     fn dialect(&self) -> Option<&'static dyn Dialect> {
         None

@@ -1,8 +1,9 @@
 //! `-g`: what gdb shows of `tests/debug/shapes.c`, what LLVM's verifier says on each target, and that the code stays as it is.
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
-use crate::harness::{WEIR, check, repository};
+use crate::harness::{WEIR, attempt, check, repository};
 
 const TARGETS: [&str; 6] = ["x86_64", "aarch64", "riscv64", "riscv32", "msp430", "avr"];
 /// Any option for the assembler makes the object from text.
@@ -82,6 +83,31 @@ fn joined_files_keep_their_variables() {
     let other = repository().join("tests/debug/other.c");
     let steps = [("break leaf", "shapes.c"), ("run", "shade=GREEN"), ("print origin", "{x = 1.5, y = 2}")];
     assert_session(&other.display().to_string(), &steps);
+}
+
+#[test]
+fn gdb_unwinds_on_the_emulated_targets() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    let cases = [("aarch64", "-static"), ("riscv64", "-static"), ("riscv32", ""), ("riscv32", "-Wa,-W")];
+    for (number, (target, flags)) in cases.into_iter().enumerate() {
+        check(folder, WEIR, &format!("cc -g --target={target} {flags} -o program"), &[&shapes()]);
+        assert!(check(folder, "llvm-objdump-19", "-h program", &[]).contains("_frame"));
+        let socket = folder.join(format!("socket{number}"));
+        let mut emulator = Command::new(format!("qemu-{target}"));
+        let mut emulator = emulator.current_dir(folder).arg("-g").arg(&socket).arg("program").spawn().unwrap();
+        while !socket.exists() {
+            assert!(emulator.try_wait().unwrap().is_none(), "QEMU has ended");
+            std::thread::sleep(std::time::Duration::from_millis(20));
+        }
+        let script = format!("target remote {}\nbreak leaf\ncontinue\nbacktrace\nup\ninfo locals\n", socket.display());
+        std::fs::write(folder.join("script"), script).unwrap();
+        let output = attempt(folder, "gdb-multiarch", "-nx -batch -x script program", &[]);
+        _ = emulator.kill();
+        emulator.wait().unwrap();
+        let expected = ["shade=GREEN", "shapes.c:37", "shapes.c:44", "squares = {0, 1, 4}", "aligned = 99"];
+        assert!(expected.iter().all(|it| String::from_utf8_lossy(&output.stdout).contains(it)), "{target}: {output:?}");
+    }
 }
 
 /// The code, the data and their relocations, without the numbers of local labels.

@@ -68,7 +68,7 @@ impl Builder<'_> {
         }
     }
 
-    fn slot_address(&self, function: GlobalId, slot: SlotId) -> Option<Expression> {
+    pub(super) fn slot_address(&self, function: GlobalId, slot: SlotId) -> Option<Expression> {
         let (offset, align) = (*self.traces.get(&function)?.slots.get(slot.index())?)?;
         let mut address = Expression::new();
         address.op_fbreg(offset);
@@ -81,8 +81,8 @@ impl Builder<'_> {
         Some(address)
     }
 
-    /// The pointer or the size in a slot.
-    pub(super) fn slot_contents(&self, function: GlobalId, slot: SlotId) -> Option<Expression> {
+    /// The pointer in a slot.
+    fn slot_contents(&self, function: GlobalId, slot: SlotId) -> Option<Expression> {
         let mut contents = self.slot_address(function, slot)?;
         contents.op_deref_size(self.backend.layout.pointer().bytes() as u8);
         Some(contents)

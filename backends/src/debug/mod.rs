@@ -86,8 +86,9 @@ pub(crate) fn sections(
     functions.iter().for_each(|code| builder.add_lines(&mut lines, code, is_final));
     builder.dwarf.unit.line_program = lines;
     builder.describe_unit(main, folder, &functions);
-    builder.add_types();
+    builder.reserve_types();
     let entries = functions.iter().map(|code| (code.global, builder.add_function(code))).collect();
+    builder.fill_types(&entries);
     builder.add_objects(&entries, wanted);
     builder.finish()
 }

@@ -1,15 +1,22 @@
 //! The entries for types.
 
 use gimli::write::{AttributeValue, UnitEntryId};
+use rustc_hash::FxHashMap;
+use weir_graph::GlobalId;
 use weir_graph::debug::{Count, Encoding, Member, Type, TypeId};
 
 use super::Builder;
 
 impl Builder<'_> {
-    pub(super) fn add_types(&mut self) {
+    pub(super) fn reserve_types(&mut self) {
         let (root, types) = (self.dwarf.unit.root(), &self.description.types);
         self.types = types.iter().map(|ty| self.dwarf.unit.add(root, tag(ty))).collect();
-        types.iter_enumerated().for_each(|(id, ty)| self.fill_type(self.types[id], ty));
+    }
+
+    pub(super) fn fill_types(&mut self, functions: &FxHashMap<GlobalId, UnitEntryId>) {
+        for (id, ty) in self.description.types.iter_enumerated() {
+            self.fill_type(self.types[id], ty, functions);
+        }
     }
 
     pub(super) fn set_type(&mut self, entry: UnitEntryId, ty: Option<TypeId>) {
@@ -22,7 +29,7 @@ impl Builder<'_> {
         self.set(entry, gimli::DW_AT_byte_size, AttributeValue::Udata(size));
     }
 
-    fn fill_type(&mut self, entry: UnitEntryId, ty: &Type) {
+    fn fill_type(&mut self, entry: UnitEntryId, ty: &Type, functions: &FxHashMap<GlobalId, UnitEntryId>) {
         match *ty {
             Type::Base { ref name, size, encoding } => {
                 self.set_text(entry, gimli::DW_AT_name, name);
@@ -38,10 +45,10 @@ impl Builder<'_> {
                 self.set_text(entry, gimli::DW_AT_name, name);
                 self.set_type(entry, inner);
             }
-            Type::Array(element, count) => self.fill_array(entry, element, count),
+            Type::Array(element, count) => self.fill_array(entry, element, count, functions),
             Type::Vector(element, count) => {
                 self.set_flag(entry, gimli::DW_AT_GNU_vector, true);
-                self.fill_array(entry, element, Count::Fixed(count));
+                self.fill_array(entry, element, Count::Fixed(count), functions);
             }
             Type::Record { ref name, size, ref members, .. } => {
                 self.set_text(entry, gimli::DW_AT_name, name);
@@ -71,16 +78,30 @@ impl Builder<'_> {
         }
     }
 
-    fn fill_array(&mut self, entry: UnitEntryId, element: Option<TypeId>, count: Count) {
+    fn fill_array(
+        &mut self,
+        entry: UnitEntryId,
+        element: Option<TypeId>,
+        count: Count,
+        functions: &FxHashMap<GlobalId, UnitEntryId>,
+    ) {
         self.set_type(entry, element);
         let range = self.add(entry, gimli::DW_TAG_subrange_type, "", None);
         match count {
             Count::Unknown => {}
             Count::Fixed(count) => self.set(range, gimli::DW_AT_count, AttributeValue::Udata(count)),
             Count::InSlot(function, slot) => {
-                if let Some(count) = self.slot_contents(function, slot) {
-                    self.set(range, gimli::DW_AT_count, AttributeValue::Exprloc(count));
-                }
+                // gdb would take the value of an expression for an address, which on AVR it changes.
+                let Some((address, &owner)) = self.slot_address(function, slot).zip(functions.get(&function)) else {
+                    return;
+                };
+                let [ty, count] =
+                    [gimli::DW_TAG_base_type, gimli::DW_TAG_variable].map(|tag| self.add(owner, tag, "", None));
+                let (size, encoding) = (self.backend.layout.pointer().bytes(), Encoding::Integer { signed: false });
+                self.fill_type(ty, &Type::Base { name: "__length".into(), size, encoding }, functions);
+                self.set(count, gimli::DW_AT_type, AttributeValue::UnitRef(ty));
+                self.set(count, gimli::DW_AT_location, AttributeValue::Exprloc(address));
+                self.set(range, gimli::DW_AT_count, AttributeValue::UnitRef(count));
             }
         }
     }

@@ -67,6 +67,9 @@ pub(crate) fn write(backend: &Backend, file_name: &str, functions: &[Code]) -> R
         writer.write_unwind_table(system, functions);
         writer.file.add_section(Vec::new(), b".note.GNU-stack".into(), SectionKind::Other);
     }
+    if let Some(basis) = backend.target.architecture().debug_frame_basis().filter(|_| backend.has_frame_table()) {
+        writer.write_debug_frames(basis, functions);
+    }
     let is_final = !backend.target.architecture().has_shrinking_code();
     writer.write_debug_sections(crate::debug::sections(backend, functions, &wanted, is_final)?);
     let failure = |error| Diagnostic { at: Location::NONE, message: format!("cannot make the object file: {error}") };

@@ -1,4 +1,4 @@
-//! Writes `.eh_frame`.
+//! Writes `.eh_frame`, or on a bare machine `.debug_frame`.
 
 use gimli::write::{self as dwarf, CallFrameInstruction};
 use object::elf;
@@ -15,20 +15,8 @@ impl Writer<'_> {
         if functions.is_empty() {
             return;
         }
-        let address_size = self.pointer_bytes as u8;
-        let encoding = gimli::Encoding { address_size, format: gimli::Format::Dwarf32, version: 1 };
-        let return_address = gimli::Register(system.return_address);
-        let mut common = dwarf::CommonInformationEntry::new(encoding, 1, -(address_size as i8), return_address);
-        common.fde_address_encoding = gimli::DW_EH_PE_pcrel | gimli::DW_EH_PE_sdata4;
-        system.initial_rules.iter().for_each(|&rule| common.add_instruction(frame_instruction(rule)));
-        let mut table = dwarf::FrameTable::default();
-        let common = table.add_cie(common);
-        for code in functions {
-            let address = dwarf::Address::Symbol { symbol: code.global.index(), addend: 0 };
-            let mut entry = dwarf::FrameDescriptionEntry::new(address, code.size() as u32);
-            code.unwind.iter().for_each(|&(offset, rule)| entry.add_instruction(offset, frame_instruction(rule)));
-            table.add_fde(common, entry);
-        }
+        let basis = (system.return_address, system.initial_rules);
+        let table = self.frame_table(basis, gimli::DW_EH_PE_pcrel | gimli::DW_EH_PE_sdata4, functions);
         let mut written = dwarf::EhFrame(Relocatable::new());
         table.write_eh_frame(&mut written).expect("the unwind rules can be encoded");
         let Relocatable { bytes, relocations } = written.0;
@@ -38,21 +26,65 @@ impl Writer<'_> {
             let function = self.within_function(code.global, 0);
             self.relocate((section, start + relocation.offset as u64), system.distance_relocation, function, 0);
             if self.backend.target.architecture().has_shrinking_code() {
-                self.relocate_distances(code, (section, start + relocation.offset as u64));
+                self.relocate_distances(code, (section, start + relocation.offset as u64), 1);
             }
         }
     }
 
+    pub(super) fn write_debug_frames(&mut self, basis: (u16, &[Unwind]), functions: &[Code]) {
+        let (table, mut written) =
+            (self.frame_table(basis, gimli::DW_EH_PE_absptr, functions), dwarf::DebugFrame(Relocatable::new()));
+        table.write_debug_frame(&mut written).expect("the unwind rules can be encoded");
+        let Relocatable { bytes, relocations } = written.0;
+        let section = self.file.add_section(Vec::new(), b".debug_frame".into(), object::SectionKind::Debug);
+        self.file.append_section_data(section, bytes.slice(), self.pointer_bytes);
+        // Each entry names the one common entry, and then its function. An address has four bytes on these machines.
+        for (pair, code) in relocations.chunks(2).zip(functions) {
+            let [common, address] = [0, 1].map(|index| (section, pair[index].offset as u64));
+            for (spot, target) in
+                [(common, self.within_section((section, 0))), (address, self.within_function(code.global, 0))]
+            {
+                self.relocate(spot, self.pointer_relocation(false), target, 0);
+            }
+            if self.backend.target.architecture().has_shrinking_code() {
+                self.relocate_distances(code, address, 0);
+            }
+        }
+    }
+
+    fn frame_table(
+        &self,
+        (return_address, initial_rules): (u16, &[Unwind]),
+        addressing: gimli::DwEhPe,
+        functions: &[Code],
+    ) -> dwarf::FrameTable {
+        let address_size = self.pointer_bytes as u8;
+        let encoding = gimli::Encoding { address_size, format: gimli::Format::Dwarf32, version: 1 };
+        let return_address = gimli::Register(return_address);
+        let mut common = dwarf::CommonInformationEntry::new(encoding, 1, -(address_size as i8), return_address);
+        common.fde_address_encoding = addressing;
+        initial_rules.iter().for_each(|&rule| common.add_instruction(frame_instruction(rule)));
+        let mut table = dwarf::FrameTable::default();
+        let common = table.add_cie(common);
+        for code in functions {
+            let address = dwarf::Address::Symbol { symbol: code.global.index(), addend: 0 };
+            let mut entry = dwarf::FrameDescriptionEntry::new(address, code.size() as u32);
+            code.unwind.iter().for_each(|&(offset, rule)| entry.add_instruction(offset, frame_instruction(rule)));
+            table.add_fde(common, entry);
+        }
+        table
+    }
+
     /// Has the linker work out a function's size, and the steps between its rules. `entry` is where the table has its address.
-    fn relocate_distances(&mut self, code: &Code, (section, entry): Spot) {
+    fn relocate_distances(&mut self, code: &Code, (section, entry): Spot, augmentation: usize) {
         let relocate = |this: &mut Self, at: usize, [set, subtract]: [u32; 2], [from, to]: [u32; 2]| {
             for (kind, offset) in [(set, to), (subtract, from)] {
                 let place = this.within_function(code.global, offset.into());
                 this.relocate((section, at as u64), kind, place, 0);
             }
         };
-        // The size follows the address, and then comes the length of the augmentation, which is 0.
-        let (size, mut at, mut last) = (entry as usize + 4, entry as usize + 9, 0);
+        // The size follows the address, and then come so many bytes of augmentation.
+        let (size, mut at, mut last) = (entry as usize + 4, entry as usize + 8 + augmentation, 0);
         self.file.section_mut(section).data_mut()[size..size + 4].fill(0);
         relocate(self, size, [elf::R_RISCV_ADD32, elf::R_RISCV_SUB32], [0, code.size() as u32]);
         for &(offset, _) in &code.unwind {

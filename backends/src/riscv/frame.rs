@@ -30,8 +30,8 @@ pub(super) fn plan(machine: RiscV, needs: &Needs) -> Frame {
                 .memory(Memory::at(Base::Fixed(SP), upper + at))
         })
     };
-    // DWARF numbers the registers as this file does. The bare machine has no unwinder.
-    let told = |rules: Vec<Unwind>| if machine.is_wide() && size > 0 { rules } else { Vec::new() };
+    // DWARF numbers the registers as this file does.
+    let told = |rules: Vec<Unwind>| if size > 0 { rules } else { Vec::new() };
     let (by_stack, by_pointer) = (|offset| Unwind::Address(SP.0.into(), offset), Unwind::Address(S0.0.into(), homes));
     let saved_rules: Vec<Unwind> = places().map(|(register, at)| Unwind::Saved(register.0.into(), at)).collect();
     let restored: Vec<Unwind> = saved.iter().map(|it| Unwind::Restored(it.0.into())).collect();

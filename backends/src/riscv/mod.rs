@@ -206,6 +206,10 @@ impl Architecture for RiscV {
         llvm::calling(*self, backend, signature)
     }
 
+    fn debug_frame_basis(&self) -> Option<(u16, &'static [Unwind])> {
+        RV64.system.as_ref().filter(|_| !self.is_wide()).map(|it| (it.return_address, it.initial_rules))
+    }
+
     fn lane_rules(&self) -> weir_graph::LaneRules {
         weir_graph::LaneRules { passes_complex: true, passes_vectors: self.is_wide(), max_vector_align: None }
     }
