@@ -18,7 +18,8 @@ macro_rules! headers {
 }
 
 const OWN_HEADERS: &[(&str, &[u8])] = headers!(
-    "float.h" "iso646.h" "limits.h" "stdalign.h" "stdarg.h" "stdbool.h" "stdckdint.h" "stddef.h" "stdint.h" "stdnoreturn.h" "tgmath.h"
+    "float.h" "iso646.h" "limits.h" "stdalign.h" "stdarg.h" "stdatomic.h" "stdbool.h" "stdckdint.h" "stddef.h" "stdint.h"
+    "stdnoreturn.h" "tgmath.h"
 );
 
 const MAX_FILE_BYTES: u64 = 1 << 30;

@@ -14,7 +14,7 @@ use crate::{Backend, Code};
 
 /// How the text of one function names things.
 pub(crate) struct Names<'a> {
-    backend: &'a Backend<'a>,
+    pub backend: &'a Backend<'a>,
     function: usize,
 }
 
@@ -35,14 +35,19 @@ impl<'a> Names<'a> {
     /// The text of an `asm` statement, which is the function's `nth`.
     pub fn statement(&self, statement: &Statement, step: &Step, nth: usize) -> String {
         let dialect = self.backend.target.architecture().dialect().expect("the target has inline assembly");
-        let unique = format!("{}{nth:09}", self.function + 1);
-        statement.text(self.backend, dialect, step, &unique).expect("selection has checked the template")
+        statement.text(self.backend, dialect, step, &self.unique(nth)).expect("selection has checked the template")
+    }
+
+    /// What `%=` stands for in that statement.
+    pub fn unique(&self, nth: usize) -> String {
+        format!("{}{nth:09}", self.function + 1)
     }
 
     pub fn symbol(&self, symbol: Symbol) -> String {
         match symbol {
             Symbol::Global(global) => word(&self.backend.globals[global].name),
             Symbol::Routine(routine) => self.backend.target.routine_name(routine),
+            Symbol::Runtime(runtime) => runtime.name().into(),
             Symbol::Constant(number) => format!(".Lpool{}_{number}", self.function),
             Symbol::Own => word(&self.backend.globals[self.function].name),
             Symbol::Before(bytes) => format!(".-{bytes}"),
@@ -140,6 +145,8 @@ impl Writer<'_> {
                 Contents::Code => "\"ax\"",
                 Contents::Constant => "\"a\"",
                 Contents::Relocated | Contents::Variable => "\"aw\"",
+                Contents::ThreadVariable => "\"awT\",%progbits",
+                Contents::ThreadZero => "\"awT\",%nobits",
                 Contents::Zero => "\"aw\",%nobits",
             };
             self.directive(format_args!(".section {},{flags}", word(&section.name)));

@@ -15,6 +15,7 @@ use crate::frame::{Frame, Unwind};
 use crate::layout::Placed;
 use crate::machine::{BlockId, Framing, Function, Instruction, Kind, Origin, Symbol};
 use crate::near::Near;
+use crate::sequence::Sequence;
 use crate::target::Architecture;
 use crate::words::assembly::Statement;
 use crate::words::{Operation, Step};
@@ -111,6 +112,7 @@ struct Piece<'a> {
 enum Item<'a> {
     Instruction(&'a Instruction),
     Statement(&'a Statement, &'a Step),
+    Sequence(&'a Sequence, &'a Instruction),
     Rule(Unwind),
 }
 
@@ -159,7 +161,8 @@ pub(crate) fn emit(
         keeps_origins: backend.options.debug,
         keeps_rules: backend.has_frame_table(),
     };
-    (0..order.len()).for_each(|place| emitter.encode_block(place));
+    let names = Names::new(backend, global);
+    (0..order.len()).for_each(|place| emitter.encode_block(place, &names));
     emitter.choose_alignments();
     emitter.relax();
     let (encoding, unwind) = emitter.join();
@@ -172,7 +175,7 @@ pub(crate) fn emit(
     let least = if for_speed { description.fast_code_alignment } else { description.code_alignment };
     let least =
         backend.globals[global].callable().and_then(|it| it.align).map_or(least, |asked| least.max(asked.into()));
-    let (names, mut text, mut listing) = (Names::new(backend, global), String::new(), Vec::new());
+    let (mut text, mut listing) = (String::new(), Vec::new());
     let trace = if backend.options.debug {
         emitter.trace(backend, graph, encoding.bytes.len() as u32)
     } else {
@@ -220,6 +223,9 @@ impl<'a> Emitter<'a> {
         for instruction in &block.instructions {
             match instruction.kind {
                 Kind::Silent | Kind::Jump | Kind::Branch | Kind::Unreachable => {}
+                Kind::Sequence => {
+                    visit(Item::Sequence(&self.function.sequences[instruction.immediate as usize], instruction))
+                }
                 Kind::Unwind => {
                     let rule = self.frame.rules[instruction.immediate as usize];
                     remembered |= rule == Unwind::Remember;
@@ -238,7 +244,7 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    fn encode_block(&mut self, place: usize) {
+    fn encode_block(&mut self, place: usize, names: &Names) {
         let mut bodies = std::mem::take(&mut self.bodies);
         let (start, first_relocation) = (bodies.bytes.len(), bodies.relocations.len());
         let (mut unwind, mut origins) = (Vec::new(), Vec::new());
@@ -247,6 +253,7 @@ impl<'a> Emitter<'a> {
                 item.origin().filter(|_| self.keeps_origins).map(|it| ((bodies.bytes.len() - start) as u32, it)),
             );
             match item {
+                Item::Instruction(instruction) => self.architecture.encode(instruction, &mut bodies),
                 Item::Instruction(instruction) => self.architecture.encode(instruction, &mut bodies),
                 Item::Statement(statement, _) => statement.keep_room(&mut bodies),
                 Item::Rule(rule) => unwind.push(((bodies.bytes.len() - start) as u32, rule)),
@@ -383,6 +390,10 @@ impl<'a> Emitter<'a> {
                 item.origin().and_then(|_| origins.next()).into_iter().for_each(|it| reach(start + it.0, &mut line));
                 let (text, origin) = match item {
                     Item::Instruction(instruction) => (self.architecture.print(instruction, names), instruction.origin),
+                    Item::Sequence(sequence, instruction) => {
+                        statements += 1;
+                        (sequence.spell(instruction, names, statements, &mut Encoding::default()), instruction.origin)
+                    }
                     Item::Statement(statement, step) => {
                         statements += 1;
                         (names.statement(statement, step, statements), step.origin)

@@ -113,7 +113,7 @@ pub(crate) fn build(backend: &Backend, function: &mut Function) -> Result<Frame,
             locals: locals as u32,
             outgoing: function.outgoing as u32,
             homes: function.homes,
-            has_calls: instructions().any(|instruction| instruction.kind == Kind::Call),
+            has_calls: instructions().any(Instruction::calls),
             returns,
             duties: function.duties,
             has_frame_pointer: function.has_frame_pointer,
@@ -186,6 +186,9 @@ fn place_slots(function: &mut Function) -> (IndexVec<Slot, u64>, u64) {
     used.retain(|&slot| owners[slot] == slot);
     let density = |slot: Slot| uses[slot] / function.slots[slot].size.max(1) as f32;
     used.sort_by(|&a, &b| density(b).total_cmp(&density(a)));
+    if let Some(guard) = &function.guard {
+        used.sort_by_key(|&slot| guard.rank(slot));
+    }
     let mut offsets: IndexVec<Slot, u64> = index_vec![0; function.slots.len()];
     let mut size = 0u64;
     for slot in used {
@@ -197,7 +200,7 @@ fn place_slots(function: &mut Function) -> (IndexVec<Slot, u64>, u64) {
 
 fn needs_frame(instruction: &Instruction, registers: &RegisterFile) -> bool {
     let mut operands = instruction.operands.iter().filter(|operand| operand.has_register());
-    instruction.kind == Kind::Call
+    instruction.calls()
         || instruction.clobbers & registers.preserved != 0
         || instruction.step.as_ref().is_some_and(|step| step.uses_stack())
         || matches!(instruction.memory.base, Base::Slot(_) | Base::Incoming | Base::Outgoing)

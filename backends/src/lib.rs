@@ -26,6 +26,7 @@ mod riscv;
 mod routes;
 mod sections;
 mod select;
+mod sequence;
 mod switch;
 mod tails;
 mod target;
@@ -43,6 +44,7 @@ pub use emit::Code;
 pub use llvm::{LlvmFunction, LlvmWriter};
 pub use machine::{ListedBlock, ListedLine};
 pub use routes::{Carrier, Leg, Route, Routes};
+pub use sequence::StackProtection;
 pub use target::Target;
 
 /// How to compile.
@@ -57,6 +59,8 @@ pub struct Options {
     /// Checks each register allocation.
     pub verify: bool,
     pub frame_pointer: bool,
+    /// Only for a target with an operating system.
+    pub stack_protection: StackProtection,
     pub function_sections: bool,
     pub data_sections: bool,
     /// Keeps the text that [`Backend::assembly`] needs.
@@ -105,6 +109,7 @@ impl<'a> Backend<'a> {
 
     /// Rewrites a function's parameters, results, calls and `va_arg`s into the scalar pieces that the ABI passes.
     pub fn lower_abi(&self, function: &mut Function) -> Result<(), Diagnostic> {
+        self.check_sequences(function)?;
         self.target.architecture().lower_abi(self, function)
     }
 

@@ -19,6 +19,16 @@ pub(crate) enum Contents {
     Relocated,
     Variable,
     Zero,
+    /// The first values of the objects of which each thread has its own.
+    ThreadVariable,
+    ThreadZero,
+}
+
+impl Contents {
+    /// Whether it takes no room in the file.
+    pub fn is_zero(self) -> bool {
+        matches!(self, Contents::Zero | Contents::ThreadZero)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -35,6 +45,8 @@ impl Section {
             Contents::Relocated => ".data.rel.ro",
             Contents::Variable => ".data",
             Contents::Zero => ".bss",
+            Contents::ThreadVariable => ".tdata",
+            Contents::ThreadZero => ".tbss",
         };
         Section { name: name.into(), contents }
     }
@@ -60,6 +72,9 @@ fn image(data: &Data) -> Option<&Image> {
 impl<'a> Backend<'a> {
     /// Whether code may address a symbol directly, and not through the global offset table.
     pub(crate) fn is_near(&self, global: GlobalId) -> bool {
+        if self.thread_access(global).is_some() {
+            return false;
+        }
         let (global, Some(system)) = (&self.globals[global], &self.target.description().system) else { return true };
         match global.linkage {
             Linkage::Internal => true,
@@ -78,7 +93,12 @@ impl<'a> Backend<'a> {
             named.push(code.global);
             named.extend(code.encoding.relocations.iter().filter_map(|relocation| match relocation.symbol {
                 Symbol::Global(global) => Some(global),
-                Symbol::Routine(_) | Symbol::Constant(_) | Symbol::Table(_) | Symbol::Own | Symbol::Before(_) => None,
+                Symbol::Routine(_)
+                | Symbol::Runtime(_)
+                | Symbol::Constant(_)
+                | Symbol::Table(_)
+                | Symbol::Own
+                | Symbol::Before(_) => None,
             }));
         }
         self.reached_globals(named.into_iter())
@@ -107,7 +127,11 @@ impl<'a> Backend<'a> {
         let global = &self.globals[global];
         if let Some(name) = &global.section {
             let is_zero = name.starts_with(".bss") || name.starts_with(".noinit");
-            let contents = if contents == Contents::Zero && !is_zero { Contents::Variable } else { contents };
+            let contents = match contents {
+                Contents::Zero if !is_zero => Contents::Variable,
+                Contents::ThreadZero if !name.starts_with(".tbss") => Contents::ThreadVariable,
+                _ => contents,
+            };
             return Section { name: name.clone(), contents };
         }
         let mut section = Section::standard(contents);
@@ -152,6 +176,8 @@ impl<'a> Backend<'a> {
                 align = align.max(large);
             }
             let contents = match (data.constant, image) {
+                (_, Some(_)) if self.thread_access(id).is_some() => Contents::ThreadVariable,
+                (_, None) if self.thread_access(id).is_some() => Contents::ThreadZero,
                 (true, Some(image)) if has_loader && !image.addresses.is_empty() => Contents::Relocated,
                 (true, _) => Contents::Constant,
                 (false, Some(_)) => Contents::Variable,
@@ -160,7 +186,7 @@ impl<'a> Backend<'a> {
             let mut section = self.section_of(id, contents);
             let name = self.target.architecture().section_name(&section.name);
             section.name = name.map_err(|message| Diagnostic { at: global.at, message: message.into() })?.to_owned();
-            if section.contents != Contents::Zero && size > MAX_STORED_OBJECT {
+            if !section.contents.is_zero() && size > MAX_STORED_OBJECT {
                 let message =
                     format!("`{}` would take more than {MAX_STORED_OBJECT} bytes of the object file", global.name);
                 return Err(Diagnostic { at: global.at, message });

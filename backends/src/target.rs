@@ -9,6 +9,7 @@ use crate::emit::{Encoding, Jump};
 use crate::frame::{Frame, Needs, Unwind};
 use crate::machine::{Function, Instruction, Machine, Units};
 use crate::riscv::RiscV;
+use crate::sequence::Speller;
 use crate::words::Helper;
 use crate::words::assembly::Dialect;
 use crate::{Backend, Routes, aarch64, avr, llvm, msp430, x86_64};
@@ -31,6 +32,7 @@ pub(crate) struct Features {
     pub takes_unaligned: Option<bool>,
     pub has_zicond: bool,
     pub is_uncompressed: bool,
+    pub lacks_atomics: bool,
     /// Whether the linker must leave the code as long as it is.
     pub is_unrelaxed: bool,
 }
@@ -47,6 +49,7 @@ impl Features {
         takes_unaligned: None,
         has_zicond: false,
         is_uncompressed: false,
+        lacks_atomics: false,
         is_unrelaxed: false,
     };
 }
@@ -106,7 +109,12 @@ impl Target {
 
     /// What it adds to C.
     pub fn extensions(self) -> Extensions {
-        Extensions { lanes: self.architecture().lane_rules(), ..self.architecture().extensions() }
+        let own = self.architecture().extensions();
+        Extensions {
+            lacks_atomics: self.features.lacks_atomics || own.lacks_atomics,
+            lanes: self.architecture().lane_rules(),
+            ..own
+        }
     }
 
     /// The predefined macros that name the machine and its system, with their values.
@@ -236,6 +244,11 @@ pub(crate) trait Architecture: Machine {
 
     /// How it spells inline assembly, if it has that.
     fn dialect(&self) -> Option<&'static dyn Dialect> {
+        None
+    }
+
+    /// Present on a machine with wide registers.
+    fn speller(&self) -> Option<&'static dyn Speller> {
         None
     }
 

@@ -7,6 +7,13 @@ use crate::{Duties, IntName};
 pub struct Extensions {
     /// Whether the back end takes inline assembly and variables in named registers.
     pub assembly: bool,
+    /// Present if it takes `asm goto`.
+    pub jumps: Option<Jumps>,
+    /// Whether only local variables may be in named registers.
+    pub lacks_global_registers: bool,
+    pub lacks_atomics: bool,
+    /// Whether it cannot promise a tail call.
+    pub lacks_tail_calls: bool,
     /// The constraint letters that ask for an operand in memory, beyond those that every target has.
     pub memory_constraints: &'static str,
     /// Whether constants may lie in a program memory that has addresses of its own.
@@ -37,6 +44,15 @@ pub struct LaneRules {
 
 impl LaneRules {
     pub const NONE: LaneRules = LaneRules { passes_complex: false, passes_vectors: false, max_vector_align: None };
+}
+
+/// The instructions by which an `asm goto` tells which of its labels it has jumped to.
+#[derive(Clone, Copy, Debug)]
+pub struct Jumps {
+    /// A template that puts the number `#` in the operand `@`.
+    pub set: &'static str,
+    /// The mnemonic of a plain jump.
+    pub jump: &'static str,
 }
 
 /// How a handler gets into the table of interrupt vectors: its address is all that a section holds.

@@ -23,6 +23,7 @@ macro_rules! index_by {
 }
 
 mod assembly;
+mod atomic;
 pub mod bind;
 mod builder;
 pub mod debug;
@@ -50,8 +51,9 @@ pub mod variables;
 mod verify;
 
 pub use assembly::{Assembly, AssemblyId, AssemblyKind, AssemblyOperand, TemplatePiece};
+pub use atomic::{AtomicOperation, MemoryOrder};
 pub use builder::Builder;
-pub use extensions::{Builtin, BuiltinMeaning, BuiltinType, Extensions, LaneRules, Vectors};
+pub use extensions::{Builtin, BuiltinMeaning, BuiltinType, Extensions, Jumps, LaneRules, Vectors};
 pub use function::{
     ArmResults, Case, Cases, Function, Gamma, GammaId, GammaOutput, Hint, Node, NodeId, Operands, Order, RegionId,
     Shape, Slot, SlotId, Spelling, Theta, ThetaId, ThetaOutput, ThetaVariable,
@@ -60,7 +62,8 @@ pub use layout::{Layout, MemberLayout, RecordLayout};
 pub use model::{BitFieldRule, DataModel, VaListShape};
 pub use module::{
     Assumption, Binding, Callable, Claim, Data, Diagnostic, Duties, Effects, Global, GlobalId, GlobalKind, Image,
-    ImageAddress, Initializer, Inlining, Linkage, Location, Module, ReservedRegister, Rounding, Visibility,
+    ImageAddress, Initializer, Inlining, Linkage, Location, Module, ReservedRegister, Rounding, ThreadModel,
+    Visibility,
 };
 pub use names::Names;
 pub use op::{Alias, AliasKind, Bits, Flags, Op, StateUse, Ty};

@@ -172,6 +172,8 @@ pub struct Callable {
     pub align: Option<u32>,
     pub effects: Effects,
     pub duties: Duties,
+    /// `-fstack-protector` leaves it alone.
+    pub unguarded: bool,
     /// Present if it is the C library's function for this, so that a call on a constant folds.
     pub rounding: Option<Rounding>,
 }
@@ -234,7 +236,17 @@ pub struct Data {
     pub constant: bool,
     /// It lies in program memory, where only `FLASH` accesses and inline assembly reach it.
     pub in_flash: bool,
+    /// Present if each thread has its own. Its address is then in no initializer.
+    pub thread_local: Option<ThreadModel>,
     pub contents: Initializer,
+}
+
+/// When a thread-local object may come to be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ThreadModel {
+    General,
+    /// With the program, and not with a library that it opens later.
+    Initial,
 }
 
 /// The first value of a static object. Whatever is not named is zero.

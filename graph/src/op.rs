@@ -2,7 +2,10 @@
 
 use std::fmt;
 
-use crate::{AssemblyId, FloatFormat, GammaId, GlobalId, RecordId, SignatureId, SlotId, TermId, ThetaId, TypeId};
+use crate::{
+    AssemblyId, AtomicOperation, FloatFormat, GammaId, GlobalId, MemoryOrder, RecordId, SignatureId, SlotId, TermId,
+    ThetaId, TypeId,
+};
 
 /// The type of a node's value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -101,7 +104,7 @@ pub enum AliasKind {
 bitflags::bitflags! {
     /// What the front end or a rewrite knows about one node.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    pub struct Flags: u8 {
+    pub struct Flags: u16 {
         /// An `Add`, `Sub`, `Mul` or `Neg` does not overflow as a signed operation. `bind` drops it from unsigned ones.
         const NO_SIGNED_WRAP = 1;
         /// A division or right shift leaves no remainder.
@@ -119,6 +122,8 @@ bitflags::bitflags! {
         const FLASH = 64;
         /// A node runs where it stands although only one arm of a later gamma needs it. Only `decide` sets this.
         const AHEAD = 128;
+        /// A call must take over its function's frame. All that follows it is the return of its result.
+        const MUST_TAIL = 256;
     }
 }
 
@@ -283,6 +288,8 @@ pub enum Op {
         write: bool,
         locality: u8,
     },
+    /// See [`AtomicOperation`]. Unless it is a relaxed load, it is a `Barrier` too.
+    Atomic(AtomicOperation, MemoryOrder),
     /// An empty `asm`: no code, but as if it read and wrote all memory that has escaped.
     Barrier,
     /// `[value]`: an empty `asm` with a register operand. A `Result` gives the same value, of which nothing is known.
@@ -356,6 +363,7 @@ impl Op {
             | VaStart
             | VaArg(_)
             | Prefetch { .. }
+            | Atomic(..)
             | Barrier
             | Opaque
             | Assembly(_)

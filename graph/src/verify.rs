@@ -271,6 +271,12 @@ impl Verifier<'_> {
             Alloca(_) => takes(&[&int]),
             StackRestore | VaStart | Prefetch { .. } => takes(&[&pointer]),
             VaArg(_) => takes(&[&pointer]) || takes(&[&pointer, &pointer]),
+            Atomic(operation, _) => {
+                let is_value = |ty: Ty| int(ty) || (pointer(ty) && operation.arithmetic().is_none());
+                types.len() == operation.operand_count()
+                    && types.first().is_none_or(|&it| pointer(it))
+                    && types.iter().skip(1).all(|&it| is_value(it) && agree(it, types[1]))
+            }
             Opaque => takes(&[&scalar]),
             Assembly(id) => types.len() == self.module.types[id].given().count() && types.iter().all(|&it| scalar(it)),
         }

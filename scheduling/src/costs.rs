@@ -355,6 +355,7 @@ impl Costs {
             | VaStart
             | VaArg(_)
             | Prefetch { .. }
+            | Atomic(..)
             | Barrier
             | Opaque
             | Assembly(_)

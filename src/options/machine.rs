@@ -62,6 +62,9 @@ impl Options {
             return Err(format!("'-mmcu' names a part of {}, but the target is {}", self.target.name(), named.name()));
         }
         let is_bare = Platform::of(self.target) != Platform::Hosted;
+        if self.stack_protection != weir_backends::StackProtection::None && is_bare {
+            return Err(format!("weir does not support -fstack-protector on {}", self.target.name()));
+        }
         if self.pic && is_bare {
             return Err(format!("there is no position-independent code for {}", self.target.name()));
         }

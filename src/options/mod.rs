@@ -7,6 +7,7 @@ mod spelling;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
+use weir_backends::StackProtection;
 use weir_backends::Target;
 use weir_frontend::c::{self, MacroChange};
 use weir_graph::{DataModel, Visibility};
@@ -48,6 +49,7 @@ pub struct Options {
     pub pic: bool,
     /// `-g`
     pub debug: bool,
+    pub stack_protection: StackProtection,
     pub frame_pointer: bool,
     pub function_sections: bool,
     pub data_sections: bool,
@@ -104,6 +106,7 @@ impl Default for Options {
             threads: 1,
             pic: false,
             debug: false,
+            stack_protection: StackProtection::None,
             frame_pointer: false,
             function_sections: false,
             data_sections: false,
@@ -213,6 +216,7 @@ impl Options {
             optimize: self.goal != Goal::Nothing,
             small: self.goal == Goal::Bytes,
             pic: self.pic,
+            stack_protection: self.stack_protection,
             verify: self.verify,
             frame_pointer: self.frame_pointer,
             function_sections: self.function_sections,
@@ -300,6 +304,9 @@ impl Options {
             !self.position_dependent && options.target_macros.iter().any(|it| it.starts_with("__linux__="));
         let implied = [
             (self.goal == Goal::Bytes, "__OPTIMIZE_SIZE__"),
+            (self.stack_protection == StackProtection::Large, "__SSP__=1"),
+            (self.stack_protection == StackProtection::Strong, "__SSP_STRONG__=3"),
+            (self.stack_protection == StackProtection::All, "__SSP_ALL__=2"),
             (independent, "__PIC__=2"),
             (independent, "__pic__=2"),
             (independent && !self.pic, "__PIE__=2"),

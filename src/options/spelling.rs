@@ -1,5 +1,6 @@
 //! How each shared option is spelled, and what it sets.
 
+use weir_backends::StackProtection;
 use weir_frontend::c::{MacroChange, Standard};
 use weir_graph::Visibility;
 use weir_scheduling::{Goal, Reconstruction};
@@ -127,6 +128,10 @@ pub(super) const TABLE: &[(&str, Action<Options>)] = &[
     ("-fshort-enums", Flag(|it| it.c.short_enums = true)),
     ("-fno-short-enums", Flag(|it| it.c.short_enums = false)),
     ("-fvisibility=", Joined(|it, value| one_of(value, VISIBILITIES).map(|visibility| it.c.visibility = visibility))),
+    ("-fstack-protector", Flag(|it| it.stack_protection = StackProtection::Large)),
+    ("-fstack-protector-strong", Flag(|it| it.stack_protection = StackProtection::Strong)),
+    ("-fstack-protector-all", Flag(|it| it.stack_protection = StackProtection::All)),
+    ("-fno-stack-protector", Flag(|it| it.stack_protection = StackProtection::None)),
     ("-fPIC", Flag(|it| it.set_position(true, false))),
     ("-fpic", Flag(|it| it.set_position(true, false))),
     ("-fPIE", Flag(|it| it.set_position(false, false))),
@@ -176,7 +181,7 @@ const RECONSTRUCTIONS: &[(&str, Reconstruction)] =
 /// does anyway. The opposite of one may change what a program means. A final `*` stands for any ending.
 const WITHOUT_EFFECT: &str = "-ggdb* -gdwarf* -gstabs* -gz* -gstrict-dwarf -pipe -pedantic \
     -pedantic-errors --param=* -fmessage-length=* -fmax-errors=* -ftrack-macro-expansion* -frandom-seed=* \
-    -ffp-contract=* -fexcess-precision=* -fno-stack-protector -fno-stack-clash-protection -fno-stack-check \
+    -ffp-contract=* -fexcess-precision=* -fno-stack-clash-protection -fno-stack-check \
     -fcf-protection=none -fdollars-in-identifiers \
     -fdelete-null-pointer-checks -fno-delete-null-pointer-checks -fno-rounding-math -fno-trapv -fno-signaling-nans \
     -fno-short-wchar -fno-sanitize=* -fzero-initialized-in-bss -fextended-identifiers -finput-charset=UTF-8 \

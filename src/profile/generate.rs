@@ -68,7 +68,13 @@ fn add_global(module: &mut Module, name: String, linkage: Linkage, kind: GlobalK
 }
 
 fn add_data(module: &mut Module, size: u64, contents: Initializer) -> GlobalId {
-    let data = Data { shape: Shape::Bytes { size, align: COUNTER_BYTES }, constant: false, in_flash: false, contents };
+    let data = Data {
+        shape: Shape::Bytes { size, align: COUNTER_BYTES },
+        constant: false,
+        in_flash: false,
+        thread_local: None,
+        contents,
+    };
     add_global(module, format!(".Lprofile{}", module.globals.len()), Linkage::Internal, GlobalKind::Data(data))
 }
 
@@ -83,6 +89,7 @@ fn declare_probes(module: &mut Module) -> Probes {
     let signature = module.types.signature(signature);
     let [enter, count, branch] = ["enter", "count", "branch"].map(|name| {
         let callable = Callable {
+            unguarded: false,
             signature,
             inlining: Default::default(),
             cold: false,

@@ -30,7 +30,7 @@ const FILES: &[(&str, &str)] = files!(
     "msp430/include/assert.h" "msp430/include/ctype.h" "msp430/include/errno.h" "msp430/include/inttypes.h"
     "msp430/include/math.h" "msp430/include/setjmp.h" "msp430/include/stdio.h" "msp430/include/stdlib.h"
     "msp430/include/string.h"
-    "riscv32/start.s" "riscv32/errno.s" "riscv32/system.c" "riscv32/qemu.ld"
+    "riscv32/start.s" "riscv32/system.c" "riscv32/qemu.ld"
     "interpreter/alloca.h" "interpreter/inttypes.h" "interpreter/math.h" "interpreter/stdio.h" "interpreter/stdlib.h"
     "interpreter/string.h"
 );

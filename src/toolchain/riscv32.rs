@@ -46,9 +46,7 @@ pub(super) fn link(options: &Options, words: Vec<OsString>, output: &Path) -> Re
         line.extend(["-nostartfiles".into(), "-Wl,--gc-sections".into(), "-T".into(), map.into()]);
         start = Some(Library::build("--target=riscv32", &["riscv32/start.s", "riscv32/system.c"])?);
     }
-    let errno = (!has("-nostdlib -nodefaultlibs -r")).then(|| Library::build("--target=riscv32", &["riscv32/errno.s"]));
-    let errno = errno.transpose()?;
-    line.extend(start.iter().chain(&errno).flat_map(Library::objects).map(OsString::from).chain(words));
+    line.extend(start.iter().flat_map(Library::objects).map(OsString::from).chain(words));
     if !has_map {
         line.push(format!("-L{PICOLIBC}/lib/{variant}/ilp32").into());
     }

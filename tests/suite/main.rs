@@ -22,6 +22,7 @@ mod lanes;
 mod layout;
 mod llvm_input;
 mod llvm_output;
+mod low_level;
 mod machines;
 mod orders;
 mod pictures;

@@ -9,12 +9,15 @@ mod llvm;
 mod pairs;
 mod registers;
 mod select;
+mod sequences;
 #[cfg(test)]
 mod tests;
 mod text;
 
 use weir_graph::interpret::Abi;
-use weir_graph::{BitFieldRule, DataModel, Diagnostic, FloatFormat, IntName, Signature, VaListShape};
+use weir_graph::{
+    BitFieldRule, DataModel, Diagnostic, Extensions, FloatFormat, IntName, Jumps, Signature, VaListShape,
+};
 use weir_scheduling::{Blocks, Legality, SoftFloats};
 
 use crate::assembly::Names;
@@ -22,6 +25,7 @@ use crate::emit::{Encoding, Jump};
 use crate::frame::{Frame, Needs, Unwind};
 use crate::machine::{Function, Instruction, Machine, RegisterFile};
 use crate::routes::Routes;
+use crate::sequence::Speller;
 use crate::target::{Architecture, Description, Features, System, Tuning};
 use crate::{Backend, Target, risc};
 
@@ -132,6 +136,20 @@ impl Architecture for Aarch64 {
 
     fn costs(&self, features: Features) -> &'static str {
         if features.tuning == Some(Tuning::InOrder) { include_str!("in_order.toml") } else { DESCRIPTION.costs }
+    }
+
+    fn extensions(&self) -> Extensions {
+        Extensions {
+            assembly: true,
+            memory_constraints: "Q",
+            jumps: Some(Jumps { set: "mov %w@, #", jump: "b" }),
+            lacks_global_registers: true,
+            ..Extensions::default()
+        }
+    }
+
+    fn speller(&self) -> Option<&'static dyn Speller> {
+        Some(&Aarch64)
     }
 
     fn lower_va_args(&self, backend: &Backend, function: &mut weir_graph::Function) {

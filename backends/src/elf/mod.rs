@@ -10,7 +10,7 @@ use object::{
     SymbolScope, elf,
 };
 use rustc_hash::FxHashMap;
-use weir_graph::{Diagnostic, Global, GlobalId, Linkage, Location, Visibility};
+use weir_graph::{Diagnostic, GlobalId, Linkage, Location, Visibility};
 
 use crate::machine::Symbol;
 use crate::sections::{Contents, Object, Section};
@@ -51,7 +51,7 @@ pub(crate) fn write(backend: &Backend, file_name: &str, functions: &[Code]) -> R
     for (id, global) in backend.globals.iter_enumerated() {
         global.alias_of.into_iter().for_each(|target| writer.define_alias(id, target));
         if wanted[id] && writer.spots[id].is_none() && writer.symbols[id].is_none() {
-            writer.symbols[id] = Some(writer.file.add_symbol(symbol(global, None, 0)));
+            writer.symbols[id] = Some(writer.file.add_symbol(symbol(backend, id, None, 0)));
         }
     }
     // Shrinking would undo an alignment.
@@ -76,7 +76,8 @@ pub(crate) fn write(backend: &Backend, file_name: &str, functions: &[Code]) -> R
     writer.file.write().map_err(failure)
 }
 
-fn symbol(global: &Global, spot: Option<Spot>, size: u64) -> write::Symbol {
+fn symbol(backend: &Backend, id: GlobalId, spot: Option<Spot>, size: u64) -> write::Symbol {
+    let global = &backend.globals[id];
     let is_defined = spot.is_some() || global.linkage == Linkage::Common;
     let (binding, scope) = match global.linkage {
         Linkage::Internal if is_defined => (elf::STB_LOCAL, SymbolScope::Compilation),
@@ -85,6 +86,11 @@ fn symbol(global: &Global, spot: Option<Spot>, size: u64) -> write::Symbol {
     };
     let (ty, kind) =
         if global.data().is_some() { (elf::STT_OBJECT, SymbolKind::Data) } else { (elf::STT_FUNC, SymbolKind::Text) };
+    let ty = match is_defined {
+        _ if backend.thread_access(id).is_some() => elf::STT_TLS,
+        true => ty,
+        false => elf::STT_NOTYPE,
+    };
     let st_other = match global.visibility {
         Visibility::Default => elf::STV_DEFAULT,
         Visibility::Hidden => elf::STV_HIDDEN,
@@ -98,7 +104,7 @@ fn symbol(global: &Global, spot: Option<Spot>, size: u64) -> write::Symbol {
         scope,
         weak: binding == elf::STB_WEAK,
         section: spot.map_or(SymbolSection::Undefined, |spot| SymbolSection::Section(spot.0)),
-        flags: SymbolFlags::Elf { st_info: binding << 4 | if is_defined { ty } else { elf::STT_NOTYPE }, st_other },
+        flags: SymbolFlags::Elf { st_info: binding << 4 | ty, st_other },
     }
 }
 
@@ -108,6 +114,8 @@ impl Writer<'_> {
             Contents::Code => (SectionKind::Text, elf::SHF_EXECINSTR),
             Contents::Constant => (SectionKind::ReadOnlyData, 0),
             Contents::Relocated | Contents::Variable => (SectionKind::Data, elf::SHF_WRITE),
+            Contents::ThreadVariable => (SectionKind::Tls, elf::SHF_WRITE | elf::SHF_TLS),
+            Contents::ThreadZero => (SectionKind::UninitializedTls, elf::SHF_WRITE | elf::SHF_TLS),
             Contents::Zero => (SectionKind::UninitializedData, elf::SHF_WRITE),
         };
         let kind = match &section.name {
@@ -132,7 +140,7 @@ impl Writer<'_> {
         let global = &self.backend.globals[id];
         self.spots[id] = Some(spot);
         if global.linkage != Linkage::Internal || !global.name.starts_with(".L") {
-            self.symbols[id] = Some(self.file.add_symbol(symbol(global, Some(spot), size)));
+            self.symbols[id] = Some(self.file.add_symbol(symbol(self.backend, id, Some(spot), size)));
         }
     }
 
@@ -155,12 +163,12 @@ impl Writer<'_> {
         let global = &self.backend.globals[object.global];
         if global.linkage == Linkage::Common {
             // The value of a common symbol is its alignment.
-            let symbol = write::Symbol { value: object.align, ..symbol(global, None, 0) };
+            let symbol = write::Symbol { value: object.align, ..symbol(self.backend, object.global, None, 0) };
             let common = self.file.add_common_symbol(symbol, object.size, object.align);
             self.symbols[object.global] = Some(common);
             return;
         }
-        let spot = if object.section.contents == Contents::Zero {
+        let spot = if object.section.contents.is_zero() {
             let section = self.section(object.section.clone());
             (section, self.file.append_section_bss(section, object.size, object.align))
         } else {
@@ -259,6 +267,7 @@ impl Writer<'_> {
             let target = match relocation.symbol {
                 Symbol::Global(global) => self.global(global),
                 Symbol::Routine(routine) => (self.routine(&self.backend.target.routine_name(routine)), 0),
+                Symbol::Runtime(runtime) => (self.routine(runtime.name()), 0),
                 Symbol::Own => self.within_function(code.global, std::mem::take(&mut addend)),
                 Symbol::Before(bytes) => {
                     self.within_function(code.global, i64::from(relocation.offset) - i64::from(bytes))

@@ -1,6 +1,6 @@
 //! Writes each node as LLVM's instructions and intrinsics.
 
-use weir_graph::{Diagnostic, Flags, Node, NodeId, Op, Ty};
+use weir_graph::{AtomicOperation, Diagnostic, Flags, MemoryOrder, Node, NodeId, Op, Ty};
 
 use super::body::Body;
 use super::refusal;
@@ -206,6 +206,7 @@ impl Body<'_> {
         let (function, node, result) = (self.function, &self.function[id], results.first().copied());
         let typed = |body: &mut Self| -> Vec<String> { node.operands.iter().map(|&value| body.typed(value)).collect() };
         let (name, gives, arguments) = match node.op {
+            Op::Call(_) if node.flags.contains(Flags::MUST_TAIL) => return Err(refusal(node.at, "'musttail'")),
             Op::Call(signature) => {
                 self.call(id, &self.writer.backend.types[signature], result);
                 return Ok(());
@@ -269,6 +270,7 @@ impl Body<'_> {
                 let list = self.typed(node.operands[0]);
                 self.give(result, format!("va_arg {list}, {}", type_name(ty)));
             }
+            Op::Atomic(operation, order) => self.atomic(node, operation, order, result),
             Op::Barrier => self.plain_assembly("", "~{memory}"),
             Op::Opaque => {
                 let (ty, value) = (self.function[node.operands[0]].ty, self.typed(node.operands[0]));
@@ -278,6 +280,39 @@ impl Body<'_> {
             op => return Err(refusal(node.at, &format!("the operation {op:?}"))),
         }
         Ok(())
+    }
+
+    fn atomic(&mut self, node: &Node, operation: AtomicOperation, order: MemoryOrder, result: Option<NodeId>) {
+        let named = |acquires: bool, releases: bool| match (acquires && order.acquires(), releases && order.releases())
+        {
+            _ if order == MemoryOrder::Sequential => "seq_cst",
+            (true, true) => "acq_rel",
+            (true, false) => "acquire",
+            (false, true) => "release",
+            (false, false) => "monotonic",
+        };
+        let (reading, writing, both) = (named(true, false), named(false, true), named(true, true));
+        let typed: Vec<String> = node.operands.iter().map(|&value| self.typed(value)).collect();
+        let ty = node.operands.get(1).map_or(Ty::Int(8), |&value| self.function[value].ty);
+        let (all, name, align) = (typed.join(", "), type_name(ty), ty.bytes());
+        let text = match operation {
+            AtomicOperation::Fence if order == MemoryOrder::Relaxed => return,
+            AtomicOperation::Fence => return self.line(format_args!("fence {both}")),
+            AtomicOperation::Store => {
+                return self
+                    .line(format_args!("store atomic volatile {}, {} {writing}, align {align}", typed[1], typed[0]));
+            }
+            AtomicOperation::Load => format!("load atomic volatile {name}, {} {reading}, align {align}", typed[0]),
+            AtomicOperation::CompareExchange => {
+                let pair = self.temporary(format_args!("cmpxchg volatile {all} {both} {reading}, align {align}"));
+                format!("extractvalue {{ {name}, i1 }} {pair}, 0")
+            }
+            _ => {
+                let word = operation.arithmetic().map_or("xchg".into(), |op| format!("{op:?}").to_lowercase());
+                format!("atomicrmw volatile {word} {all} {both}, align {align}")
+            }
+        };
+        self.give(result, text);
     }
 
     /// What fits no plain register goes through memory.

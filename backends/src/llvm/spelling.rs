@@ -84,8 +84,18 @@ impl LlvmWriter<'_> {
         }
     }
 
-    /// Linkage, locality and visibility, each with a blank after it.
+    /// Linkage, locality, visibility and storage, each with a blank after it.
     pub(super) fn linkage(&self, id: GlobalId) -> String {
+        let has_threads = !self.has_back_end || self.backend.thread_access(id).is_some();
+        let storage = match self.backend.globals[id].data().and_then(|it| it.thread_local).filter(|_| has_threads) {
+            Some(weir_graph::ThreadModel::General) => "thread_local ",
+            Some(weir_graph::ThreadModel::Initial) => "thread_local(initialexec) ",
+            None => "",
+        };
+        self.binding(id) + storage
+    }
+
+    fn binding(&self, id: GlobalId) -> String {
         let global = &self.backend.globals[id];
         let is_alias = global.alias_of.is_some();
         let linkage = match global.linkage {

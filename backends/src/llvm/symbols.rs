@@ -7,6 +7,7 @@ use weir_graph::{Diagnostic, Global, GlobalId, GlobalKind, Linkage};
 
 use super::spelling::quoted;
 use super::{LlvmFunction, LlvmWriter, refusal};
+use crate::StackProtection;
 use crate::sections::Object;
 
 pub(super) fn write(writer: &LlvmWriter, file_name: &str, functions: &[LlvmFunction]) -> Result<String, Diagnostic> {
@@ -158,6 +159,9 @@ fn attributes_and_flags(writer: &LlvmWriter) -> String {
         (!options.optimize, "noinline optnone".into()),
         (has_system, "uwtable".into()),
         (!has_system, "null_pointer_is_valid".into()),
+        (options.stack_protection == StackProtection::Large, "ssp".into()),
+        (options.stack_protection == StackProtection::Strong, "sspstrong".into()),
+        (options.stack_protection == StackProtection::All, "sspreq".into()),
         (options.frame_pointer, "\"frame-pointer\"=\"all\"".into()),
         (!dialect.processor.is_empty(), format!("\"target-cpu\"=\"{}\"", dialect.processor)),
         (!dialect.features.is_empty(), format!("\"target-features\"=\"{}\"", dialect.features)),

@@ -36,6 +36,8 @@ pub(crate) enum Kind {
     /// Loads its operand from its memory.
     Reload,
     Call,
+    /// Its immediate is an index into the function's [sequences](crate::sequence). Its condition is 1 if it calls.
+    Sequence,
     /// This and the rest end a block. A jump goes to the one successor, and takes the block's arguments there.
     Jump,
     /// To the second successor if `condition` holds, or else to the first.
@@ -106,6 +108,7 @@ impl Operand {
 pub(crate) enum Symbol {
     Global(GlobalId),
     Routine(Routine),
+    Runtime(crate::sequence::Runtime),
     /// One of the function's pooled constants.
     Constant(u32),
     /// One of the function's jump tables.
@@ -252,6 +255,11 @@ impl Instruction {
 
     pub fn defs(&self) -> impl Iterator<Item = &Operand> {
         self.operands.iter().take_while(|operand| !operand.is_use())
+    }
+
+    /// Whether it needs an aligned stack, and the return address saved.
+    pub fn calls(&self) -> bool {
+        self.kind == Kind::Call || (self.kind == Kind::Sequence && self.condition == 1)
     }
 
     pub fn is_tied(&self) -> bool {

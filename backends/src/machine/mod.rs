@@ -141,6 +141,8 @@ pub(crate) struct Function {
     pub duties: weir_graph::Duties,
     /// Its inline assembly.
     pub statements: Vec<crate::words::assembly::Statement>,
+    pub sequences: Vec<crate::sequence::Sequence>,
+    pub guard: Option<crate::sequence::Guard>,
     /// The block at whose end a naked function runs on into what follows it.
     pub last_block: Option<BlockId>,
     pub has_frame_pointer: bool,

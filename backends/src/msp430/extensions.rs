@@ -28,6 +28,10 @@ const BUILTINS: &[Builtin] = &[
 
 pub(super) const EXTENSIONS: Extensions = Extensions {
     assembly: true,
+    jumps: None,
+    lacks_global_registers: false,
+    lacks_atomics: true,
+    lacks_tail_calls: true,
     memory_constraints: "",
     flash: false,
     attributes: &[

@@ -277,6 +277,15 @@ impl<P: Processor> Isa for Risc<P> {
         selector.select_return(results)
     }
 
+    fn select_tail_call(selector: &mut Selector<P>, call: NodeId) -> Result<(), &'static str> {
+        let Op::MachineCall(number) = selector.graph[call].op else { panic!("only a call can be a tail call") };
+        if selector.isa.calls[&number].stack_bytes > 0 {
+            return Err("it has arguments on the stack");
+        }
+        selector.select_call(call, true);
+        Ok(())
+    }
+
     fn branch_on(selector: &mut Selector<P>, condition: NodeId) -> Instruction {
         P::branch_on(selector, condition)
     }
@@ -298,6 +307,15 @@ impl<P: Processor> Isa for Risc<P> {
         let load = processor.load(selector.word());
         let target = selector.compute(GENERAL, |it| entry.on(load.writes(it)));
         processor.shared(SharedOpcode::JumpIndirect).reads(target)
+    }
+
+    fn promoted(selector: &mut Selector<P>, node: NodeId, signed: bool) -> Value {
+        match selector.ty(node) {
+            Ty::Int(bits) if P::KEEPS_SIGNS && bits < 8 * selector.isa.processor.word() => {
+                P::extended(selector, node, signed || bits == 32)
+            }
+            _ => selector.value_here(node),
+        }
     }
 
     fn tidy(code: &mut Vec<Instruction>) {

@@ -11,7 +11,10 @@ pub(super) fn finish(machine: RiscV, instructions: &mut Vec<Instruction>) {
     let marks = if machine.features.is_uncompressed { 0 } else { mode::MAY_COMPRESS }
         | if machine.is_wide() { 0 } else { mode::ABSOLUTE };
     expand_block(instructions, ZERO, transfer, |instruction, code| expand(machine, instruction, code));
-    instructions.iter_mut().filter(|it| it.kind != Kind::Branch).for_each(|it| it.condition = marks);
+    instructions
+        .iter_mut()
+        .filter(|it| !matches!(it.kind, Kind::Branch | Kind::Sequence))
+        .for_each(|it| it.condition = marks);
 }
 
 fn transfer(mut instruction: Instruction) -> Instruction {

@@ -48,6 +48,7 @@ impl RiscV {
         let is_named =
             |wanted: &str| long.split('_').any(|it| it.split(|it: char| it.is_ascii_digit()).next() == Some(wanted));
         (features.is_uncompressed, features.has_zicond) = (!has('c'), is_named("zicond"));
+        features.lacks_atomics = !has('a');
         Ok(())
     }
 
@@ -60,6 +61,8 @@ impl RiscV {
         let all = [
             (!self.features.is_uncompressed, "__riscv_compressed", "1"),
             (!self.features.is_uncompressed, "__riscv_c", "2000000"),
+            (!self.features.lacks_atomics, "__riscv_atomic", "1"),
+            (!self.features.lacks_atomics, "__riscv_a", "2001000"),
             (self.features.has_zicond, "__riscv_zicond", "1000000"),
         ];
         all.into_iter().filter(|it| it.0).map(|it| (it.1, it.2)).collect()

@@ -10,13 +10,14 @@ mod isa;
 mod llvm;
 mod registers;
 mod select;
+mod sequences;
 #[cfg(test)]
 mod tests;
 mod text;
 
 use object::elf;
 use weir_graph::interpret::{Abi, VaList};
-use weir_graph::{DataModel, Diagnostic, FloatFormat, IntName, Signature, VaListShape};
+use weir_graph::{DataModel, Diagnostic, Extensions, FloatFormat, IntName, Jumps, Signature, VaListShape};
 use weir_scheduling::{Blocks, Legality, SoftFloats};
 
 use crate::assembly::Names;
@@ -24,6 +25,7 @@ use crate::emit::{Encoding, Jump};
 use crate::frame::{Frame, Needs, Unwind};
 use crate::machine::{Function, Instruction, Machine, RegisterFile};
 use crate::routes::Routes;
+use crate::sequence::Speller;
 use crate::target::{Architecture, Description, Features, System, Tuning};
 use crate::{Backend, Target, risc};
 
@@ -108,13 +110,7 @@ static RV32: Description = Description {
     name: "riscv32",
     triple: "riscv32-unknown-elf",
     aliases: &["rv32", "riscv32-elf", "riscv32-none-elf", "riscv32-unknown-none-elf", "riscv32imac-unknown-none-elf"],
-    macros: macros![
-        ("__riscv_xlen", "32"),
-        ("__riscv_float_abi_soft", "1"),
-        ("__riscv_cmodel_medlow", "1"),
-        // picolibc's `errno` is thread-local, which weir cannot address, so its runtime has a function for that.
-        ("__PICOLIBC_ERRNO_FUNCTION", "__errno_location")
-    ],
+    macros: macros![("__riscv_xlen", "32"), ("__riscv_float_abi_soft", "1"), ("__riscv_cmodel_medlow", "1")],
     include_folders: &["/usr/lib/picolibc/riscv64-unknown-elf/include"],
     costs: COSTS[0][0][0],
     legality: Legality { word_bits: 32, pointer_bits: 32, soft_floats: SoftFloats::AllAsBits, ..RV64.legality },
@@ -192,6 +188,20 @@ impl Architecture for RiscV {
 
     fn legality(&self, target: Target) -> Legality {
         Legality { has_unaligned_access: self.of(target).takes_unaligned(), ..self.description().legality }
+    }
+
+    fn extensions(&self) -> Extensions {
+        Extensions {
+            assembly: true,
+            memory_constraints: "A",
+            jumps: Some(Jumps { set: "li %@, #", jump: "j" }),
+            lacks_global_registers: true,
+            ..Extensions::default()
+        }
+    }
+
+    fn speller(&self) -> Option<&'static dyn Speller> {
+        Some(if self.is_wide() { &RiscV::RV64 } else { &RiscV::RV32 })
     }
 
     fn lower_va_args(&self, backend: &Backend, function: &mut weir_graph::Function) {

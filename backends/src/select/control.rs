@@ -1,6 +1,6 @@
 //! The exits of blocks: jumps, branches and switches.
 
-use weir_graph::{Case, Cases, NodeId};
+use weir_graph::{Case, Cases, Diagnostic, Flags, Node, NodeId, Op};
 use weir_scheduling::{Edge, Exit};
 
 use super::{GENERAL, Isa, Selector, machine_block};
@@ -54,10 +54,32 @@ impl<I: Isa> Selector<'_, I> {
                 self.branch(id, branch, targets, [edges[0].probability, edges[1].probability]);
             }
             Exit::Switch { selector, cases, edges } => self.select_switch(*selector, cases, edges),
-            Exit::Return(results) => return I::select_return(self, results).unwrap_or(block.nodes.len()),
+            Exit::Return(results) => {
+                self.use_guard(crate::sequence::Primitive::CheckGuard);
+                return I::select_return(self, results).unwrap_or(block.nodes.len());
+            }
             Exit::Unreachable => self.emit(Instruction::new(Kind::Unreachable)),
         }
         block.nodes.len()
+    }
+
+    /// Ends the block at a `musttail` call, if it has one, and gives that call's position.
+    pub(super) fn select_required_tail_call(&mut self) -> Option<usize> {
+        let (graph, nodes) = (self.graph, &self.blocks.blocks[self.block].nodes);
+        let is_required = |node: &Node| matches!(node.op, Op::MachineCall(_)) && node.flags.contains(Flags::MUST_TAIL);
+        let position = nodes.iter().position(|&node| is_required(&graph[node]))?;
+        let call = nodes[position];
+        self.epoch = self.facts.places[call].1;
+        self.use_guard(crate::sequence::Primitive::CheckGuard);
+        let outcome = match graph[call].operands.iter().any(|&it| matches!(graph[self.unwrapped(it)].op, Op::Slot(_))) {
+            true => Err("it passes the address of a local, or a value that travels in memory"),
+            false => I::select_tail_call(self, call),
+        };
+        if let Err(reason) = outcome {
+            let message = format!("weir cannot make this 'musttail' call a tail call: {reason}");
+            self.fault = Some(Diagnostic { at: graph[call].at, message });
+        }
+        Some(position)
     }
 
     fn jump(&mut self, from: machine::BlockId, to: machine::BlockId) {

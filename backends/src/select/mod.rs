@@ -11,17 +11,20 @@ mod facts;
 mod flags;
 mod homes;
 
+use std::collections::BTreeMap;
+
 pub(crate) use address::Address;
 pub(crate) use control::{Question, Switched};
 pub(crate) use facts::Facts;
 pub(crate) use flags::Flag;
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashMap;
-use weir_graph::{Diagnostic, NodeId, Op, SlotId, StateUse, Ty};
+use weir_graph::{Diagnostic, GlobalId, NodeId, Op, SlotId, StateUse, Ty};
 use weir_scheduling::{BlockId, Blocks};
 
 use crate::carries::{Flagged, Sum};
 use crate::machine::{self, Base, Class, Function, Instruction, Memory, Origin, Slot, SlotData, Symbol, Value};
+use crate::sequence::{Guard, Primitive};
 use crate::{Backend, life};
 
 pub(crate) const STACK_ALIGNMENT: u64 = 16;
@@ -73,6 +76,9 @@ pub(crate) trait Isa: Sized {
     /// Gives the position of the call that it has made a tail call, if there is one.
     fn select_return(selector: &mut Selector<Self>, results: &[NodeId]) -> Option<usize>;
 
+    /// Makes a tail call of a call whose results are the function's. An error says why that cannot be.
+    fn select_tail_call(selector: &mut Selector<Self>, call: NodeId) -> Result<(), &'static str>;
+
     /// Emits the test of a `Bool`, and gives the branch that is taken if it holds.
     fn branch_on(selector: &mut Selector<Self>, condition: NodeId) -> Instruction;
 
@@ -84,6 +90,11 @@ pub(crate) trait Isa: Sized {
     fn branch_on_case(selector: &mut Selector<Self>, switched: Switched, question: Question) -> Instruction;
 
     fn jump_through(selector: &mut Selector<Self>, table: Value, index: Value) -> Instruction;
+
+    /// A value as inline assembly expects to find it in a register.
+    fn promoted(selector: &mut Selector<Self>, node: NodeId, _signed: bool) -> Value {
+        selector.value_here(node)
+    }
 
     /// May drop instructions from a finished block.
     fn tidy(_code: &mut Vec<Instruction>) {}
@@ -108,6 +119,10 @@ pub(crate) struct Selector<'a, I> {
     /// The slot through which values pass on their way between registers, and that of a variadic function's registers.
     pub scratch: Option<Slot>,
     pub register_area: Option<Slot>,
+    /// The addresses of thread-local objects that are asked for, by the blocks that work them out.
+    pub thread_addresses: BTreeMap<(BlockId, GlobalId), Value>,
+    /// Why the function cannot be compiled.
+    pub fault: Option<Diagnostic>,
     origin: Origin,
     /// The code of the current node.
     pub code: Vec<Instruction>,
@@ -138,7 +153,7 @@ pub(crate) fn select<I: Isa>(
         let (size, align) = slot.shape.bytes();
         SlotData { size: size.max(1) + align.saturating_sub(STACK_ALIGNMENT), align: align.min(STACK_ALIGNMENT), life }
     });
-    let function = Function {
+    let mut function = Function {
         blocks: blocks
             .blocks
             .iter()
@@ -152,6 +167,7 @@ pub(crate) fn select<I: Isa>(
         returns_twice: graph.returns_twice,
         ..Function::default()
     };
+    function.guard = Guard::plan(backend, blocks, &mut function);
     let hoists = I::HOISTS_CONSTANTS && backend.options.optimize && !backend.options.small;
     let mut selector = Selector {
         isa,
@@ -167,6 +183,8 @@ pub(crate) fn select<I: Isa>(
         realigned: Vec::new(),
         scratch: None,
         register_area: None,
+        thread_addresses: BTreeMap::new(),
+        fault: None,
         origin: Origin::NONE,
         code: Vec::new(),
         reversed: Vec::new(),
@@ -179,7 +197,7 @@ pub(crate) fn select<I: Isa>(
     // Value 0 stands in the operands that are made after allocation.
     selector.function.add_value(GENERAL);
     blocks.blocks.indices().rev().for_each(|block| selector.select_block(block));
-    Ok(selector.function)
+    selector.fault.map_or(Ok(selector.function), Err)
 }
 
 fn machine_block(block: BlockId) -> machine::BlockId {
@@ -187,14 +205,13 @@ fn machine_block(block: BlockId) -> machine::BlockId {
 }
 
 fn refuse_firmware(backend: &Backend, blocks: &Blocks) -> Result<(), Diagnostic> {
-    let (graph, global) = (&blocks.function, &backend.globals[blocks.function.global]);
-    let nodes = blocks.blocks.iter().flat_map(|block| &block.nodes).map(|&node| &graph[node]);
-    let at = nodes.filter(|node| matches!(node.op, Op::Assembly(_))).map(|node| node.at).next();
-    let Some(at) = at.or(global.callable().filter(|it| !it.duties.is_empty()).map(|_| global.at)) else {
-        return Ok(());
+    let global = &backend.globals[blocks.function.global];
+    let (at, what) = match backend.reserved_registers.first() {
+        Some(register) => (register.at, "global register variables"),
+        None if global.callable().is_some_and(|it| !it.duties.is_empty()) => (global.at, "interrupt handlers"),
+        None => return Ok(()),
     };
-    let message = format!("weir does not support inline assembly or interrupt handlers on {}", backend.target.name());
-    Err(Diagnostic { at, message })
+    Err(Diagnostic { at, message: format!("weir does not support {what} on {}", backend.target.name()) })
 }
 
 impl<I: Isa> Selector<'_, I> {
@@ -206,15 +223,19 @@ impl<I: Isa> Selector<'_, I> {
         }
         let mut reversed = std::mem::take(&mut self.reversed);
         self.origin = Origin::of_exit(&block.exit);
-        let remaining = self.select_exit();
+        let remaining = self.select_required_tail_call().unwrap_or_else(|| self.select_exit());
         for (position, &node) in block.nodes[..remaining].iter().enumerate().rev() {
             reversed.extend(self.code.drain(..).rev());
             (self.epoch, self.position, self.origin) = (self.facts.places[node].1, position, Origin::of(node));
             self.select_node(node);
         }
         reversed.extend(self.code.drain(..).rev());
+        self.origin = Origin::NONE;
+        self.select_thread_addresses();
+        reversed.extend(self.code.drain(..).rev());
         if id == Blocks::ENTRY {
-            self.origin = Origin::NONE;
+            self.use_guard(Primitive::SetGuard);
+            reversed.extend(self.code.drain(..).rev());
             I::select_entry(self);
             reversed.extend(self.code.drain(..).rev());
         }
@@ -231,7 +252,11 @@ impl<I: Isa> Selector<'_, I> {
 
     fn select_node(&mut self, node: NodeId) {
         let op = self.graph[node].op;
-        if self.graph[node].state_use() == StateUse::Replaces {
+        if let Op::Atomic(operation, order) = op {
+            self.select_atomic(node, operation, order);
+        } else if let Op::Assembly(assembly) = op {
+            self.select_inline(node, &self.backend.types[assembly]);
+        } else if self.graph[node].state_use() == StateUse::Replaces {
             I::select_effect(self, node);
         } else if matches!(op, Op::Add | Op::Sub | Op::Mul) && self.select_sum(node).is_some() {
         } else if matches!(op, Op::SDiv | Op::UDiv | Op::SRem | Op::URem | Op::Routine { .. })
@@ -373,6 +398,9 @@ impl<I: Isa> Selector<'_, I> {
         let leaf = self.unwrapped(node);
         let value = match (self.graph[leaf].op, self.floating.get(&(home, Ok(node)))) {
             (_, Some(&value)) => return value,
+            (Op::Global(global), _) if self.backend.thread_access(global).is_some() => {
+                return self.thread_address(global, if leaf == node { home } else { self.facts.places[node].0 });
+            }
             (Op::Slot(slot), _) if self.is_realigned(slot) => {
                 let value = self.fresh(GENERAL);
                 self.realigned.push((slot, value));

@@ -164,6 +164,9 @@ table! {
     Sar          "sar?"        [0xd3]                RmCl(7)   Any    M S Sets;
     Tzcnt        "tzcnt?"      [0xf3 0x0f 0xbc]      RegRm     Wide   S S Sets;
     Bsr          "bsr?"        [0x0f 0xbd]           RegRm     Wide   S S Sets;
+    Xchg         "xchg?"       [0x87]                RmReg     Any    S M Keeps;
+    Xadd         "xadd?"       [0x0f 0xc1]           RmReg     Any    S M Sets;
+    Cmpxchg      "cmpxchg?"    [0x0f 0xb1]           RmReg     Any    S M Sets;
     Bswap        "bswap?"      [0x0f 0xc8]           Reg       Wide   S M Keeps;
 
     Call         "call"        [0xe8]                Relative  None   M M Sets;
@@ -250,6 +253,7 @@ impl Opcode {
 pub(super) fn flag_use(instruction: &Instruction) -> FlagUse {
     match instruction.kind {
         Kind::Plain | Kind::Call | Kind::Dispatch | Kind::Leave => Opcode::of(instruction).row().flags,
+        Kind::Sequence => FlagUse::Sets,
         Kind::Branch => FlagUse::Reads,
         Kind::Silent | Kind::Unwind | Kind::Move | Kind::Spill | Kind::Reload | Kind::Jump | Kind::Unreachable => {
             FlagUse::Keeps

@@ -11,12 +11,13 @@ mod llvm;
 mod registers;
 mod routes;
 mod select;
+mod sequences;
 #[cfg(test)]
 mod tests;
 mod text;
 
 use weir_graph::interpret::Abi;
-use weir_graph::{DataModel, Diagnostic, Signature};
+use weir_graph::{DataModel, Diagnostic, Extensions, Jumps, Signature};
 use weir_scheduling::{Blocks, Legality};
 
 use self::instructions::Opcode;
@@ -24,6 +25,7 @@ use crate::assembly::Names;
 use crate::emit::{Encoding, Jump};
 use crate::frame::{Frame, Needs, Unwind};
 use crate::machine::{Function, Instruction, Kind, Machine, RegisterFile};
+use crate::sequence::Speller;
 use crate::target::{Architecture, Description, System};
 use crate::{Backend, Routes, Target};
 
@@ -90,6 +92,19 @@ impl Architecture for X86_64 {
 
     fn data_model(&self) -> DataModel {
         DataModel { name: DESCRIPTION.name.into(), ..DataModel::lp64() }
+    }
+
+    fn extensions(&self) -> Extensions {
+        Extensions {
+            assembly: true,
+            jumps: Some(Jumps { set: "movl $#, %k@", jump: "jmp" }),
+            lacks_global_registers: true,
+            ..Extensions::default()
+        }
+    }
+
+    fn speller(&self) -> Option<&'static dyn Speller> {
+        Some(&X86_64)
     }
 
     fn lower_va_args(&self, backend: &Backend, function: &mut weir_graph::Function) {

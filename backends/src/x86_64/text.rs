@@ -17,7 +17,7 @@ pub(super) fn mnemonic(instruction: &Instruction) -> String {
     pattern.replace('?', integer).replace('~', float).replace('#', Condition(instruction.condition).name())
 }
 
-fn register(register: Register, width: Width, size: u8) -> String {
+pub(super) fn register(register: Register, width: Width, size: u8) -> String {
     let name = FILE.names[register.index()];
     let bytes = match width {
         Width::S => size,

@@ -79,6 +79,8 @@ pub(crate) enum Form {
         postfix: bool,
     },
     Old,
+    /// Evaluates a condition again and again until it holds. Its type is `void`.
+    Until(ExpressionId),
     /// Evaluated where it is first met, which must dominate its other uses.
     Shared(ExpressionId),
     Call(Box<Call>),
@@ -114,6 +116,8 @@ pub(crate) struct Call {
     pub(crate) callee: ExpressionId,
     pub(crate) arguments: Vec<ExpressionId>,
     pub(crate) signature: SignatureId,
+    /// From `musttail`.
+    pub(crate) must_tail: bool,
 }
 
 pub(crate) struct StatementExpression {
@@ -298,6 +302,11 @@ bitflags::bitflags! {
         const IN_FLASH = 1 << 20;
         /// The specifiers have the word `signed`, and `-funsigned-bitfields` makes that matter.
         const SAYS_SIGNED = 1 << 21;
+        const THREAD_LOCAL = 1 << 25;
+        /// Its `tls_model` says that it exists from the start of the program.
+        const INITIAL_EXEC = 1 << 26;
+        const UNGUARDED = 1 << 27;
+        const MUST_TAIL = 1 << 28;
         /// It is meant to be unused.
         const UNUSED = 1 << 29;
         /// An expression has named the symbol.

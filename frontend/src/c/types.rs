@@ -35,6 +35,7 @@ impl Type {
     pub(crate) const RESTRICT: u8 = 4;
     /// The address space of program memory.
     pub(crate) const FLASH: u8 = 8;
+    pub(crate) const ATOMIC: u8 = 16;
 
     pub(crate) fn with(self, qualifiers: u8) -> Type {
         Type { qualifiers: self.qualifiers | qualifiers, ..self }
@@ -556,6 +557,7 @@ impl Types {
             (Type::VOLATILE, "volatile "),
             (Type::RESTRICT, "restrict "),
             (Type::FLASH, "__flash "),
+            (Type::ATOMIC, "_Atomic "),
         ];
         let qualifiers: String = words.iter().filter(|word| ty.has(word.0)).map(|word| word.1).collect();
         let around = |ty, inner| self.describe_around(ty, inner, names, depth + 1);

@@ -7,7 +7,7 @@ use super::memory::Kind;
 use super::value::{Tag, Value, overflows, spread};
 use super::{Machine, Run, Stop, fault, library};
 use crate::evaluate::evaluate;
-use crate::{Flags, Function, Node, NodeId, Op, RegionId, SlotId, Ty};
+use crate::{AtomicOperation, Flags, Function, Node, NodeId, Op, RegionId, SlotId, Ty};
 
 /// A region that is being run.
 #[derive(Clone, Copy)]
@@ -193,7 +193,8 @@ impl<'a> Machine<'a> {
             Op::VaStart => self.start_list(values[0])?,
             Op::VaArg(ty) => self.source_argument(values[0], ty, values.get(1).copied())?,
             Op::Opaque => self.results = smallvec![values[0]],
-            Op::Prefetch { .. } | Op::Barrier => {}
+            Op::Prefetch { .. } | Op::Barrier | Op::Atomic(AtomicOperation::Fence, _) => {}
+            Op::Atomic(operation, _) => self.atomic(operation, function[node.operands[1]].ty, values)?,
             Op::FrameAddress | Op::ReturnAddress => return fault("the interpreter has no machine frames"),
             Op::Assembly(_) => return fault("the interpreter runs no assembly and no built-in function of a target"),
             Op::Trap => return fault("the program trapped"),
@@ -201,6 +202,25 @@ impl<'a> Machine<'a> {
             op => panic!("{op:?} is no effect of a bound graph"),
         }
         Ok(())
+    }
+
+    /// There is one thread, so this is a load and a store.
+    fn atomic(&mut self, operation: AtomicOperation, ty: Ty, values: &[Value]) -> Run<()> {
+        if operation == AtomicOperation::Store {
+            return self.memory.store(values[0], ty, values[1]);
+        }
+        let old = self.memory.load(values[0], ty)?;
+        self.results = smallvec![old];
+        let bits = || Ok([old.get("an atomic operation")?, values[1].get("an atomic operation")?]) as Run<[u128; 2]>;
+        let new = match (operation, operation.arithmetic()) {
+            (AtomicOperation::Load, _) => return Ok(()),
+            (AtomicOperation::CompareExchange, _) if bits().map(|[held, expected]| held != expected)? => return Ok(()),
+            (_, Some(op)) => {
+                Value { bits: evaluate(op, ty, ty, &bits()?).expect("it cannot trap"), is_foregone: false, ..old }
+            }
+            _ => values[values.len() - 1],
+        };
+        self.memory.store(values[0], ty, new)
     }
 
     fn arithmetic(&mut self, function: &Function, node: &Node, values: &[Value]) -> Run<Value> {

@@ -266,6 +266,9 @@ impl<'a> Aliasing<'a> {
                 nothing
             }
             Op::Assembly(assembly) if !self.module.types[assembly].writes_memory() => nothing,
+            Op::Atomic(crate::AtomicOperation::Load, crate::MemoryOrder::Relaxed) => {
+                Writes { may_stop: true, ..nothing }
+            }
             Op::Load(_) | Op::Prefetch { .. } | Op::Opaque | Op::StackSave | Op::Alloca(_) => nothing,
             _ => Writes { indirect: Classes::MAX, parameters: u64::MAX, calls: true, may_stop: true, ..nothing },
         }
@@ -328,6 +331,10 @@ impl<'a> Aliasing<'a> {
 
 /// The most that a call does, by what its callee is known for.
 pub(super) fn call_effects(module: &Module, function: &Function, call: &Node) -> Effects {
+    // Nothing may move to after it.
+    if call.flags.contains(Flags::MUST_TAIL) {
+        return Effects::Unknown;
+    }
     let Op::Global(callee) = function[call.operands[0]].op else { return Effects::Unknown };
     let Some(callable) = module[callee].callable() else { return Effects::Unknown };
     // A record travels through memory, whatever the callee promises.

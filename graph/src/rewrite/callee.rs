@@ -47,7 +47,11 @@ impl Callee {
             frame: 0,
             unmarked: Vec::new(),
             savings: vec![0; function.parameters.len()],
-            inlinable: exact && wanted && !function.returns_twice && callable.duties.is_empty(),
+            inlinable: exact
+                && wanted
+                && !function.returns_twice
+                && !function.nodes.iter().any(|it| it.flags.contains(crate::Flags::MUST_TAIL))
+                && callable.duties.is_empty(),
             calls: (global.linkage == Linkage::Internal && !global.used).then_some(calls.uses[function.global]),
             function: Function::new(function.global),
         };

@@ -361,6 +361,10 @@ fn before_binding(module: &Module, layout: &Layout, function: &Function, id: Nod
     )?;
     let is_access =
         matches!(node.op, Op::Load(_) | Op::Store(_) | Op::LoadField(..) | Op::StoreField(..) | Op::Copy | Op::Fill);
+    require(
+        !node.flags.contains(Flags::MUST_TAIL) || matches!(node.op, Op::Call(_) | Op::Result(_)),
+        "only a call can be `musttail`",
+    )?;
     require(!node.flags.contains(Flags::AHEAD), "only `decide` sets the flag `ahead`")?;
     require(
         !node.flags.contains(Flags::VOLATILE) || is_access || matches!(node.op, Op::Assembly(_) | Op::Result(_)),
@@ -404,6 +408,9 @@ fn before_binding(module: &Module, layout: &Layout, function: &Function, id: Nod
                 Op::Alloca(_) | Op::StackSave | Op::FrameAddress | Op::ReturnAddress => pointer,
                 Op::VaArg(read) => layout.scalar(read).map(Scalar::ty),
                 Op::Opaque => first,
+                Op::Atomic(operation, _) if operation.has_result() => {
+                    effect.operands.get(1).and_then(|&it| bound_type(layout, function[it].ty))
+                }
                 _ => None,
             };
             return require(number == 0 && ty.is_some() && ty == given, "its effect gives no such result");

@@ -211,6 +211,10 @@ impl<'a> Body<'_, 'a> {
             ("store_field", _) => self.scope.member(lexer).map(|(record, index)| Op::StoreField(record, index))?,
             ("call", _) => Op::Call(self.scope.signatures.get(lexer)?),
             ("assembly", _) => Op::Assembly(self.scope.assemblies.get(lexer)?),
+            ("atomic", _) => match (lexer.one_of(ATOMIC_OPERATIONS), lexer.one_of(MEMORY_ORDERS)) {
+                (Some(operation), Some(order)) => Op::Atomic(operation, order),
+                _ => return lexer.expected("an atomic operation and a memory order"),
+            },
             ("machine_call", _) => Op::MachineCall(lexer.number()?),
             ("slot_start", _) => Op::SlotStart(self.slot(lexer)?),
             ("slot_end", _) => Op::SlotEnd(self.slot(lexer)?),

@@ -393,6 +393,7 @@ impl<'a> Scope<'a> {
                 },
                 duties: std::iter::from_fn(|| lexer.one_of(DUTIES)).collect(),
                 rounding: lexer.one_of(ROUNDINGS),
+                unguarded: lexer.eat("unguarded"),
             })
         } else {
             lexer.expect("data")?;
@@ -400,9 +401,13 @@ impl<'a> Scope<'a> {
                 shape: self.shape(lexer)?,
                 constant: lexer.eat("constant"),
                 in_flash: lexer.eat("flash"),
+                thread_local: lexer.one_of(THREAD_MODELS),
                 contents: Initializer::Zero,
             })
         };
+        if linkage == crate::Linkage::Common && matches!(kind, GlobalKind::Data(Data { thread_local: Some(_), .. })) {
+            return lexer.reject("a thread-local object cannot be common");
+        }
         let at = lexer.place(self.module.files.len())?;
         self.module.globals.push(Global { name, linkage, visibility, section, used, alias_of, at, kind });
         Ok(())

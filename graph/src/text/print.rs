@@ -218,12 +218,21 @@ impl Printer<'_> {
                 let words =
                     [word_for(INLININGS, &it.inlining), it.cold.then_some("cold"), word_for(EFFECTS, &it.effects)];
                 let align = spaced(it.align.map(|bytes| format!("align {bytes}")));
+                let unguarded = spaced(it.unguarded.then_some("unguarded"));
                 let duties: String = it.duties.iter().map(|duty| spaced(word_for(DUTIES, &duty))).collect();
                 let rounding = spaced(it.rounding.and_then(|rounding| word_for(ROUNDINGS, &rounding)));
-                format!("callable s{}{}{align}{duties}{rounding}", it.signature.index(), words.map(spaced).concat())
+                format!(
+                    "callable s{}{}{align}{duties}{rounding}{unguarded}",
+                    it.signature.index(),
+                    words.map(spaced).concat()
+                )
             }
             GlobalKind::Data(data) => {
-                let words = [data.constant.then_some("constant"), data.in_flash.then_some("flash")];
+                let words = [
+                    data.constant.then_some("constant"),
+                    data.in_flash.then_some("flash"),
+                    data.thread_local.and_then(|it| word_for(THREAD_MODELS, &it)),
+                ];
                 format!("data {}{}", self.shape(data.shape), words.map(spaced).concat())
             }
         };
@@ -300,6 +309,10 @@ impl Printer<'_> {
             Op::StoreField(record, index) => format!("store_field[r{} {index}]", record.index()),
             Op::Call(signature) => format!("call[s{}]", signature.index()),
             Op::Assembly(assembly) => format!("assembly[a{}]", assembly.index()),
+            Op::Atomic(operation, order) => {
+                let words = [word_for(ATOMIC_OPERATIONS, &operation), word_for(MEMORY_ORDERS, &order)];
+                format!("atomic[{}]", words.map(Option::unwrap_or_default).join(" "))
+            }
             Op::MachineCall(number) => format!("machine_call[{number}]"),
             Op::SlotStart(slot) => format!("slot_start[${}]", slot.index()),
             Op::SlotEnd(slot) => format!("slot_end[${}]", slot.index()),

@@ -1,8 +1,8 @@
 //! The words of the text form, in tables that serve the printer and the parser alike.
 
 use crate::{
-    AssemblyKind, Duties, Effects, Flags, FloatFormat, FloatName, Inlining, IntName, Linkage, Op, Rounding, Spelling,
-    Traits, Ty, Type, Visibility,
+    AssemblyKind, AtomicOperation, Duties, Effects, Flags, FloatFormat, FloatName, Inlining, IntName, Linkage,
+    MemoryOrder, Op, Rounding, Spelling, ThreadModel, Traits, Ty, Type, Visibility,
 };
 
 pub(super) type Words<T> = &'static [(&'static str, T)];
@@ -75,6 +75,7 @@ pub(super) const OPERATIONS: Words<Op> = &[
 pub(super) const FLAGS: Words<Flags> = &[
     ("nsw", Flags::NO_SIGNED_WRAP), ("exact", Flags::EXACT), ("volatile", Flags::VOLATILE), ("unaligned", Flags::UNALIGNED),
     ("overlapping", Flags::OVERLAPPING), ("auxiliary", Flags::AUXILIARY), ("flash", Flags::FLASH), ("ahead", Flags::AHEAD),
+    ("musttail", Flags::MUST_TAIL),
 ];
 
 #[rustfmt::skip]
@@ -107,6 +108,22 @@ pub(super) const ROUNDINGS: Words<Rounding> = &[
     ("rounds_up", Rounding::Up), ("rounds_down", Rounding::Down), ("rounds_toward_zero", Rounding::TowardZero),
     ("rounds_to_nearest", Rounding::Nearest),
 ];
+
+#[rustfmt::skip]
+pub(super) const ATOMIC_OPERATIONS: Words<AtomicOperation> = &[
+    ("load", AtomicOperation::Load), ("store", AtomicOperation::Store), ("exchange", AtomicOperation::Exchange),
+    ("add", AtomicOperation::Add), ("and", AtomicOperation::And), ("or", AtomicOperation::Or), ("xor", AtomicOperation::Xor),
+    ("compare_exchange", AtomicOperation::CompareExchange), ("fence", AtomicOperation::Fence),
+];
+
+#[rustfmt::skip]
+pub(super) const MEMORY_ORDERS: Words<MemoryOrder> = &[
+    ("relaxed", MemoryOrder::Relaxed), ("acquire", MemoryOrder::Acquire), ("release", MemoryOrder::Release),
+    ("acq_rel", MemoryOrder::AcquireRelease), ("seq_cst", MemoryOrder::Sequential),
+];
+
+pub(super) const THREAD_MODELS: Words<ThreadModel> =
+    &[("thread_local", ThreadModel::General), ("thread_local_initial", ThreadModel::Initial)];
 
 // In the tables below, the default has no word.
 pub(super) const VISIBILITIES: Words<Visibility> =

@@ -106,7 +106,7 @@ impl Selector<'_> {
         let shape = CallShape::of(shape);
         let (in_registers, on_stack) = pieces.split_at(shape.register_pieces.into());
         on_stack.chunks(3).for_each(|piece| self.pass_on_stack(piece));
-        let results = [0, 1].map(|index| self.result_of(node, index));
+        let results = [0, 1].map(|index| self.result_of(node, index).filter(|_| !is_tail));
         let named = match self.graph[self.unwrapped(*callee)].op {
             Op::Global(global) => Some(Symbol::Global(global)),
             _ => None,

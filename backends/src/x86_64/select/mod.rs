@@ -14,7 +14,7 @@ pub(super) use calls::{result_register, stack_piece};
 use weir_graph::{Diagnostic, FloatFormat, NodeId, Op, Ty};
 use weir_scheduling::Blocks;
 
-use super::classify::{CallShape, Convention, Source, X87};
+use super::classify::{Bank, CallShape, Convention, Source, X87};
 use super::instructions::{FlagUse, Opcode, flag_use};
 use super::registers::{FLOAT, GENERAL, VECTOR};
 use crate::Backend;
@@ -158,6 +158,16 @@ impl Isa for X86 {
             None => selector.select_return(results),
         }
         position
+    }
+
+    fn select_tail_call(selector: &mut Selector, call: NodeId) -> Result<(), &'static str> {
+        let Op::MachineCall(shape) = selector.graph[call].op else { panic!("only a call can be a tail call") };
+        match CallShape::of(shape) {
+            _ if outgoing_bytes(selector.graph, call) > 0 => return Err("it has arguments on the stack"),
+            shape if shape.results.contains(&Some(Bank::X87)) => return Err("it returns a 'long double'"),
+            _ => selector.select_call(call, true),
+        }
+        Ok(())
     }
 
     fn branch_on(selector: &mut Selector, condition: NodeId) -> Instruction {

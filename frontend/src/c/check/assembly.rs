@@ -181,6 +181,9 @@ impl Checker<'_> {
     /// `register T name asm ("register")` outside a function. It has no symbol, and so no definition.
     pub(super) fn global_register(&mut self, ty: Type, declarator: &Declarator, defines: bool) -> Result<Declared> {
         self.check_register_variable(ty, declarator.place)?;
+        if self.options.extensions.lacks_global_registers {
+            refuse!(declarator.place, "global register variables on this target");
+        }
         if defines {
             fail!(declarator.place, "a global register variable cannot have an initializer");
         }

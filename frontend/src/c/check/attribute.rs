@@ -22,6 +22,7 @@ enum Meaning {
     Alias,
     WeakReference,
     Visibility,
+    ThreadModel,
     Mode,
     Cleanup,
     Duties(Duties),
@@ -73,6 +74,9 @@ fn meaning(name: &str, extensions: &Extensions) -> Option<Meaning> {
         "packed" => Meaning::Mark(Marks::PACKED),
         "may_alias" => Meaning::Mark(Marks::MAY_ALIAS),
         "transparent_union" => Meaning::Mark(Marks::TRANSPARENT_UNION),
+        "no_stack_protector" => Meaning::Mark(Marks::UNGUARDED),
+        "musttail" => Meaning::Mark(Marks::MUST_TAIL),
+        "tls_model" => Meaning::ThreadModel,
         "aligned" => Meaning::Aligned,
         "vector_size" => Meaning::VectorSize,
         "constructor" => Meaning::Constructor,
@@ -111,7 +115,6 @@ fn meaning(name: &str, extensions: &Extensions) -> Option<Meaning> {
         | "no_sanitize_undefined"
         | "no_address_safety_analysis"
         | "no_split_stack"
-        | "no_stack_protector"
         | "noclone"
         | "nonstring"
         | "noplt"
@@ -121,7 +124,6 @@ fn meaning(name: &str, extensions: &Extensions) -> Option<Meaning> {
         | "sysv_abi"
         | "cdecl"
         | "target"
-        | "tls_model"
         | "unavailable"
         | "warn_unused_result"
         | "warning"
@@ -161,7 +163,9 @@ fn meaning(name: &str, extensions: &Extensions) -> Option<Meaning> {
 
 /// The answer of `__has_attribute`.
 pub(crate) fn has_attribute(name: &str, extensions: &Extensions) -> bool {
-    !matches!(meaning(name, extensions), None | Some(Meaning::Refused)) && bare(name) != "target"
+    !matches!(meaning(name, extensions), None | Some(Meaning::Refused))
+        && bare(name) != "target"
+        && !(bare(name) == "musttail" && extensions.lacks_tail_calls)
 }
 
 impl Checker<'_> {
@@ -173,9 +177,9 @@ impl Checker<'_> {
             Some(
                 Meaning::Aligned | Meaning::VectorSize | Meaning::Constructor | Meaning::Destructor | Meaning::Cleanup,
             ) => ArgumentSyntax::Expression,
-            Some(Meaning::Section | Meaning::Alias | Meaning::WeakReference | Meaning::Visibility) => {
-                ArgumentSyntax::Text
-            }
+            Some(
+                Meaning::Section | Meaning::Alias | Meaning::WeakReference | Meaning::Visibility | Meaning::ThreadModel,
+            ) => ArgumentSyntax::Text,
             Some(Meaning::Mode) => ArgumentSyntax::Word,
             _ => ArgumentSyntax::Skipped,
         }
@@ -224,6 +228,11 @@ impl Checker<'_> {
                 }
             }
             (Meaning::Visibility, Argument::Text(word)) => into.visibility = Some(self.visibility(word, name.place)?),
+            (Meaning::ThreadModel, Argument::Text(word)) => match self.names.bytes(word) {
+                b"global-dynamic" | b"local-dynamic" => {}
+                b"initial-exec" | b"local-exec" => into.marks |= Marks::INITIAL_EXEC,
+                _ => fail!(name.place, "\"{}\" is no model of thread-local storage", self.names.text(word)),
+            },
             (Meaning::Mode, Argument::Word(mode)) => into.mode = Some(mode.name),
             (Meaning::Cleanup, _) if self.options.exceptions => {
                 return Err(Fault::unsupported(name.place, "the attribute 'cleanup' under '-fexceptions'"));

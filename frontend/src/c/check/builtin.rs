@@ -148,6 +148,9 @@ pub(crate) fn has_builtin(name: &str, extensions: &Extensions) -> bool {
     if extensions.builtins.iter().any(|builtin| builtin.names.contains(&name)) {
         return true;
     }
+    if super::atomic_builtin::is_atomic_builtin(name) {
+        return !extensions.lacks_atomics;
+    }
     let Some(name) = name.strip_prefix("__builtin_") else { return signature_of(name).is_some() };
     let keyword = matches!(name, "va_arg" | "offsetof" | "choose_expr" | "convertvector" | "types_compatible_p");
     keyword || lookup(name).is_some() || signature_of(name).is_some()
@@ -178,6 +181,9 @@ impl Checker<'_> {
     /// The meaning of a call, if it is of a builtin.
     pub(super) fn builtin(&mut self, name: Token, arguments: &[ExpressionId]) -> Result<Option<ExpressionId>> {
         if let Some(result) = self.target_builtin(name, arguments)? {
+            return Ok(Some(result));
+        }
+        if let Some(result) = self.atomic_builtin(name, arguments)? {
             return Ok(Some(result));
         }
         if !self.names.bytes(name.name).starts_with(b"__builtin_") {

@@ -50,10 +50,7 @@ impl Checker<'_> {
 
     fn declare_implicitly(&mut self, name: Token) -> Result<ExpressionId> {
         let text = self.names.text(name.name).into_owned();
-        if ["__atomic_", "__sync_"].iter().any(|prefix| text.starts_with(prefix)) {
-            refuse!(name.place, "atomics ('{text}')");
-        }
-        if text.starts_with("__builtin_") {
+        if ["__builtin_", "__atomic_", "__sync_"].iter().any(|prefix| text.starts_with(prefix)) {
             refuse!(name.place, "the builtin '{text}'");
         }
         if self.options.standard.year >= 1999 {
@@ -121,6 +118,34 @@ impl Checker<'_> {
         Ok(self.call_node(callee, arguments, result, arity, place))
     }
 
+    /// Makes the call that a `return` with the attribute `musttail` gives a tail call.
+    pub(crate) fn require_tail_call(&mut self, value: Option<ExpressionId>, place: Place) -> Result<()> {
+        let Some(call) = value.filter(|&it| matches!(self.form(it), Form::Call(_))) else {
+            fail!(place, "'musttail' needs a 'return' of a call of a function")
+        };
+        let (given, own) = (self.type_of(call), self.body.result.expect("statements stand in functions"));
+        if !self.compatible(given.unqualified(), own.unqualified()) {
+            fail!(
+                place,
+                "this 'musttail' call gives '{}', but the function returns '{}'",
+                self.describe(given),
+                self.describe(own)
+            );
+        }
+        match () {
+            _ if self.options.extensions.lacks_tail_calls => refuse!(place, "'musttail' on this target"),
+            _ if self.types.is_aggregate(own) => refuse!(place, "'musttail' for a call that returns a record"),
+            _ if self.body.due.is_some() => {
+                fail!(place, "a 'musttail' call cannot leave the scope of a cleanup or of a variable-length array")
+            }
+            _ => {}
+        }
+        if let Form::Call(call) = &mut self.program.expressions[call].form {
+            call.must_tail = true;
+        }
+        Ok(())
+    }
+
     pub(super) fn call_node(
         &mut self,
         callee: ExpressionId,
@@ -131,7 +156,7 @@ impl Checker<'_> {
     ) -> ExpressionId {
         let types: smallvec::SmallVec<[Type; 8]> = arguments.iter().map(|&argument| self.type_of(argument)).collect();
         let signature = self.types.signature(result, &types, arity);
-        self.node(Form::Call(Box::new(Call { callee, arguments, signature })), result, place)
+        self.node(Form::Call(Box::new(Call { callee, arguments, signature, must_tail: false })), result, place)
     }
 
     fn argument(&mut self, argument: ExpressionId, parameter: Option<Type>) -> Result<ExpressionId> {

@@ -139,6 +139,11 @@ impl Checker<'_> {
     /// Where an object lies, if the linker can tell.
     pub(super) fn static_place(&mut self, object: ExpressionId) -> Option<StaticAddress> {
         match *self.form(object) {
+            Form::Symbol(symbol)
+                if self.program.symbols[symbol].attributes.marks.contains(crate::c::tree::Marks::THREAD_LOCAL) =>
+            {
+                None
+            }
             Form::Symbol(symbol) => Some((Some(symbol), None)),
             Form::Dereference(pointer) => self.static_address(pointer),
             Form::Member(record, tag, index) => {

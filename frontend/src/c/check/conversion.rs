@@ -36,6 +36,9 @@ impl Checker<'_> {
             }
             _ => {}
         }
+        if ty.has(Type::ATOMIC) && !self.types.is_void(ty) {
+            return self.load_atomic(expression, place);
+        }
         let known =
             if self.wants_constant || self.is_constexpr(expression) { self.known_value(expression) } else { None };
         Ok(self.node(known.map_or(Form::Load(expression), Form::Constant), ty.unqualified(), place))

@@ -65,6 +65,18 @@ impl Checker<'_> {
         if attributes.alias.is_some() && !at_file_scope {
             fail!(place, "an alias must be declared outside any function");
         }
+        let is_thread_local = attributes.marks.contains(Marks::THREAD_LOCAL);
+        let is_static =
+            matches!(storage, Some(Storage::Static | Storage::Extern)) || (at_file_scope && storage.is_none());
+        if is_thread_local && (function || !is_static) {
+            fail!(place, "only a variable that is static or extern, or outside any function, can be thread-local");
+        }
+        let earlier = self.linked.get(&name).filter(|_| at_file_scope || storage == Some(Storage::Extern));
+        if earlier.is_some_and(|&it| {
+            self.program.symbols[it].attributes.marks.contains(Marks::THREAD_LOCAL) != is_thread_local
+        }) {
+            fail!(place, "'{}' must be thread-local in all its declarations or in none", self.names.text(name));
+        }
         let symbol = match storage {
             Some(Storage::Typedef) if defines => fail!(place, "a typedef cannot have an initializer or a body"),
             Some(Storage::Typedef) => return self.typedef(ty, declarator).map(|()| Declared::Typedef),

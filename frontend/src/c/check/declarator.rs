@@ -168,9 +168,12 @@ impl Checker<'_> {
     }
 
     /// An aggregate of the size of an integer gets that integer's alignment.
-    pub(crate) fn atomic(&mut self, ty: Type) -> Type {
-        let mut term = self.types.term(ty);
-        if self.types.is_aggregate(ty) {
+    pub(crate) fn atomic(&mut self, mut ty: Type, place: Place) -> Result<Type> {
+        if matches!(self.types.kind(ty), Kind::Array(..) | Kind::Function(_)) {
+            fail!(place, "'{}' cannot be atomic", self.describe(ty));
+        }
+        if self.types.is_aggregate(ty) && self.types.is_complete(ty) {
+            let term = self.types.term(ty);
             let (size, int) = (self.types.size_term(ty), self.types.plain_term(self.types.int));
             let own = self.types.graph.term(graph::Term::AlignOf(term));
             let align = [16, 32, 64, 128].into_iter().fold(own, |otherwise, bits| {
@@ -181,9 +184,9 @@ impl Checker<'_> {
                 graph.term(graph::Term::Choose(is_alike, align, otherwise))
             });
             let align = self.types.larger(own, align);
-            term = self.types.graph.intern(graph::Type::Aligned(term, align));
+            ty = self.types.variant(ty, |entry| entry.align = Some(align));
         }
-        self.types.symbolic(Kind::Unsupported("_Atomic"), self.types.graph[term])
+        Ok(ty.with(Type::ATOMIC))
     }
 
     /// The type that a declarator gives its name.

@@ -3,7 +3,7 @@
 use weir_graph::{self as graph, Op, Term, TermId};
 
 use super::{Checker, Designator, Entity, Written};
-use crate::c::diagnostic::{Result, fail, refuse};
+use crate::c::diagnostic::{Result, fail};
 use crate::c::names::Name;
 use crate::c::source::Place;
 use crate::c::token::Token;
@@ -25,7 +25,6 @@ impl Checker<'_> {
             Some(_) => fail!(token.place, "expected an expression, but '{}' names a type", self.names.text(token.name)),
             None => match self.library_builtin(token) {
                 Some(function) => function,
-                None if self.names.bytes(token.name).starts_with(b"__ATOMIC_") => refuse!(token.place, "atomics"),
                 None => fail!(token.place, "'{}' is not declared", self.names.text(token.name)),
             },
         })

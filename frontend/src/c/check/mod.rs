@@ -3,6 +3,9 @@
 //! This file holds its state and the scopes. It stops at the first error.
 
 mod assembly;
+mod assembly_goto;
+mod atomic;
+mod atomic_builtin;
 mod attribute;
 mod builtin;
 mod call;

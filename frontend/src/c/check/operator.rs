@@ -349,6 +349,9 @@ impl Checker<'_> {
     pub(crate) fn assign(&mut self, target: ExpressionId, value: ExpressionId, place: Place) -> Result<ExpressionId> {
         let ty = self.modifiable(target, place)?;
         let value = self.assignable(value, ty, "assignment")?;
+        if self.type_of(target).has(Type::ATOMIC) {
+            return self.assign_atomic(target, value, place);
+        }
         Ok(self.node(Form::Assign(target, value), ty, place))
     }
 
@@ -362,6 +365,9 @@ impl Checker<'_> {
         place: Place,
     ) -> Result<ExpressionId> {
         let ty = self.modifiable(target, place)?;
+        if self.type_of(target).has(Type::ATOMIC) {
+            return self.update_atomic(operator, [target, operand], postfix, place);
+        }
         self.value(target)?;
         let operand = self.value(operand)?;
         let operand = self.share(operand);

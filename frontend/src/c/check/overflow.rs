@@ -57,7 +57,7 @@ impl Checker<'_> {
         self.types.graph.term(Term::Binary(op, size, left, right))
     }
 
-    fn width_of(&mut self, ty: Type) -> TermId {
+    pub(super) fn width_of(&mut self, ty: Type) -> TermId {
         let (bytes, eight) = (self.types.size_term(ty), self.bits(8));
         self.combine(Op::Mul, bytes, eight)
     }
@@ -93,7 +93,7 @@ impl Checker<'_> {
     }
 
     /// The narrowest type with so many bits.
-    fn sized(&mut self, bits: TermId, signed: bool) -> Type {
+    pub(super) fn sized(&mut self, bits: TermId, signed: bool) -> Type {
         let term = graph::Type::Sized { bits, signed };
         let sized = self.types.graph.intern(term);
         let size = self.types.graph.term(Term::SizeOf(sized));

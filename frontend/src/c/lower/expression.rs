@@ -55,6 +55,13 @@ impl Body<'_, '_> {
                 _ = self.operation(op, flags, operands, expression.ty, expression.place)?
             }
             Form::Assembly(ref assembly) => _ = self.assembly(assembly, expression.ty, expression.place)?,
+            Form::Until(condition) => {
+                let (again, end) = (self.flow.add_block(), self.flow.add_block());
+                self.flow.finish(Exit::Jump(again));
+                self.flow.switch_to(again);
+                self.branch(condition, end, again, Hint::spelled(Spelling::Statement))?;
+                self.flow.switch_to(end);
+            }
             Form::Statements(ref block) => _ = self.statements(block, None)?,
             Form::Load(object) if !self.unit.types.is_scalar(expression.ty) => _ = self.object(object)?,
             _ if self.unit.types.is_void(expression.ty) => unreachable!("no other expression has the type void"),
@@ -106,6 +113,7 @@ impl Body<'_, '_> {
             Form::Comma(left, right) => self.discard(left).and_then(|()| self.value(right))?,
             Form::Assign(target, value) => self.assign(target, value, true)?,
             Form::Update { target, operand, value, postfix } => self.update(target, operand, value, postfix, place)?,
+            Form::Until(_) => unreachable!("its type is void"),
             Form::Old => self.old.expect("it stands in an update"),
             Form::Shared(inner) => match self.shared.get(&id) {
                 Some(&value) => value,
@@ -226,7 +234,13 @@ impl Body<'_, '_> {
         for &argument in &call.arguments {
             operands.push(self.value(argument)?);
         }
-        let result = self.effect(Op::Call(call.signature), Flags::empty(), &operands, ty, place);
+        let result = self.effect(
+            Op::Call(call.signature),
+            if call.must_tail { Flags::MUST_TAIL } else { Flags::empty() },
+            &operands,
+            ty,
+            place,
+        );
         if self
             .unit
             .program

@@ -15,7 +15,7 @@ use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashMap;
 use weir_graph::{
     self as graph, Assumption, Callable, Claim, Data, Duties, Effects, Global, GlobalId, GlobalKind, Inlining, Linkage,
-    Location, Module, ReservedRegister, Shape, TermId, TypeId, Visibility,
+    Location, Module, ReservedRegister, Shape, TermId, ThreadModel, TypeId, Visibility,
 };
 
 use super::diagnostic::{Result, fail, refuse};
@@ -158,7 +158,7 @@ impl Lowering<'_> {
             _ if common
                 && matches!(symbol.definition, Definition::Tentative)
                 && symbol.attributes.section.is_none()
-                && !marks.contains(Marks::IN_FLASH) =>
+                && !marks.intersects(Marks::IN_FLASH | Marks::THREAD_LOCAL) =>
             {
                 Linkage::Common
             }
@@ -305,6 +305,7 @@ impl Lowering<'_> {
             cold: marks.contains(Marks::COLD),
             effects,
             duties: symbol.attributes.duties,
+            unguarded: marks.contains(Marks::UNGUARDED),
             rounding,
             align: symbol.attributes.align.map(|bytes| self.types.answer(bytes, "this alignment", symbol.place) as u32),
         })
@@ -313,11 +314,14 @@ impl Lowering<'_> {
     fn data(&mut self, symbol: &Symbol) -> GlobalKind {
         let read_only = symbol.scope == SymbolScope::Literal
             || (symbol.ty.has(Type::CONST) && self.types.qualifiers_within(symbol.ty) & Type::VOLATILE == 0);
+        let marks = symbol.attributes.marks;
+        let model = if marks.contains(Marks::INITIAL_EXEC) { ThreadModel::Initial } else { ThreadModel::General };
         let constant = read_only && self.linkage(symbol) != Linkage::Common;
         GlobalKind::Data(Data {
             shape: self.shape(symbol.ty, symbol.attributes.align),
             constant,
             in_flash: symbol.ty.has(Type::FLASH) || symbol.attributes.marks.contains(Marks::IN_FLASH),
+            thread_local: marks.contains(Marks::THREAD_LOCAL).then_some(model),
             contents: graph::Initializer::Zero,
         })
     }
@@ -350,6 +354,7 @@ impl Lowering<'_> {
                 shape: Shape::Typed(ty),
                 constant,
                 in_flash: constant && self.may_have_flash(),
+                thread_local: None,
                 contents,
             }),
         })

@@ -234,8 +234,9 @@ impl Parser<'_, '_> {
         let mut qualifiers = 0;
         loop {
             self.attributes(&mut declarator.attributes)?;
-            if self.is(Kind::Keyword(Keyword::Atomic)) {
-                refuse!(self.place(), "_Atomic");
+            if self.eat_keyword(Keyword::Atomic) {
+                qualifiers |= crate::c::types::Type::ATOMIC;
+                continue;
             }
             if self.is(Kind::Keyword(Keyword::Refused)) {
                 refuse!(self.place(), "'{}'", self.check.names.text(self.peek().name));

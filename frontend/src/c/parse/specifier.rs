@@ -2,7 +2,7 @@
 
 use super::{HEAVY, Parser};
 use crate::c::check::{BaseType, Enumeration, Field, Specifiers, Storage};
-use crate::c::diagnostic::{Fault, Result, fail, refuse};
+use crate::c::diagnostic::{Result, fail, refuse};
 use crate::c::token::{Keyword, Kind, Token};
 use crate::c::tree::{Attributes, Marks};
 use crate::c::types::Type;
@@ -89,9 +89,7 @@ impl Parser<'_, '_> {
                 }
                 Keyword::Inline => attributes.marks |= Marks::INLINE,
                 Keyword::Noreturn => attributes.marks |= Marks::NO_RETURN,
-                Keyword::ThreadLocal => {
-                    attributes.refused = Some(Fault::unsupported(token.place, "thread-local storage"))
-                }
+                Keyword::ThreadLocal => attributes.marks |= Marks::THREAD_LOCAL,
                 Keyword::AutoType => inferred = true,
                 Keyword::Auto if self.check.options.standard.is_c23() => says_auto = true,
                 Keyword::Constexpr => {
@@ -120,7 +118,7 @@ impl Parser<'_, '_> {
         let ty = self.check.base_type(&base, place)?;
         let says_signed = base.signed == Some(true) || self.check.types.entry(ty).says_signed;
         attributes.marks.set(Marks::SAYS_SIGNED, says_signed && self.check.options.unsigned_bit_fields);
-        let ty = if atomic { self.check.atomic(ty) } else { ty };
+        let ty = if atomic { self.check.atomic(ty, place)? } else { ty };
         Ok(Specifiers { storage, ty: ty.with(qualifiers), inferred, attributes, place })
     }
 
@@ -141,7 +139,10 @@ impl Parser<'_, '_> {
             Keyword::Struct => self.tagged("struct"),
             Keyword::Union => self.tagged("union"),
             Keyword::Enum => self.tagged("enum"),
-            Keyword::Atomic => self.parenthesized(Self::type_name).map(|ty| self.check.atomic(ty)),
+            Keyword::Atomic => {
+                let (place, ty) = (self.place(), self.parenthesized(Self::type_name)?);
+                self.check.atomic(ty, place)
+            }
             Keyword::TypeofUnqual => self.compound_specifier(Keyword::Typeof).map(Type::unqualified),
             _ if self.begins_specifiers(self.ahead(1)) => self.parenthesized(Self::type_name),
             _ => {

@@ -2,11 +2,11 @@
 
 use super::Parser;
 use crate::c::check::{Asm, AsmOperand};
-use crate::c::diagnostic::{Result, fail, refuse};
+use crate::c::diagnostic::{Result, fail};
 use crate::c::names::Name;
 use crate::c::source::Place;
 use crate::c::token::{Keyword, Kind};
-use crate::c::tree::{Attributes, ExpressionId, Loop, Statement};
+use crate::c::tree::{Attributes, ExpressionId, Loop, Marks, Statement};
 
 fn nothing() -> Statement {
     Statement::Block(Vec::new(), Vec::new())
@@ -50,10 +50,21 @@ impl Parser<'_, '_> {
     fn at_declaration(&mut self) -> bool {
         while self.eat_keyword(Keyword::Extension) {}
         let (token, next) = (self.peek(), self.ahead(1).kind);
+        if self.at_attribute() && self.at_attributed_return() {
+            return false;
+        }
         self.begins_specifiers(token)
             || self.at_attribute()
             || token.kind == Kind::Keyword(Keyword::StaticAssert)
             || (token.kind == Kind::Identifier && next == Kind::Identifier)
+    }
+
+    fn at_attributed_return(&self) -> bool {
+        let end = match self.is(Kind::LeftBracket) {
+            true => self.after_brackets(self.at, Kind::LeftBracket, Kind::RightBracket),
+            false => self.after_attributes(self.at),
+        };
+        end.is_ok_and(|it| self.tokens.get(it).is_some_and(|it| it.kind == Kind::Keyword(Keyword::Return)))
     }
 
     /// Reads a label, if one comes next.
@@ -207,8 +218,12 @@ impl Parser<'_, '_> {
     /// A statement that holds no other, and ends in a semicolon.
     #[inline(never)]
     fn simple_statement(&mut self) -> Result<Statement> {
-        self.attributes(&mut Attributes::default())?;
-        let place = self.place();
+        let mut attributes = Attributes::default();
+        self.attributes(&mut attributes)?;
+        let (place, must_tail) = (self.place(), attributes.marks.contains(Marks::MUST_TAIL));
+        if must_tail && !self.is(Kind::Keyword(Keyword::Return)) {
+            fail!(place, "'musttail' is only for a 'return'");
+        }
         let statement = if self.is(Kind::Semicolon) {
             nothing()
         } else if self.eat_keyword(Keyword::Break) {
@@ -217,6 +232,9 @@ impl Parser<'_, '_> {
             self.check.continue_loop(place)?
         } else if self.eat_keyword(Keyword::Return) {
             let value = if self.is(Kind::Semicolon) { None } else { Some(self.expression()?) };
+            if must_tail {
+                self.check.require_tail_call(value, place)?;
+            }
             self.check.return_from(value, place)?
         } else if self.eat_keyword(Keyword::Goto) {
             if self.eat(Kind::Star) {
@@ -227,15 +245,14 @@ impl Parser<'_, '_> {
                 self.check.goto(label)
             }
         } else if self.eat_keyword(Keyword::Asm) {
-            let mut volatile = false;
-            while let Kind::Keyword(keyword @ (Keyword::Volatile | Keyword::Inline)) = self.peek().kind {
+            let (mut volatile, mut jumps) = (false, false);
+            while let Kind::Keyword(keyword @ (Keyword::Volatile | Keyword::Inline | Keyword::Goto)) = self.peek().kind
+            {
+                jumps |= keyword == Keyword::Goto;
                 volatile |= keyword == Keyword::Volatile;
                 self.take();
             }
-            if self.is(Kind::Keyword(Keyword::Goto)) {
-                refuse!(place, "'asm goto'");
-            }
-            self.parenthesized(|parser| parser.assembly(volatile, place))?
+            self.parenthesized(|parser| parser.assembly(volatile, jumps, place))?
         } else {
             let value = self.value()?;
             Statement::Expression(self.check.for_effect(value)?)
@@ -243,11 +260,16 @@ impl Parser<'_, '_> {
         self.expect(Kind::Semicolon).map(|()| statement)
     }
 
-    fn assembly(&mut self, volatile: bool, place: Place) -> Result<Statement> {
+    fn assembly(&mut self, volatile: bool, jumps: bool, place: Place) -> Result<Statement> {
         let (template, basic) = (self.text()?, self.is(Kind::RightParen));
         let (outputs, inputs) = (self.asm_section(Self::asm_operand)?, self.asm_section(Self::asm_operand)?);
         let clobbers = self.asm_section(Self::text)?;
-        self.check.assembly(&Asm { template, volatile, basic, outputs, inputs, clobbers, place })
+        let asm = Asm { template, volatile, basic, outputs, inputs, clobbers, place };
+        if !jumps {
+            return self.check.assembly(&asm);
+        }
+        let labels = self.asm_section(Self::identifier)?;
+        self.check.assembly_goto(asm, &labels)
     }
 
     fn asm_section<T>(&mut self, item: fn(&mut Self) -> Result<T>) -> Result<Vec<T>> {

@@ -6,8 +6,19 @@ use weir_graph::{DataModel, Extensions, FloatFormat, IntName};
 use crate::c::{MacroChange, Options, Standard};
 
 /// Macros that the data model decides whether to define.
-pub(super) const SOMETIMES_DEFINED: [&str; 5] =
-    ["__CHAR_UNSIGNED__", "__LP64__", "_LP64", "__SIZEOF_INT128__", "__FLASH"];
+pub(super) const SOMETIMES_DEFINED: [&str; 11] = [
+    "__CHAR_UNSIGNED__",
+    "__LP64__",
+    "_LP64",
+    "__SIZEOF_INT128__",
+    "__FLASH",
+    "__STDC_NO_ATOMICS__",
+    "__STDC_NO_THREADS__",
+    "__GCC_HAVE_SYNC_COMPARE_AND_SWAP_1",
+    "__GCC_HAVE_SYNC_COMPARE_AND_SWAP_2",
+    "__GCC_HAVE_SYNC_COMPARE_AND_SWAP_4",
+    "__GCC_HAVE_SYNC_COMPARE_AND_SWAP_8",
+];
 
 const fn exact(bits: u8, signed: bool) -> IntName {
     IntName::Exact { bits, signed }
@@ -119,12 +130,14 @@ pub(super) fn command_line(options: &Options) -> Vec<u8> {
     text
 }
 
-const ALWAYS: &str = "__STDC__ __STDC_UTF_16__ __STDC_UTF_32__ __STDC_NO_ATOMICS__ \
-    __STDC_NO_THREADS__ __weir__ __GNUC__=12 __GNUC_MINOR__=2 __GNUC_PATCHLEVEL__=0 __CHAR_BIT__=8 \
+const ALWAYS: &str = "__STDC__ __STDC_UTF_16__ __STDC_UTF_32__ \
+    __weir__ __GNUC__=12 __GNUC_MINOR__=2 __GNUC_PATCHLEVEL__=0 __CHAR_BIT__=8 \
     __ORDER_LITTLE_ENDIAN__=1234 __ORDER_BIG_ENDIAN__=4321 __ORDER_PDP_ENDIAN__=3412 \
     __BYTE_ORDER__=__ORDER_LITTLE_ENDIAN__ __FLOAT_WORD_ORDER__=__ORDER_LITTLE_ENDIAN__ __FLT_RADIX__=2 \
     __FLT_EVAL_METHOD__=0 __FINITE_MATH_ONLY__=0 __GCC_IEC_559=2 __GCC_IEC_559_COMPLEX=2 __USER_LABEL_PREFIX__= \
-    __STDC_EMBED_NOT_FOUND__=0 __STDC_EMBED_FOUND__=1 __STDC_EMBED_EMPTY__=2 __REGISTER_PREFIX__=";
+    __STDC_EMBED_NOT_FOUND__=0 __STDC_EMBED_FOUND__=1 __STDC_EMBED_EMPTY__=2 \
+    __REGISTER_PREFIX__= __ATOMIC_RELAXED=0 __ATOMIC_CONSUME=1 __ATOMIC_ACQUIRE=2 __ATOMIC_RELEASE=3 __ATOMIC_ACQ_REL=4 \
+    __ATOMIC_SEQ_CST=5 __GCC_ATOMIC_TEST_AND_SET_TRUEVAL=1";
 
 pub(super) fn language(options: &Options) -> String {
     let mut text = String::new();
@@ -252,12 +265,30 @@ pub(super) fn target(options: &Options, model: &DataModel) -> String {
     define(&mut text, "__CHAR32_TYPE__", "__UINT32_TYPE__");
     define(&mut text, "__BIGGEST_ALIGNMENT__", model.max_align);
     let lp64 = (model.int_bits, model.long_bits, model.pointer_bits) == (32, 64, 64);
+    let lock_free_bits = if options.extensions.lacks_atomics { 0 } else { model.pointer_bits };
+    let widths =
+        [("BOOL", 8), ("CHAR", 8), ("CHAR16_T", 16), ("CHAR32_T", 32), ("WCHAR_T", model.integer(IntName::WChar).0)];
+    let others = [
+        ("SHORT", model.short_bits),
+        ("INT", model.int_bits),
+        ("LONG", model.long_bits),
+        ("LLONG", model.long_long_bits),
+    ];
+    for (stem, bits) in widths.into_iter().chain(others).chain([("POINTER", model.pointer_bits)]) {
+        define(&mut text, &format!("__GCC_ATOMIC_{stem}_LOCK_FREE"), 1 + u8::from(bits <= lock_free_bits));
+    }
     let values = [
         u8::from(!model.char_is_signed),
         u8::from(lp64),
         u8::from(lp64),
         16 * u8::from(model.has_int128),
         u8::from(options.extensions.flash),
+        u8::from(options.extensions.lacks_atomics),
+        u8::from(!options.target_macros.iter().any(|it| it.starts_with("__linux__"))),
+        u8::from(lock_free_bits >= 8),
+        u8::from(lock_free_bits >= 16),
+        u8::from(lock_free_bits >= 32),
+        u8::from(lock_free_bits >= 64),
     ];
     for (name, value) in SOMETIMES_DEFINED.into_iter().zip(values).filter(|&(_, value)| value != 0) {
         define(&mut text, name, value);

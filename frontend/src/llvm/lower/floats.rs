@@ -217,7 +217,16 @@ impl Body<'_, '_> {
             Some(_) => refuse!(self.at(), "a call of the library's '{name}' beside a variable of that name"),
             None => {
                 let (inlining, effects, duties) = (Inlining::Allowed, Effects::None, Duties::empty());
-                let callable = Callable { signature, inlining, cold: false, align: None, effects, duties, rounding };
+                let callable = Callable {
+                    signature,
+                    inlining,
+                    cold: false,
+                    align: None,
+                    effects,
+                    duties,
+                    rounding,
+                    unguarded: false,
+                };
                 self.unit.add_global(plain_global(
                     name,
                     Linkage::Imported,

@@ -194,9 +194,6 @@ impl<'a> Lowering<'a> {
             return Ok(global);
         }
         let symbol @ &Symbol { header, at, .. } = &self.program.symbols[id];
-        if header.is_thread_local {
-            refuse!(at, "thread-local storage");
-        }
         let mut alias_of = None;
         let kind = match &symbol.kind {
             SymbolKind::Function { prototype, body } => self.callable(symbol, prototype, body.is_some())?,
@@ -204,6 +201,7 @@ impl<'a> Lowering<'a> {
                 shape: self.shape_of_object(ty, header.align, linkage(symbol).is_defined_here(), at)?,
                 constant: is_constant && header.linkage != Linkage::Common,
                 in_flash: self.is_flash(header.address_space, at)?,
+                thread_local: header.is_thread_local.then_some(weir_graph::ThreadModel::General),
                 contents: Initializer::Zero,
             }),
             SymbolKind::Alias(_) | SymbolKind::Undefined => {
@@ -265,7 +263,13 @@ impl<'a> Lowering<'a> {
     }
 
     fn add_unnamed(&mut self, ty: graph::TypeId, constant: bool, at: Location) -> GlobalId {
-        let data = Data { shape: Shape::Typed(ty), constant, in_flash: false, contents: Initializer::Zero };
+        let data = Data {
+            shape: Shape::Typed(ty),
+            constant,
+            in_flash: false,
+            thread_local: None,
+            contents: Initializer::Zero,
+        };
         self.module.globals.push(plain_global(self.unnamed(), graph::Linkage::Internal, GlobalKind::Data(data), at))
     }
 
@@ -305,7 +309,16 @@ impl<'a> Lowering<'a> {
             _ => Effects::Reads,
         };
         let (cold, align) = (marks.contains(Marks::COLD), symbol.header.align.filter(|_| is_defined));
-        Ok(GlobalKind::Function(Callable { signature, inlining, cold, align, effects, duties, rounding: None }))
+        Ok(GlobalKind::Function(Callable {
+            signature,
+            inlining,
+            cold,
+            align,
+            effects,
+            duties,
+            rounding: None,
+            unguarded: false,
+        }))
     }
 
     /// The target knows a handler's attributes by the names that they have in C.

@@ -121,6 +121,7 @@ fn exposure(global: &Global, words: &FxHashSet<&str>) -> Option<&'static str> {
             Some("it passes through a function that is not static")
         }
         _ if global.linkage != Linkage::Internal => Some("it is, or is held by, an object that is not static"),
+        _ if global.data().is_some_and(|it| it.thread_local.is_some()) => Some("an object is thread-local"),
         _ if global.used => Some("a symbol is marked as used"),
         _ if global.section.is_some() && global.data().is_some() => Some("an object has a section of its own"),
         _ if global.name.split(['.', '$']).all(|part| part.is_empty() || words.contains(part)) => {

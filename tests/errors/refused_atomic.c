@@ -1,2 +1,0 @@
-_Atomic int counter;
-void f(void) { counter++; }
