@@ -121,7 +121,7 @@ impl Item<'_> {
     fn origin(&self) -> Option<Origin> {
         match self {
             Item::Instruction(instruction) if instruction.kind == Kind::Leave => Some(Origin::NONE),
-            Item::Instruction(instruction) => Some(instruction.origin),
+            Item::Instruction(instruction) | Item::Sequence(_, instruction) => Some(instruction.origin),
             Item::Statement(_, step) => Some(step.origin),
             Item::Rule(_) => None,
         }
@@ -254,7 +254,7 @@ impl<'a> Emitter<'a> {
             );
             match item {
                 Item::Instruction(instruction) => self.architecture.encode(instruction, &mut bodies),
-                Item::Instruction(instruction) => self.architecture.encode(instruction, &mut bodies),
+                Item::Sequence(sequence, instruction) => _ = sequence.spell(instruction, names, 0, &mut bodies),
                 Item::Statement(statement, _) => statement.keep_room(&mut bodies),
                 Item::Rule(rule) => unwind.push(((bodies.bytes.len() - start) as u32, rule)),
             }

@@ -99,7 +99,8 @@ impl Builder<'_> {
             let entry = self.add(parent, gimli::DW_TAG_variable, &object.name, object.ty);
             self.set_flag(entry, gimli::DW_AT_external, global.linkage != Linkage::Internal);
             self.set_place(entry, global.at);
-            if wanted[object.global] {
+            // A thread-local object has no one address.
+            if wanted[object.global] && self.backend.thread_access(object.global).is_none() {
                 let mut location = Expression::new();
                 location.op_addr(self.address(Referent::Object(object.global)));
                 self.set(entry, gimli::DW_AT_location, AttributeValue::Exprloc(location));

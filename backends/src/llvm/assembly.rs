@@ -63,10 +63,33 @@ impl Body<'_> {
             }
         };
         let text = text.map_err(|what| refusal(node.at, &what))?;
+        let wide = self
+            .writer
+            .backend
+            .target
+            .architecture()
+            .speller()
+            .filter(|_| self.writer.has_back_end)
+            .map(|it| it.inline_dialect());
+        let has_choices = wide.is_some_and(|it| it.has_choices());
+        // On these machines LLVM spells the other letters in its own way.
+        let mut letters = assembly.operands.iter().flat_map(AssemblyOperand::letters);
+        if let Some(letter) = letters.find(|&it| wide.is_some() && !it.is_ascii_digit() && !"rin".contains(it)) {
+            return Err(refusal(node.at, &format!("the constraint '{letter}' of inline assembly")));
+        }
+        if has_choices && assembly.kind == AssemblyKind::Extended && assembly.text.contains('{') {
+            return Err(refusal(node.at, "braces in inline assembly"));
+        }
         let constraints: Result<Vec<String>, String> = assembly.operands.iter().map(constraint).collect();
         let mut constraints = constraints.map_err(|what| refusal(node.at, &what))?;
         let memory = assembly.writes_memory().then_some("memory");
-        let clobbers = assembly.clobbers.iter().map(String::as_str).filter(|&it| it != "memory").chain(memory);
+        let clobbers = assembly
+            .clobbers
+            .iter()
+            .map(String::as_str)
+            .filter(|&it| it != "memory")
+            .chain(memory)
+            .chain(has_choices.then_some("flags"));
         constraints.extend(clobbers.map(|name| format!("~{{{name}}}")));
 
         let layout = self.writer.backend.layout;

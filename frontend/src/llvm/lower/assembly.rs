@@ -13,7 +13,7 @@ use crate::llvm::{Result, fail, refuse};
 fn template(text: &str, count: usize) -> Option<String> {
     let (mut out, mut rest) = (String::new(), text);
     while let Some((plain, after)) = rest.split_once('$') {
-        out += &plain.replace('%', "%%");
+        out += &escaped(plain);
         let (inside, tail) = match after.strip_prefix('{') {
             Some(braced) => braced.split_once('}')?,
             None if after.starts_with('$') => after.split_at(1),
@@ -28,7 +28,11 @@ fn template(text: &str, count: usize) -> Option<String> {
         };
         rest = tail;
     }
-    Some(out + &rest.replace('%', "%%"))
+    Some(out + &escaped(rest))
+}
+
+fn escaped(text: &str) -> String {
+    "%{|}".chars().fold(text.to_owned(), |text, sign| text.replace(sign, &format!("%{sign}")))
 }
 
 impl Lowering<'_> {

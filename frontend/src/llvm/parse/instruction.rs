@@ -381,6 +381,9 @@ impl<'a> Parser<'a> {
 
     fn inline_assembly(&mut self, it: &mut Instruction<'a>) -> Result<InlineAssembly<'a>> {
         while let Some(word) = self.take_if(Kind::Word)? {
+            if matches!(word.text, "inteldialect" | "unwind") {
+                refuse!(word.at, "inline assembly with '{}'", word.text);
+            }
             it.flags |= if word.text == "sideeffect" { Flags::VOLATILE } else { Flags::empty() };
         }
         let template = self.text()?.0;
