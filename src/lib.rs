@@ -4,6 +4,9 @@
 //! It can also bring a [`Policy`] of its own and hand it to [`main`], as `examples/policy.rs` does. The hidden modules serve
 //! those programs and this package's tests and benchmarks, and may change in any release.
 
+#[cfg(target_os = "linux")]
+#[doc(hidden)]
+pub mod allocator;
 mod chronicle;
 #[doc(hidden)]
 pub mod commands;
@@ -13,6 +16,7 @@ mod decisions;
 mod driver;
 mod failure;
 mod graphviz;
+mod jobs;
 mod joining;
 mod library;
 mod measure;

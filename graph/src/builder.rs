@@ -17,16 +17,25 @@ impl Function {
     }
 
     fn replace_in(&mut self, region: RegionId, replace: &mut dyn FnMut(&mut Builder, NodeId) -> bool) {
-        let old = std::mem::take(&mut self[region]);
-        let mut nodes = Vec::with_capacity(old.len());
-        for id in old {
+        let mut nodes = std::mem::take(&mut self[region]);
+        // The list is rebuilt only from the first node on that something takes the place of.
+        let (mut built, mut first_changed) = (Vec::new(), None);
+        for (position, &id) in nodes.iter().enumerate() {
             for index in 0..self.subregions(id).len() {
                 self.replace_in(self.subregions(id)[index], replace);
             }
             let at = self[id].at;
-            if !replace(&mut Builder { function: self, nodes: &mut nodes, at }, id) {
-                nodes.push(id);
+            let is_replaced = replace(&mut Builder { function: self, nodes: &mut built, at }, id);
+            if is_replaced || !built.is_empty() {
+                first_changed.get_or_insert(position);
             }
+            if !is_replaced && first_changed.is_some() {
+                built.push(id);
+            }
+        }
+        if let Some(position) = first_changed {
+            nodes.truncate(position);
+            nodes.append(&mut built);
         }
         self[region] = nodes;
     }

@@ -24,7 +24,17 @@ const LOOK_THROUGH: usize = 8;
 
 pub type Operands = SmallVec<[NodeId; 4]>;
 
-#[derive(Clone, Debug, PartialEq)]
+/// As `Operands::from_slice`, which calls `memcpy`.
+#[inline]
+pub(crate) fn copy_operands(operands: &[NodeId]) -> Operands {
+    if operands.len() > 4 {
+        return Operands::from_slice(operands);
+    }
+    let all = std::array::from_fn(|index| operands.get(index).copied().unwrap_or(Function::ENTRY));
+    Operands::from_buf_and_len(all, operands.len())
+}
+
+#[derive(Debug, PartialEq)]
 pub struct Node {
     pub op: Op,
     pub ty: Ty,
@@ -35,9 +45,17 @@ pub struct Node {
     pub at: Location,
 }
 
+impl Clone for Node {
+    #[inline]
+    fn clone(&self) -> Node {
+        Node { operands: copy_operands(&self.operands), ..*self }
+    }
+}
+
 impl Node {
+    #[inline]
     pub fn new(op: Op, ty: Ty, operands: &[NodeId], at: Location) -> Node {
-        Node { op, ty, flags: Flags::empty(), state: None, operands: Operands::from_slice(operands), at }
+        Node { op, ty, flags: Flags::empty(), state: None, operands: copy_operands(operands), at }
     }
 
     #[must_use]
@@ -50,6 +68,7 @@ impl Node {
         Node { flags, ..self }
     }
 
+    #[inline]
     pub fn state_use(&self) -> StateUse {
         self.op.state_use(self.flags)
     }
@@ -116,6 +135,7 @@ pub struct GammaOutput {
 pub type ArmResults = SmallVec<[(u32, NodeId); 2]>;
 
 impl GammaOutput {
+    #[inline]
     pub fn result(&self, arm: u32) -> NodeId {
         self.results.binary_search_by_key(&arm, |&(arm, _)| arm).map_or(self.default, |index| self.results[index].1)
     }
@@ -292,6 +312,7 @@ impl Function {
     }
 
     /// Makes a node, which the caller then lists in a region.
+    #[inline]
     pub fn add(&mut self, node: Node) -> NodeId {
         self.nodes.push(node)
     }
@@ -330,6 +351,7 @@ impl Function {
     }
 
     /// The zero-extended bits of a constant.
+    #[inline]
     pub fn constant_bits(&self, node: NodeId) -> Option<u128> {
         match self[node].op {
             Op::Const(bits) => Some(bits.get()),
@@ -338,20 +360,24 @@ impl Function {
     }
 
     /// The value of a constant, read as two's complement.
+    #[inline]
     pub fn constant_signed(&self, node: NodeId) -> Option<i128> {
         self.constant_bits(node).map(|bits| self[node].ty.signed(bits))
     }
 
     /// Whether a node is the `Result` of a volatile load. It stays even if nothing uses it, since it tells the width.
+    #[inline]
     pub fn is_volatile_result(&self, node: NodeId) -> bool {
         matches!(self[node].op, Op::Result(_)) && matches!(self[self[node].operands[0]].op, Op::Load(_))
     }
 
+    #[inline]
     pub fn is_undef(&self, node: NodeId) -> bool {
         self[node].op == Op::Undef
     }
 
     /// An address as another plus a constant number of bytes.
+    #[inline]
     pub fn base_and_offset(&self, address: NodeId) -> (NodeId, i64) {
         let (mut base, mut offset) = (address, 0i64);
         for _ in 0..LOOK_THROUGH {
@@ -386,6 +412,7 @@ impl Function {
     }
 
     /// The regions that a gamma or theta node holds.
+    #[inline(always)]
     pub fn subregions(&self, node: NodeId) -> &[RegionId] {
         match self[node].op {
             Op::Gamma(gamma) => &self[gamma].arms,
@@ -395,6 +422,7 @@ impl Function {
     }
 
     /// What the source demands of a node, if that is a gamma.
+    #[inline]
     pub fn order(&self, node: NodeId) -> Option<Order> {
         if let Op::Gamma(gamma) = self[node].op { self[gamma].hint.order } else { None }
     }
@@ -406,33 +434,49 @@ impl Function {
     }
 
     /// Whether control never comes out at the end of a region.
+    #[inline]
     pub fn ends_unreachable(&self, region: RegionId) -> bool {
         self[region].last().is_some_and(|&last| self[last].op == Op::Unreachable)
     }
 
     /// Every node in a region at any depth, in running order, a gamma or theta before its contents.
     pub fn nodes_in(&self, region: RegionId) -> Vec<NodeId> {
-        let mut found = Vec::new();
-        let mut open = vec![self[region].iter()];
-        while let Some(nodes) = open.last_mut() {
-            let Some(&node) = nodes.next() else {
-                open.pop();
-                continue;
-            };
-            found.push(node);
-            open.extend(self.subregions(node).iter().rev().map(|&inner| self[inner].iter()));
-        }
+        let mut found =
+            Vec::with_capacity(if region == Function::BODY { self.nodes.len() } else { self[region].len() });
+        self.for_each_node(region, &mut |node| found.push(node));
         found
     }
 
+    /// Visits what [`nodes_in`](Self::nodes_in) gives.
+    pub fn for_each_node(&self, region: RegionId, visit: &mut impl FnMut(NodeId)) {
+        for &node in &self[region] {
+            visit(node);
+            self.subregions(node).iter().for_each(|&inner| self.for_each_node(inner, visit));
+        }
+    }
+
     /// Visits all that a node uses: its inputs and, for a gamma or theta, what its ports are given.
+    #[inline]
     pub fn for_each_use(&self, node: NodeId, mut visit: impl FnMut(NodeId)) {
-        self[node].inputs().for_each(&mut visit);
-        match self[node].op {
-            Op::Gamma(gamma) => self[gamma].outputs.iter().flat_map(GammaOutput::values).for_each(visit),
+        let node = &self[node];
+        node.operands.iter().for_each(|&operand| visit(operand));
+        node.state.into_iter().for_each(&mut visit);
+        if let Op::Gamma(_) | Op::Theta(_) = node.op {
+            self.for_each_given(node.op, &mut visit);
+        }
+    }
+
+    fn for_each_given(&self, op: Op, visit: &mut dyn FnMut(NodeId)) {
+        match op {
+            Op::Gamma(gamma) => {
+                for output in &self[gamma].outputs {
+                    visit(output.default);
+                    output.results.iter().for_each(|&(_, value)| visit(value));
+                }
+            }
             Op::Theta(theta) => {
                 let theta = &self[theta];
-                theta.variables.iter().flat_map(|variable| [variable.initial, variable.next]).for_each(&mut visit);
+                theta.variables.iter().flat_map(|variable| [variable.initial, variable.next]).for_each(&mut *visit);
                 theta.outputs.iter().map(|output| output.value).chain([theta.repeat]).for_each(visit);
             }
             _ => {}
@@ -443,7 +487,8 @@ impl Function {
     pub fn map_uses(&mut self, node: NodeId, mut map: impl FnMut(NodeId) -> NodeId) {
         let mut update = |value: &mut NodeId| *value = map(*value);
         let node = &mut self.nodes[node];
-        node.operands.iter_mut().chain(&mut node.state).for_each(&mut update);
+        node.operands.iter_mut().for_each(&mut update);
+        node.state.iter_mut().for_each(&mut update);
         match node.op {
             Op::Gamma(gamma) => {
                 for output in &mut self.gammas[gamma].outputs {
@@ -473,12 +518,20 @@ impl Function {
     }
 
     /// The ports that a gamma or theta node gives to the region that it is in.
+    #[inline]
     pub fn output_ports(&self, node: NodeId) -> SmallVec<[NodeId; 8]> {
         match self[node].op {
             Op::Gamma(gamma) => self[gamma].outputs.iter().map(|output| output.port).collect(),
             Op::Theta(theta) => self[theta].outputs.iter().map(|output| output.port).collect(),
             _ => SmallVec::new(),
         }
+    }
+
+    /// Gives back the room that it has for growing, before it waits for a later stage.
+    pub fn shrink_to_fit(&mut self) {
+        self.nodes.shrink_to_fit();
+        self.regions.shrink_to_fit();
+        self.gammas.shrink_to_fit();
     }
 
     /// Forgets the leaves made so far, so that a stage can change their types in place and list them again.

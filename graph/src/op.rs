@@ -1,6 +1,8 @@
 //! What a node can do, and the types of the values on its edges.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::mem::discriminant;
 
 use crate::{
     AssemblyId, AtomicOperation, FloatFormat, GammaId, GlobalId, MemoryOrder, RecordId, SignatureId, SlotId, TermId,
@@ -27,6 +29,7 @@ pub enum Ty {
 
 impl Ty {
     /// The width of a bound value, and 0 for anything else.
+    #[inline]
     pub fn bits(self) -> u32 {
         match self {
             Ty::Bool => 1,
@@ -42,6 +45,7 @@ impl Ty {
     }
 
     /// All the bits of a value of this type, set.
+    #[inline]
     pub fn mask(self) -> u128 {
         u128::MAX.checked_shr(128 - self.bits()).unwrap_or(0)
     }
@@ -51,6 +55,7 @@ impl Ty {
     }
 
     /// Reads the bits of a value of this type as two's complement.
+    #[inline]
     pub fn signed(self, bits: u128) -> i128 {
         let spare = 128 - self.bits().max(1);
         (bits << spare) as i128 >> spare
@@ -132,7 +137,7 @@ bitflags::bitflags! {
 /// Both operands of arithmetic have the type of the result; before `bind`, a shift count may have any integer type.
 /// *Portable* operations take their sign and kind (integer or floating) from their operands' type, and `bind` replaces
 /// them by the *bound* ones. A shift by the width or more gives an undefined value, but does not trap.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Eq)]
 pub enum Op {
     // Leaves. They belong to no region, and equal ones are one node.
     /// A bound constant, or a `Bool` one at any stage.
@@ -315,7 +320,94 @@ pub enum StateUse {
     Replaces,
 }
 
+/// Most comparisons are with a fixed operation, and fail. Unlike the derived one, this does that inline.
+impl PartialEq for Op {
+    #[inline]
+    fn eq(&self, other: &Op) -> bool {
+        discriminant(self) == discriminant(other) && self.has_fields_of(*other)
+    }
+}
+
+impl Hash for Op {
+    #[inline]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        hasher.write_usize(self.number());
+        // Only leaves are hashed in such numbers that their fields must tell them apart.
+        match *self {
+            Op::Const(bits) => bits.hash(hasher),
+            Op::Term(term) => term.hash(hasher),
+            Op::Global(global) => global.hash(hasher),
+            Op::Slot(slot) => slot.hash(hasher),
+            Op::Parameter(number) | Op::Result(number) => number.hash(hasher),
+            _ => {}
+        }
+    }
+}
+
 impl Op {
+    /// A small number that tells it from other operations, whatever their fields.
+    #[inline]
+    pub(crate) fn number(self) -> usize {
+        struct Reader(usize);
+        impl Hasher for Reader {
+            fn write(&mut self, bytes: &[u8]) {
+                self.0 = bytes.iter().map(|&byte| usize::from(byte)).sum();
+            }
+
+            #[inline]
+            fn write_isize(&mut self, number: isize) {
+                self.0 = number as usize;
+            }
+
+            fn finish(&self) -> u64 {
+                self.0 as u64
+            }
+        }
+        let mut reader = Reader(0);
+        discriminant(&self).hash(&mut reader);
+        reader.0
+    }
+
+    /// Whether it equals another of its own variant.
+    fn has_fields_of(self, other: Op) -> bool {
+        use Op::*;
+        match self {
+            Const(a) => matches!(other, Const(b) if a == b),
+            Term(a) => matches!(other, Term(b) if a == b),
+            Global(a) => matches!(other, Global(b) if a == b),
+            Slot(a) => matches!(other, Slot(b) if a == b),
+            Parameter(a) => matches!(other, Parameter(b) if a == b),
+            Gamma(a) => matches!(other, Gamma(b) if a == b),
+            Theta(a) => matches!(other, Theta(b) if a == b),
+            Result(a) => matches!(other, Result(b) if a == b),
+            Routine { number, word, may_trap } => {
+                matches!(other, Routine { number: a, word: b, may_trap: c } if (a, b, c) == (number, word, may_trap))
+            }
+            Load(a) => matches!(other, Load(b) if a == b),
+            Store(a) => matches!(other, Store(b) if a == b),
+            LoadField(a, b) => matches!(other, LoadField(c, d) if (a, b) == (c, d)),
+            StoreField(a, b) => matches!(other, StoreField(c, d) if (a, b) == (c, d)),
+            Call(a) => matches!(other, Call(b) if a == b),
+            MachineCall(a) => matches!(other, MachineCall(b) if a == b),
+            SlotStart(a) => matches!(other, SlotStart(b) if a == b),
+            SlotEnd(a) => matches!(other, SlotEnd(b) if a == b),
+            Alloca(a) => matches!(other, Alloca(b) if a == b),
+            VaArg(a) => matches!(other, VaArg(b) if a == b),
+            Prefetch { write, locality } => {
+                matches!(other, Prefetch { write: a, locality: b } if (a, b) == (write, locality))
+            }
+            Atomic(a, b) => matches!(other, Atomic(c, d) if (a, b) == (c, d)),
+            Assembly(a) => matches!(other, Assembly(b) if a == b),
+            Undef | Entry | Port | Add | Sub | Mul | Neg | And | Or | Xor | Not | Shl | LeadingZeros
+            | TrailingZeros | PopCount | ByteSwap | PtrAdd | Eq | Ne | FAbs | FSqrt | Unordered | Bitcast
+            | IsConstant | Div | Rem | Shr | Lt | Le | Convert | SignBit | SDiv | UDiv | SRem | URem | AShr | LShr
+            | RotateLeft | SMulHigh | UMulHigh | SLt | SLe | ULt | ULe | Trunc | ZExt | SExt | FAdd | FSub | FMul
+            | FDiv | FNeg | FEq | FLt | FLe | FloatToFloat | SignedToFloat | UnsignedToFloat | FloatToSigned
+            | FloatToUnsigned | Select | Materialize | Copy | Fill | StackSave | StackRestore | FrameAddress
+            | ReturnAddress | VaStart | Barrier | Opaque | Trap | Unreachable => true,
+        }
+    }
+
     pub fn constant(bits: u128) -> Op {
         Op::Const(Bits::new(bits))
     }
@@ -341,6 +433,7 @@ impl Op {
         matches!(self, Term(_) | Div | Rem | Shr | Lt | Le | Convert | SignBit | LoadField(..) | StoreField(..))
     }
 
+    #[inline]
     pub fn state_use(self, flags: Flags) -> StateUse {
         use Op::*;
         match self {

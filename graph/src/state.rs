@@ -1,6 +1,10 @@
 //! The chain of memory states, and the edges that it implies.
 
-use crate::{Function, GammaId, GammaOutput, NodeId, Op, RegionId, StateUse, ThetaId, ThetaOutput, ThetaVariable, Ty};
+use smallvec::SmallVec;
+
+use crate::{
+    ArmResults, Function, GammaId, GammaOutput, NodeId, Op, RegionId, StateUse, ThetaId, ThetaOutput, ThetaVariable, Ty,
+};
 
 impl Function {
     /// Sets every state edge and state port so that effects happen in the stored order.
@@ -15,9 +19,10 @@ impl Function {
             let id = self[region][index];
             match self[id].op {
                 Op::Gamma(gamma) => {
-                    let ends: Vec<NodeId> = (0..self[gamma].arms.len())
-                        .map(|arm| self.thread_region(self[gamma].arms[arm], state))
-                        .collect();
+                    let mut ends: SmallVec<[NodeId; 4]> = SmallVec::new();
+                    for arm in 0..self[gamma].arms.len() {
+                        ends.push(self.thread_region(self[gamma].arms[arm], state));
+                    }
                     state = self.join_states(id, gamma, state, &ends);
                 }
                 Op::Theta(theta) => {
@@ -49,19 +54,47 @@ impl Function {
 
     /// Gives a gamma the state port that arms ending in these states need, or none. Returns the state after it.
     pub(crate) fn join_states(&mut self, node: NodeId, gamma: GammaId, before: NodeId, ends: &[NodeId]) -> NodeId {
-        let mut port = None;
-        self.gammas[gamma].outputs.retain(|output| {
-            let is_state = self.nodes[output.port].ty == Ty::State;
-            port = port.or(is_state.then_some(output.port));
-            !is_state
-        });
+        let port = self.take_state_outputs(gamma);
+        self.add_state_output(node, gamma, port, before, ends)
+    }
+
+    /// As [`join_states`](Self::join_states), for a gamma that has no state output. `port` is one that it may use.
+    pub(crate) fn add_state_output(
+        &mut self,
+        node: NodeId,
+        gamma: GammaId,
+        port: Option<NodeId>,
+        before: NodeId,
+        ends: &[NodeId],
+    ) -> NodeId {
         if ends.iter().all(|&end| end == before) {
             return before;
         }
         let port = port.unwrap_or_else(|| self.add_port(Ty::State, self[node].at));
-        let results = (0..).zip(ends.iter().copied()).filter(|&(_, end)| end != before).collect();
+        let results = match *ends {
+            [first, second] if first == before => ArmResults::from_buf_and_len([(1, second); 2], 1),
+            [first, second] => {
+                ArmResults::from_buf_and_len([(0, first), (1, second)], 1 + usize::from(second != before))
+            }
+            _ => (0..).zip(ends.iter().copied()).filter(|&(_, end)| end != before).collect(),
+        };
         self[gamma].outputs.push(GammaOutput { port, default: before, results });
         port
+    }
+
+    /// Removes a gamma's state outputs, and gives the port of the first.
+    #[inline]
+    pub(crate) fn take_state_outputs(&mut self, gamma: GammaId) -> Option<NodeId> {
+        let (outputs, is_state) =
+            (&mut self.gammas[gamma].outputs, |it: &GammaOutput| self.nodes[it.port].ty == Ty::State);
+        let first = outputs.iter().position(is_state)?;
+        let port = outputs[first].port;
+        if first + 1 == outputs.len() {
+            outputs.pop();
+        } else {
+            outputs.retain(|output| !is_state(output));
+        }
+        Some(port)
     }
 
     /// Gives a theta a state variable just if it `writes`. Returns the state at the start of its body.

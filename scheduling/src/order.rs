@@ -22,7 +22,8 @@ pub fn order(blocks: &mut Blocks, goal: Goal) {
     let mut waiting = FixedBitSet::with_capacity(function.nodes.len());
     let mut chains = vec![0u8; function.nodes.len()];
     for block in &mut blocks.blocks {
-        let old = std::mem::take(&mut block.nodes);
+        let room = Vec::with_capacity(block.nodes.len());
+        let old = std::mem::replace(&mut block.nodes, room);
         for (position, &id) in old.iter().enumerate() {
             let waited_on = function[id].operands.iter().filter(|it| waiting.contains(it.index()));
             chains[id.index()] = 1 + waited_on.map(|it| chains[it.index()]).max().unwrap_or(0);
@@ -38,8 +39,10 @@ pub fn order(blocks: &mut Blocks, goal: Goal) {
                 release(function, id, &mut waiting, &mut block.nodes);
             }
         }
-        let (tests, others): (Vec<NodeId>, Vec<NodeId>) = old.iter().partition(|it| block.exit.operands().contains(it));
-        others.into_iter().chain(tests).for_each(|id| release(function, id, &mut waiting, &mut block.nodes));
+        for wants_tests in [false, true] {
+            let chosen = old.iter().filter(|it| block.exit.operands().contains(it) == wants_tests);
+            chosen.for_each(|&id| release(function, id, &mut waiting, &mut block.nodes));
+        }
     }
 }
 

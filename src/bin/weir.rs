@@ -1,8 +1,8 @@
 //! The `weir` program.
 
-/// The graph is many small allocations, which this keeps close together.
+#[cfg(target_os = "linux")]
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: weir::allocator::Allocator = weir::allocator::Allocator;
 
 fn main() -> std::process::ExitCode {
     weir::commands::main(weir::commands::dispatch)

@@ -26,6 +26,7 @@ use crate::pipeline;
 
 /// Runs a command on the program's arguments, on a stack that is deep enough for the compiler.
 pub fn main(command: impl FnOnce(Vec<String>) -> Result<(), Failure> + Send + 'static) -> ExitCode {
+    crate::jobs::Budget::inherit();
     crate::crash::listen();
     let run = move || {
         let arguments = std::env::args_os().skip(1).map(OsString::into_string).collect::<Result<_, _>>();

@@ -18,6 +18,7 @@ pub(crate) use spelling::{Action, apply, is_listed};
 use spelling::{TABLE, is_without_effect};
 
 use crate::decisions::Decisions;
+use crate::jobs::Threads;
 use crate::profile::Profiling;
 use crate::toolchain::{self, Part};
 
@@ -44,7 +45,7 @@ pub struct Options {
     pub disabled_rules: Vec<String>,
     pub opt_limit: Option<u64>,
     pub time_report: bool,
-    pub threads: usize,
+    pub(crate) threads: Threads,
     /// Code for a shared library.
     pub pic: bool,
     /// `-g`
@@ -103,7 +104,7 @@ impl Default for Options {
             disabled_rules: Vec::new(),
             opt_limit: None,
             time_report: false,
-            threads: 1,
+            threads: Threads::AtMost(1),
             pic: false,
             debug: false,
             stack_protection: StackProtection::None,

@@ -7,6 +7,7 @@ use weir_scheduling::{Goal, Reconstruction};
 
 use super::Options;
 use super::machine::CostFile;
+use crate::jobs::Threads;
 use crate::profile::{Profiling, file_for};
 use crate::toolchain::Part;
 
@@ -163,7 +164,10 @@ pub(super) const TABLE: &[(&str, Action<Options>)] = &[
     ("-fno-rule=", Joined(Options::disable_rule)),
     ("-fopt-limit=", Joined(|it, value| number(value, 0..=u64::MAX).map(|limit| it.opt_limit = Some(limit)))),
     ("-ftime-report", Flag(|it| it.time_report = true)),
-    ("-fthreads=", Joined(|it, value| number(value, 1..=256).map(|threads| it.threads = threads as usize))),
+    (
+        "-fthreads=",
+        Joined(|it, value| number(value, 1..=256).map(|threads| it.threads = Threads::AtMost(threads as usize))),
+    ),
 ];
 
 const VISIBILITIES: &[(&str, Visibility)] = &[

@@ -72,7 +72,7 @@ fn run_stages(
     if let Product::Object | Product::Assembly = product {
         options.require_back_end().map_err(unplaced)?;
     }
-    let mut pipeline = Pipeline::new(module, options, product, observer)?;
+    let mut pipeline = Pipeline::new(module, &flows, options, product, observer)?;
 
     let functions = pipeline.restructure(module, flows)?;
     if !pipeline.reaches(Stage::Bound) {
@@ -89,7 +89,7 @@ fn run_stages(
     let mut functions = pipeline.inline(module, functions)?;
     rewrite::share_arguments(&mut functions, pipeline.context(module));
     pipeline.survey_statics(module, &functions);
-    let finished = pipeline.workers.map(functions, |function| pipeline.finish(module, function))?;
+    let finished = pipeline.workers.map(functions, size, |function| pipeline.finish(module, function))?;
 
     let (mut codes, mut texts, mut reports) = (Vec::new(), Vec::new(), Vec::new());
     for (output, report) in finished.into_iter().flatten() {
@@ -113,22 +113,32 @@ fn run_stages(
         Product::Llvm => LlvmWriter::new(backend, options.has_back_end()).module(name, &texts).map(String::into_bytes),
         Product::Reports | Product::Stages => Ok(Vec::new()),
     })?;
-    let notes = pipeline.tracker.time_report().into_iter().chain(pipeline.gate.report()).collect();
+    let threads = options.time_report.then(|| format!("{:<14}{:>10}", "threads", pipeline.workers.threads()));
+    let notes = pipeline.tracker.time_report().into_iter().chain(threads).chain(pipeline.gate.report()).collect();
     warnings.extend(pipeline.given.warnings(module, &reports));
     Ok(Compiled { bytes, notes, warnings, reports, records, times: pipeline.tracker.times() })
 }
 
 /// Gives the module with a function for each flow.
 pub(crate) fn restructured(mut module: Module, flows: Vec<Flow>, options: &Options) -> Result<Module, Diagnostic> {
-    let functions = Pipeline::new(&module, options, Product::Reports, &())?.restructure(&mut module, flows)?;
+    let functions = Pipeline::new(&module, &flows, options, Product::Reports, &())?.restructure(&mut module, flows)?;
     Ok(Module { functions, ..module })
 }
 
 /// Binds a module whose flows have become functions.
 pub(crate) fn bound(mut module: Module, options: &Options) -> Result<Module, Diagnostic> {
     let functions = std::mem::take(&mut module.functions);
-    let functions = Pipeline::new(&module, options, Product::Reports, &())?.bind(&mut module, functions)?;
+    let functions = Pipeline::new(&module, &[], options, Product::Reports, &())?.bind(&mut module, functions)?;
     Ok(Module { functions, ..module })
+}
+
+fn size(function: &Function) -> usize {
+    function.nodes.len()
+}
+
+/// About as many as it will have nodes.
+fn flow_size(flow: &Flow) -> usize {
+    flow.variables.len()
 }
 
 fn unplaced(message: String) -> Diagnostic {
@@ -247,7 +257,9 @@ impl Pipeline<'_> {
         self.observer.begin(Stage::Flow, module);
         flows.iter().for_each(|flow| tracker.show(Stage::Flow, module, View::Flow(flow)));
         functions.extend(
-            self.workers.map(flows, |flow| tracker.time_of(Stage::Restructured, flow.global, || restructure(flow)))?,
+            self.workers.map(flows, flow_size, |flow| {
+                tracker.time_of(Stage::Restructured, flow.global, || restructure(flow))
+            })?,
         );
         functions.iter().try_for_each(|function| tracker.check(Stage::Restructured, module, function))?;
         Ok(functions)
@@ -261,12 +273,13 @@ impl Pipeline<'_> {
             bind::drop_flash(module, &mut functions);
         }
         self.observer.begin(Stage::Bound, module);
-        self.workers.map(functions, |mut function| {
+        self.workers.map(functions, size, |mut function| {
             if is_portable {
                 self.tracker.time_of(Stage::Bound, function.global, || {
                     bind::bind_function(&mut function, &module.types, &self.layout)
                 })?;
             }
+            function.shrink_to_fit();
             self.tracker.check(Stage::Bound, module, &function).map(|()| function)
         })
     }
@@ -315,7 +328,7 @@ impl Pipeline<'_> {
         let mut ready: Vec<Option<Box<Callee>>> = module.globals.iter().map(|_| None).collect();
         for group in calls.bottom_up(functions) {
             let context = self.context(module);
-            let done = self.workers.map(group, |mut function| {
+            let done = self.workers.map(group, size, |mut function| {
                 let mut stage = |stage: Stage, run: &mut dyn FnMut(&mut Function)| {
                     self.tracker.run(stage, module, &mut function, run)
                 };
@@ -323,6 +336,7 @@ impl Pipeline<'_> {
                 stage(Stage::Inlined, &mut |function| {
                     rewrite::inline(function, context, &|it| ready[it.index()].as_deref())
                 })?;
+                function.shrink_to_fit();
                 Ok(Callee::new(function, context, &calls))
             })?;
             for callee in done {
@@ -344,17 +358,19 @@ impl Pipeline<'_> {
 impl<'a> Pipeline<'a> {
     fn new(
         module: &Module,
+        flows: &[Flow],
         options: &'a Options,
         product: Product,
         observer: &'a dyn Observer,
     ) -> Result<Self, Diagnostic> {
         let costs = options.costs().map_err(unplaced)?;
+        let size = flows.iter().map(flow_size).chain(module.functions.iter().map(size)).sum();
         Ok(Pipeline {
             options,
             product,
             observer,
             tracker: Tracker::new(options, options.verify || module.is_foreign, observer),
-            workers: Workers::new(options),
+            workers: Workers::new(options, size),
             layout: Layout::new(options.data_model(), &module.types),
             prices: costs.prices(options.goal),
             costs,

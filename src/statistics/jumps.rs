@@ -71,7 +71,7 @@ impl JumpGraph {
             let (exit, cases) = match &block.exit {
                 flow::Exit::Jump(_) => (None, None),
                 flow::Exit::Branch { .. } => (Some(Place::Choice(block.at)), None),
-                flow::Exit::Switch { cases, .. } => (Some(Place::Choice(block.at)), Some(cases)),
+                flow::Exit::Switch { cases, .. } => (Some(Place::Choice(block.at)), Some(&**cases)),
                 flow::Exit::Return(_) => (Some(Place::Return), None),
                 flow::Exit::Unreachable => (Some(Place::DeadEnd), None),
             };

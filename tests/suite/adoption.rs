@@ -1,6 +1,7 @@
 //! What someone else's build asks of a compiler: warnings, C23, answers to questions, and files as people save them.
 
 use std::fs;
+use std::io::{Read, Write};
 use std::process::{Command, Stdio};
 
 use crate::harness::{WEIR, attempt, check, failure, files, folder_with, repository, seeds};
@@ -117,6 +118,34 @@ fn the_output_is_the_same_on_any_number_of_threads() {
     let source = repository().join("tests/run/loop_facts.c");
     let assembly = |threads| check(repository(), WEIR, &format!("cc -g -O2 -S -o - -fthreads={threads}"), &[&source]);
     assert!([1, 1, 2, 5].map(assembly).windows(2).all(|pair| pair[0] == pair[1]));
+}
+
+/// A named pipe stands in for make. A thread that helps must have taken a token from it, and gives that back.
+#[test]
+fn threads_keep_to_the_jobserver() {
+    let functions = (0..300).map(|number| format!("int f{number}(int x) {{ return x > {number} ? x / 3 : x * x; }}\n"));
+    let folder = folder_with("a.c", &functions.collect::<String>());
+    check(folder.path(), "mkfifo", "tokens", &[]);
+    let pipe = folder.path().join("tokens");
+    let mut server = fs::File::options().read(true).write(true).open(&pipe).unwrap();
+    let compile = |flags: &str| {
+        let mut command = Command::new(WEIR);
+        command.current_dir(&folder).args("cc -O2 -S -o - -fthreads=8 -ftime-report a.c".split(' '));
+        let output = command.env("MAKEFLAGS", flags).output().unwrap();
+        let report = String::from_utf8(output.stderr).unwrap();
+        let threads = report.lines().find_map(|line| line.strip_prefix("threads")).unwrap().trim().parse().unwrap();
+        (threads, output.stdout)
+    };
+    let shared = format!("-j3 --jobserver-auth=fifo:{}", pipe.display());
+    let alone: (u32, _) = compile(&shared);
+    assert_eq!(alone.0, 1);
+    assert_eq!(compile("-j3 --jobserver-auth=900,901"), alone);
+    server.write_all(b"++").unwrap();
+    assert_eq!(compile(&shared), (3, alone.1));
+    server.write_all(b".").unwrap();
+    let mut left = [0; 8];
+    let count = server.read(&mut left).unwrap();
+    assert_eq!(&left[..count], b"++.");
 }
 
 /// Words of the test programs are dropped, doubled and moved. `tools/soak` tries more seeds.

@@ -3,7 +3,7 @@
 //! Each inclusion of a file takes a range of one space of offsets, so a place is an offset, and the macro
 //! expansion that brought the token there. Lines and columns are worked out only when somebody asks.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::path::Path;
 use std::rc::Rc;
 
@@ -22,6 +22,8 @@ pub(crate) struct Text {
     /// Where a splice was taken out: a physical line begins at each.
     splices: Vec<u32>,
     line_starts: OnceCell<Vec<u32>>,
+    /// The line that was last asked for. The next is mostly near it.
+    recent_line: Cell<usize>,
 }
 
 impl Text {
@@ -64,7 +66,7 @@ impl Text {
         if bytes.last() != Some(&b'\n') {
             bytes.push(b'\n');
         }
-        Ok(Text { bytes, splices, line_starts: OnceCell::new() })
+        Ok(Text { bytes, splices, line_starts: OnceCell::new(), recent_line: Cell::new(0) })
     }
 
     fn line_starts(&self) -> &[u32] {
@@ -79,7 +81,12 @@ impl Text {
 
     /// The physical line, counted from 1, that holds `offset`.
     fn line_of(&self, offset: u32) -> u32 {
-        self.line_starts().partition_point(|&start| start <= offset) as u32
+        let (starts, recent) = (self.line_starts(), self.recent_line.get());
+        let (first, end) = (recent.saturating_sub(4), starts.len().min(recent + 4));
+        let is_near = starts[first] <= offset && starts.get(end).is_none_or(|&start| offset < start);
+        let (first, end) = if is_near { (first, end) } else { (0, starts.len()) };
+        self.recent_line.set(first + starts[first..end].partition_point(|&start| start <= offset));
+        self.recent_line.get() as u32
     }
 }
 

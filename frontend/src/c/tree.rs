@@ -132,7 +132,7 @@ pub(crate) enum Initializer {
     Value(ExpressionId),
     /// An address plus so many bytes. In a static object every `Value` is a constant or has become this.
     Address(SymbolId, Option<TermId>),
-    /// The first elements of an array, from a string literal.
+    /// The first elements of an array, from a string literal or a list of numbers. Each is cut to the element's width.
     Text(Vec<i64>),
     /// Elements or members, by index.
     Parts(BTreeMap<u64, Initializer>),

@@ -178,7 +178,10 @@ impl Restructurer<'_> {
                 let ranges =
                     (1..targets.blocks.len() as u32).map(|arm| Case { low: arm.into(), high: arm.into(), arm });
                 let cases = Cases { ranges: ranges.collect(), ..Cases::default() };
-                (Exit::Switch { selector, cases, targets: targets.blocks.clone(), hint }, Some(selector))
+                (
+                    Exit::Switch { selector, cases: Box::new(cases), targets: targets.blocks.clone(), hint },
+                    Some(selector),
+                )
             }
         };
         self.flow.blocks[block].exit = exit;

@@ -41,7 +41,7 @@ pub enum Exit {
     /// The cases' arms are indices into `targets`, in which a block may stand more than once.
     Switch {
         selector: Variable,
-        cases: Cases,
+        cases: Box<Cases>,
         targets: Vec<BlockId>,
         hint: Hint,
     },
@@ -123,6 +123,12 @@ impl Flow {
         variable
     }
 
+    /// Gives back the room that it has for growing, since all the flows of a module wait together.
+    pub(crate) fn shrink_to_fit(&mut self) {
+        self.blocks.shrink_to_fit();
+        self.variables.shrink_to_fit();
+    }
+
     pub fn current(&self) -> BlockId {
         self.current
     }
@@ -136,6 +142,7 @@ impl Flow {
     pub fn finish(&mut self, exit: Exit) {
         let block = &mut self.blocks[self.current];
         (block.exit, block.at) = (exit, self.at);
+        block.instructions.shrink_to_fit();
     }
 
     /// Adds an operation or a leaf, and gives the new variable that holds its value.

@@ -35,6 +35,7 @@ pub(super) fn build(mut flow: Flow, loops: &Loops, structure: &Structure, result
         variables: Variables::new(flow.variables.clone()),
         function: Function::new(flow.global),
     };
+    builder.function.nodes.reserve(flow.variables.len());
     builder.function.names = Names::new(flow.names.is_on());
     for (number, &parameter) in (0..).zip(&flow.parameters) {
         let leaf = builder.function.leaf(Op::Parameter(number), flow.variables[parameter]);
@@ -48,6 +49,7 @@ pub(super) fn build(mut flow: Flow, loops: &Loops, structure: &Structure, result
     function.slots = flow.slots;
     (function.returns_twice, function.restricted) = (flow.returns_twice, flow.restricted);
     function.thread_state();
+    function.shrink_to_fit();
     function
 }
 
@@ -148,7 +150,7 @@ impl GraphBuilder<'_> {
                     let block = &self.flow.blocks[*block];
                     let gamma = match &block.exit {
                         Exit::Switch { cases, hint, .. } => {
-                            Gamma { cases: Some(cases.clone()), hint: *hint, ..Gamma::default() }
+                            Gamma { cases: Some((**cases).clone()), hint: *hint, ..Gamma::default() }
                         }
                         Exit::Branch { hint, .. } => Gamma { hint: *hint, ..Gamma::default() },
                         Exit::Jump(_) | Exit::Return(_) | Exit::Unreachable => panic!("a choice has no selector"),

@@ -6,6 +6,7 @@
 use fixedbitset::FixedBitSet;
 use index_vec::IndexVec;
 
+use super::facts::Scoped;
 use super::{Context, Statics};
 use crate::{
     Alias, AliasKind, Effects, Flags, Function, GlobalId, Module, Node, NodeId, Op, RegionId, SignatureId, SlotId,
@@ -61,17 +62,18 @@ fn classes(alias: Alias) -> Classes {
 impl Access {
     pub(super) fn new(function: &Function, address: NodeId, size: Option<u64>, alias: Alias) -> Access {
         let (base, offset) = function.base_and_offset(address);
-        let mut chain =
-            std::iter::successors(Some(base), |&it| (function[it].op == Op::PtrAdd).then(|| function[it].operands[0]));
-        let object = match chain.by_ref().take(DEPTH).last().map(|root| function[root].op) {
-            Some(Op::Slot(slot)) => Object::Slot(slot),
-            Some(Op::Global(global)) => Object::Global(global),
-            Some(Op::Parameter(index)) if function.restricted.unbounded_shr(index) & 1 == 1 => {
-                Object::Restricted(index)
-            }
-            Some(Op::Parameter(_)) => Object::Parameter,
-            Some(Op::PtrAdd) | None => Object::Unsure,
-            Some(_) => Object::Escaped,
+        let mut root = &function[base];
+        for _ in 1..DEPTH {
+            let Op::PtrAdd = root.op else { break };
+            root = &function[root.operands[0]];
+        }
+        let object = match root.op {
+            Op::Slot(slot) => Object::Slot(slot),
+            Op::Global(global) => Object::Global(global),
+            Op::Parameter(index) if function.restricted.unbounded_shr(index) & 1 == 1 => Object::Restricted(index),
+            Op::Parameter(_) => Object::Parameter,
+            Op::PtrAdd => Object::Unsure,
+            _ => Object::Escaped,
         };
         Access { object, base, offset, size, classes: classes(alias) }
     }
@@ -150,6 +152,50 @@ impl Writes {
     }
 }
 
+/// Finds the slots that are not private.
+struct Escapes<'a> {
+    function: &'a Function,
+    /// The slot that each `PtrAdd` is made from, if any.
+    derived: Scoped<NodeId, SlotId>,
+    escaped: FixedBitSet,
+}
+
+impl Escapes<'_> {
+    #[inline]
+    fn slot_of(&self, value: NodeId) -> Option<SlotId> {
+        match self.function[value].op {
+            Op::Slot(slot) => Some(slot),
+            Op::PtrAdd => self.derived.get(&value),
+            _ => None,
+        }
+    }
+
+    fn escape(&mut self, value: NodeId) {
+        if let Some(slot) = self.slot_of(value) {
+            self.escaped.insert(slot.index());
+        }
+    }
+
+    fn region(&mut self, region: RegionId) {
+        let function = self.function;
+        for &id in &function[region] {
+            let node = &function[id];
+            if let Op::Gamma(_) | Op::Theta(_) = node.op {
+                function.subregions(id).iter().for_each(|&inner| self.region(inner));
+                function.for_each_use(id, |value| self.escape(value));
+                continue;
+            }
+            for (index, &operand) in node.operands.iter().enumerate() {
+                match self.slot_of(operand) {
+                    Some(slot) if index == 0 && node.op == Op::PtrAdd => self.derived.insert(id, slot),
+                    Some(slot) if index >= addresses_taken_by(node) => self.escaped.insert(slot.index()),
+                    _ => {}
+                }
+            }
+        }
+    }
+}
+
 pub(super) struct Aliasing<'a> {
     module: &'a Module,
     statics: &'a Statics,
@@ -162,23 +208,10 @@ impl<'a> Aliasing<'a> {
         if function.returns_twice {
             escaped.insert_range(..);
         } else if !function.slots.is_empty() {
-            let mut derived: IndexVec<NodeId, Option<SlotId>> = IndexVec::from_vec(vec![None; function.nodes.len()]);
-            let slot_of = |derived: &IndexVec<NodeId, Option<SlotId>>, value: NodeId| match function[value].op {
-                Op::Slot(slot) => Some(slot),
-                _ => derived[value],
-            };
-            let nodes = function.nodes_in(Function::BODY);
-            for &node in nodes.iter().filter(|&&node| function[node].op == Op::PtrAdd) {
-                derived[node] = slot_of(&derived, function[node].operands[0]);
-            }
-            for node in nodes {
-                let mut harmless = addresses_taken_by(&function[node]);
-                function.for_each_use(node, |value| match harmless.checked_sub(1) {
-                    Some(left) => harmless = left,
-                    None => escaped.extend(slot_of(&derived, value).map(SlotId::index)),
-                });
-            }
-            escaped.extend(function.results.iter().filter_map(|&value| slot_of(&derived, value)).map(SlotId::index));
+            let mut finder = Escapes { function, derived: Scoped::new(), escaped };
+            finder.region(Function::BODY);
+            function.results.iter().for_each(|&value| finder.escape(value));
+            escaped = finder.escaped;
         }
         Aliasing { module: context.module, statics: context.statics, escaped }
     }
@@ -317,7 +350,7 @@ impl<'a> Aliasing<'a> {
                     all.add(any);
                     staying.add(any);
                 }
-                _ if in_loop => {
+                _ if in_loop && function[id].state_use() == StateUse::Replaces => {
                     let writes = self.writes(function, &function[id]);
                     all.add(writes);
                     staying.add(writes);

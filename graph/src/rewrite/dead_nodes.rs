@@ -19,31 +19,36 @@ enum Home {
 
 pub(super) fn remove_dead_nodes(function: &mut Function, module: &Module) {
     let mut homes = IndexVec::from_vec(vec![Home::Body; function.nodes.len()]);
-    let mut work = function.results.clone();
+    let mut work = Vec::with_capacity(function.nodes.len());
+    work.extend(&function.results);
     survey(function, module, Function::BODY, Home::Body, &mut homes, &mut work);
     let mut live = FixedBitSet::with_capacity(function.nodes.len());
     let mut slots = FixedBitSet::with_capacity(function.slots.len());
+    work.iter().for_each(|it: &NodeId| live.insert(it.index()));
     while let Some(id) = work.pop() {
-        if live.put(id.index()) {
-            continue;
-        }
-        work.extend(&function[id].operands);
-        match function[id].op {
-            Op::Theta(theta) => work.push(function[theta].repeat),
+        let mut demand = |value: NodeId| {
+            if !live.put(value.index()) {
+                work.push(value);
+            }
+        };
+        let node = &function[id];
+        node.operands.iter().for_each(|&operand| demand(operand));
+        match node.op {
+            Op::Theta(theta) => demand(function[theta].repeat),
             Op::Slot(slot) => slots.insert(slot.index()),
             _ => {}
         }
         match homes[id] {
             Home::Body => {}
-            Home::Within(owner) => work.push(owner),
+            Home::Within(owner) => demand(owner),
             Home::Output(owner, nth) | Home::Variable(owner, nth) => {
-                work.push(owner);
+                demand(owner);
                 match (function[owner].op, homes[id]) {
-                    (Op::Gamma(gamma), _) => work.extend(function[gamma].outputs[nth as usize].values()),
-                    (Op::Theta(theta), Home::Output(..)) => work.push(function[theta].outputs[nth as usize].value),
+                    (Op::Gamma(gamma), _) => function[gamma].outputs[nth as usize].values().for_each(demand),
+                    (Op::Theta(theta), Home::Output(..)) => demand(function[theta].outputs[nth as usize].value),
                     (Op::Theta(theta), _) => {
                         let variable = function[theta].variables[nth as usize];
-                        work.extend([variable.initial, variable.next]);
+                        [variable.initial, variable.next].into_iter().for_each(demand);
                     }
                     _ => panic!("a port belongs to a gamma or a theta"),
                 }
@@ -81,7 +86,9 @@ fn survey(
             Op::Call(_) => call_effects(module, function, node) == Effects::Unknown,
             _ => node.state_use() == StateUse::Replaces || function.is_volatile_result(id),
         };
-        effects.extend(is_effect.then_some(id));
+        if is_effect {
+            effects.push(id);
+        }
         function
             .subregions(id)
             .iter()
@@ -91,23 +98,22 @@ fn survey(
 
 fn sweep(function: &mut Function, region: RegionId, live: &FixedBitSet, slots: &FixedBitSet) {
     let mut nodes = std::mem::take(&mut function[region]);
-    nodes.retain(|&id| match function[id].op {
-        Op::SlotStart(slot) | Op::SlotEnd(slot) => slots.contains(slot.index()),
-        _ => live.contains(id.index()),
-    });
-    for &id in &nodes {
+    nodes.retain(|&id| {
+        let is_live = live.contains(id.index());
         let keep = |port: NodeId| live.contains(port.index()) || function.nodes[port].ty == Ty::State;
         match function.nodes[id].op {
-            Op::Gamma(gamma) => function.gammas[gamma].outputs.retain(|it| keep(it.port)),
-            Op::Theta(theta) => {
+            Op::SlotStart(slot) | Op::SlotEnd(slot) => return slots.contains(slot.index()),
+            Op::Gamma(gamma) if is_live => function.gammas[gamma].outputs.retain(|it| keep(it.port)),
+            Op::Theta(theta) if is_live => {
                 function.thetas[theta].outputs.retain(|it| keep(it.port));
                 function.thetas[theta].variables.retain(|it| keep(it.port));
             }
-            _ => {}
+            _ => return is_live,
         }
         for index in 0..function.subregions(id).len() {
             sweep(function, function.subregions(id)[index], live, slots);
         }
-    }
+        true
+    });
     function[region] = nodes;
 }

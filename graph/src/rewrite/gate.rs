@@ -84,11 +84,18 @@ impl Gate {
     }
 
     /// Asks to make one rewrite of a pass.
+    #[inline]
     pub(super) fn allows(&self, pass: Pass) -> bool {
         self.allows_rule(PASS_NAMES[pass as usize])
     }
 
+    #[inline]
     pub(super) fn allows_rule(&self, name: &'static str) -> bool {
+        (self.disabled.is_empty() && self.limit.is_none()) || self.lets_through(name)
+    }
+
+    #[cold]
+    fn lets_through(&self, name: &'static str) -> bool {
         if self.disabled.iter().any(|it| it == name) {
             return false;
         }

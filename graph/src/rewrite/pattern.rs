@@ -7,10 +7,8 @@
 //! (`.it` is the matched node); in a result it may turn out to do nothing, or to cut where it says extend. Commutative
 //! operations match either way round. A rule applies only where the values that its result combines have one type.
 
-use std::mem::Discriminant;
 use std::sync::LazyLock;
 
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::evaluate::evaluate;
@@ -58,24 +56,64 @@ pub(super) enum CastTo {
     Matched,
 }
 
-/// The rules by the operation at the top of their pattern, in the order in which they are written.
-static RULES: LazyLock<FxHashMap<Discriminant<Op>, Vec<Rule>>> = LazyLock::new(|| {
-    let mut by_op: FxHashMap<_, Vec<Rule>> = FxHashMap::default();
+/// What is quick to see of a value: one bit for its operation, which others may share, or else [`PLAIN_CONSTANT`].
+type Outline = u64;
+
+/// A constant other than 0, 1 and all ones.
+const PLAIN_CONSTANT: Outline = 1 << 63;
+
+fn outline_of(op: Op) -> Outline {
+    1 << (op.number() % 63)
+}
+
+fn outline(function: &Function, value: NodeId) -> Outline {
+    match function[value].op {
+        Op::Const(bits) if bits.get() > 1 && bits.get() != function[value].ty.mask() => PLAIN_CONSTANT,
+        op => outline_of(op),
+    }
+}
+
+/// The rules for one operation, in the order in which they are written.
+#[derive(Default)]
+struct Group {
+    rules: Vec<Rule>,
+    /// For each, the outlines that its first and its last operand may have.
+    outlines: Vec<[Outline; 2]>,
+}
+
+/// By the number of the operation at the top of their patterns.
+static RULES: LazyLock<Vec<Group>> = LazyLock::new(|| {
+    let mut groups: Vec<Group> = Vec::new();
     for rule in texts().map(parse) {
-        let Expression::Apply { op, .. } = &rule.pattern else {
+        let Expression::Apply { op, operands, .. } = &rule.pattern else {
             panic!("the pattern of {} is no operation", rule.name)
         };
-        by_op.entry(std::mem::discriminant(op)).or_default().push(rule);
+        groups.resize_with(groups.len().max(op.number() + 1), Group::default);
+        let group = &mut groups[op.number()];
+        group.outlines.push([&operands[0], &operands[operands.len() - 1]].map(Expression::outlines));
+        group.rules.push(rule);
     }
-    by_op
+    groups
 });
 
 pub(super) fn texts() -> impl Iterator<Item = &'static RuleText> {
     super::rules::TOPICS.into_iter().flatten()
 }
 
-pub(super) fn rules_for(op: Op) -> &'static [Rule] {
-    RULES.get(&std::mem::discriminant(&op)).map_or(&[], Vec::as_slice)
+/// The rules that may match an operation, by the outlines of its operands.
+#[inline]
+pub(super) fn rules_for(
+    function: &Function,
+    op: Op,
+    operands: &[NodeId],
+) -> impl Iterator<Item = &'static Rule> + use<> {
+    let [left, right] = [operands.first(), operands.last()].map(|it| it.map_or(0, |&it| outline(function, it)));
+    let turned = if op.is_commutative() { [right, left] } else { [0, 0] };
+    let fits = move |[first, last]: [Outline; 2]| {
+        (first & left != 0) & (last & right != 0) | (first & turned[0] != 0) & (last & turned[1] != 0)
+    };
+    let (rules, outlines) = RULES.get(op.number()).map_or((&[][..], &[][..]), |it| (&it.rules, &it.outlines));
+    rules.iter().zip(outlines).filter(move |it| fits(*it.1)).map(|it| it.0)
 }
 
 fn parse(rule: &RuleText) -> Rule {
@@ -152,6 +190,16 @@ pub(super) fn is_cast(op: Op) -> bool {
 }
 
 impl Expression {
+    /// Those of the values that it may match.
+    fn outlines(&self) -> Outline {
+        match *self {
+            Expression::Number(-1..=1) => outline_of(Op::constant(0)),
+            Expression::Number(_) | Expression::Name(_, Kind::Constant) => outline_of(Op::constant(0)) | PLAIN_CONSTANT,
+            Expression::Name(..) | Expression::Width(_) => Outline::MAX,
+            Expression::Apply { op, .. } => outline_of(op),
+        }
+    }
+
     pub(super) fn mentions(&self, wanted: Op) -> bool {
         matches!(self, Expression::Apply { op, operands, .. } if *op == wanted || operands.iter().any(|it| it.mentions(wanted)))
     }

@@ -9,7 +9,8 @@ use weir_graph::{Function, GammaId, Location, NodeId, Op, RegionId, ThetaId, Ty}
 use crate::{BlockId, Blocks, Edge, Exit};
 
 pub(super) fn emit(function: Function) -> Blocks {
-    let mut blocks = Blocks { function, blocks: IndexVec::new() };
+    let room = function.regions.len() + function.gammas.len() + function.thetas.len();
+    let mut blocks = Blocks { function, blocks: IndexVec::with_capacity(room) };
     let entry = blocks.add_block(Vec::new(), Location::NONE);
     if let Some(last) = blocks.emit_region(Function::BODY, entry) {
         blocks.blocks[last].exit = Exit::Return(std::mem::take(&mut blocks.function.results));

@@ -6,7 +6,7 @@ use index_vec::IndexVec;
 use weir_graph::{NodeId, Op, StateUse};
 
 use super::selector;
-use crate::{BlockId, Blocks, Edge, Exit};
+use crate::{Block, BlockId, Blocks, Edge, Exit};
 
 /// Each round looks through one more level of nested loops.
 const ROUNDS: usize = 6;
@@ -31,8 +31,15 @@ fn renumber(blocks: &mut Blocks) {
     let order = blocks.reachable();
     let mut numbers = IndexVec::from_vec(vec![Blocks::ENTRY; blocks.blocks.len()]);
     order.iter().enumerate().for_each(|(number, &block)| numbers[block] = BlockId::new(number));
-    let mut old: IndexVec<BlockId, _> = std::mem::take(&mut blocks.blocks).into_iter().map(Some).collect();
-    blocks.blocks = order.into_iter().filter_map(|block| old[block].take()).collect();
+    if order.iter().copied().eq(blocks.blocks.indices()) {
+        return;
+    }
+    let mut take = |block: BlockId| {
+        let block = &mut blocks.blocks[block];
+        let (parameters, nodes) = (std::mem::take(&mut block.parameters), std::mem::take(&mut block.nodes));
+        Block { parameters, nodes, exit: std::mem::replace(&mut block.exit, Exit::Unreachable), ..*block }
+    };
+    blocks.blocks = order.into_iter().map(&mut take).collect();
     blocks
         .blocks
         .iter_mut()
@@ -42,7 +49,12 @@ fn renumber(blocks: &mut Blocks) {
 
 /// Keeps the parameters that `keep` accepts, and the arguments for them.
 fn retain_parameters(blocks: &mut Blocks, keep: impl Fn(NodeId) -> bool) {
+    let loses: IndexVec<BlockId, bool> =
+        blocks.blocks.iter().map(|it| !it.parameters.iter().all(|&it| keep(it))).collect();
     for id in blocks.blocks.indices() {
+        if !blocks.blocks[id].exit.edges().iter().any(|edge| loses[edge.target]) {
+            continue;
+        }
         let mut exit = std::mem::replace(&mut blocks.blocks[id].exit, Exit::Unreachable);
         for edge in exit.edges_mut() {
             let mut parameters = blocks.blocks[edge.target].parameters.iter();
@@ -107,7 +119,7 @@ fn remove_dead_values(blocks: &mut Blocks) {
         if live.put(NodeId::index(value)) {
             continue;
         }
-        work.extend(&function[value].operands);
+        function[value].operands.iter().filter(|it| !live.contains(it.index())).for_each(|&it| work.push(it));
         if function[value].op == Op::Port {
             let (block, index) = owners[value];
             work.extend(incoming[block].iter().map(|&edge| blocks.edge(edge).arguments[index as usize]));

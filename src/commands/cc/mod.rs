@@ -11,6 +11,7 @@ use weir_graph::text::Printer;
 
 use super::{Failure, check_is_no_input, write};
 use crate::driver::{assemble, compile, conclude, temporary_folder, translate};
+use crate::jobs::Threads;
 use crate::joining::{self, LinkInput};
 use crate::options::Options;
 use crate::pipeline::Product;
@@ -24,7 +25,8 @@ pub fn run(arguments: Vec<String>) -> Result<(), Failure> {
 }
 
 /// `options` are those that hold before the first argument.
-pub(super) fn run_with(arguments: Vec<String>, options: Options) -> Result<(), Failure> {
+pub(super) fn run_with(arguments: Vec<String>, mut options: Options) -> Result<(), Failure> {
+    options.threads = Threads::Spare;
     let call = Call::parse(arguments, options).map_err(Failure::Usage)?;
     if let Some(question) = &call.question {
         return questions::answer(question, &call.options);
@@ -120,6 +122,7 @@ impl Call {
             return self.emit_graph(&[source], output);
         }
         let (unit, headers) = translate(&source, &self.options)?;
+        drop(source);
         let files = unit.module.files.clone();
         let compiled = match self.stop {
             Stop::Rules | Stop::Preprocessed | Stop::Checked | Stop::Graph => return self.write_rule(path, &headers),

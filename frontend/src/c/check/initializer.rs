@@ -8,9 +8,10 @@ use weir_graph::{Op, Term};
 
 use super::Checker;
 use crate::c::diagnostic::{Result, fail, refuse};
+use crate::c::literal::{self, Number};
 use crate::c::names::Name;
 use crate::c::source::Place;
-use crate::c::token::Token;
+use crate::c::token::{self, Token};
 use crate::c::tree::{ExpressionId, Initializer};
 use crate::c::types::{Kind, Length, Type};
 use crate::c::warning::Warning;
@@ -19,14 +20,16 @@ use crate::c::warning::Warning;
 const MAX_RANGE_PARTS: u64 = 1 << 24;
 
 /// An initializer as written.
-pub(crate) enum Written {
+pub(crate) enum Written<'t> {
     Expression(ExpressionId),
-    List(Vec<Item>, Place),
+    List(Vec<Item<'t>>, Place),
+    /// What stands between the braces of a list that has only numbers, each perhaps after a minus.
+    Numbers(&'t [Token], Place),
 }
 
-pub(crate) struct Item {
+pub(crate) struct Item<'t> {
     pub(crate) designators: Vec<Designator>,
-    pub(crate) value: Written,
+    pub(crate) value: Written<'t>,
 }
 
 #[derive(Clone, Copy)]
@@ -48,6 +51,12 @@ impl Level {
     fn at(ty: Type, index: u64) -> Level {
         Level { ty, first: index, last: index }
     }
+}
+
+/// Each number of a [`Written::Numbers`], with its minus.
+fn signed_numbers(tokens: &[Token]) -> impl Iterator<Item = (Option<Token>, Token)> {
+    let items = tokens.split(|token| token.kind == token::Kind::Comma);
+    items.filter_map(|item| item.split_last().map(|(&number, before)| (before.first().copied(), number)))
 }
 
 impl Checker<'_> {
@@ -74,6 +83,14 @@ impl Checker<'_> {
                 fail!(self.place_of(value), "an array of type '{}' needs its initializer in braces", self.describe(ty))
             }
             (&Written::Expression(value), _) => Ok(Initializer::Value(self.assignable(value, ty, "initialization")?)),
+            (&Written::Numbers(tokens, place), _) => match self.integers(ty, tokens, place) {
+                Some(values) => Ok(Initializer::Text(values)),
+                None => {
+                    let items = signed_numbers(tokens).map(|(minus, number)| self.number_item(minus, number));
+                    let list = Written::List(items.collect::<Result<_>>()?, place);
+                    self.whole(ty, &list)
+                }
+            },
             (&Written::List(_, place), Kind::Unsupported(feature)) => refuse!(place, "{feature}"),
             (Written::List(items, place), Kind::Array(..) | Kind::Record(_)) if !self.is_complex(ty) => {
                 match &items[..] {
@@ -102,6 +119,26 @@ impl Checker<'_> {
                 }
             },
         }
+    }
+
+    /// The elements of an array of integers, if each has a value that is the same on every target and all have room.
+    fn integers(&mut self, ty: Type, tokens: &[Token], place: Place) -> Option<Vec<i64>> {
+        let Kind::Array(element, _) = self.types.kind(ty) else { return None };
+        (matches!(self.types.kind(element), Kind::Int(_)) && self.types.size_here(element) <= 8).then_some(())?;
+        let value = |(minus, number): (Option<Token>, Token)| {
+            let Ok(Number::Integer(integer)) = literal::number(self.names.bytes(number.name)) else { return None };
+            let is_signed = integer.decimal && !integer.unsigned && integer.value <= i32::MAX as u64;
+            (self.predefined_number(number).is_none() && (minus.is_none() || is_signed)).then_some(())?;
+            Some(if minus.is_some() { -(integer.value as i64) } else { integer.value as i64 })
+        };
+        let values: Vec<i64> = signed_numbers(tokens).map(value).collect::<Option<_>>()?;
+        self.has_part(ty, values.len() as u64 - 1, place).then_some(values)
+    }
+
+    fn number_item(&mut self, minus: Option<Token>, number: Token) -> Result<Item<'static>> {
+        let value = self.number(number)?;
+        let value = minus.map_or(Ok(value), |minus| self.unary(minus.kind, value, minus.place))?;
+        Ok(Item { designators: Vec::new(), value: Written::Expression(value) })
     }
 
     fn initializes_text(&mut self, ty: Type, value: ExpressionId) -> bool {
@@ -174,7 +211,7 @@ impl Checker<'_> {
             let Some(mut value) = self.next_value(&item.value, &mut levels, place)? else {
                 let place = match item.value {
                     Written::Expression(value) => self.place_of(value),
-                    Written::List(_, place) => place,
+                    Written::List(_, place) | Written::Numbers(_, place) => place,
                 };
                 self.warn(Warning::OTHER, place, format!("too many initializers for '{}'", self.describe(ty)));
                 continue;

@@ -46,7 +46,7 @@ impl Checker<'_> {
     }
 
     /// A number that came from a macro such as `__INT_MAX__` stands for that macro's value on any target.
-    fn predefined_number(&mut self, token: Token) -> Option<(TermId, Type)> {
+    pub(super) fn predefined_number(&mut self, token: Token) -> Option<(TermId, Type)> {
         let name = self.sources.expansion(token.place).filter(|_| self.types.pinned.is_none())?.name;
         self.measure(name).filter(|_| self.sources.inclusion(token.place.offset).path.as_os_str() == "<built-in>")
     }

@@ -385,7 +385,8 @@ impl Lowering<'_> {
             Definition::Function(_) if inline_only && self.module.globals[global].linkage.is_defined_here() => {}
             Definition::Function(_) if inline_only && !self.options.optimize => {}
             Definition::Function(function) => {
-                let (flow, refers_to_itself) = statement::lower_function(self, symbol, function, global)?;
+                let (mut flow, refers_to_itself) = statement::lower_function(self, symbol, function, global)?;
+                flow.shrink_to_fit();
                 // An inline body that calls its own symbol means the real function, which it must not replace.
                 if !(inline_only && refers_to_itself) {
                     self.flows.push((self.sources.root(symbol.place), flow));

@@ -256,7 +256,7 @@ impl Body<'_, '_> {
                 if targets.len() == 1 {
                     Exit::Jump(targets[0])
                 } else {
-                    Exit::Switch { selector, cases, targets, hint }
+                    Exit::Switch { selector, cases: Box::new(cases), targets, hint }
                 }
             }
         };
@@ -302,7 +302,12 @@ impl Body<'_, '_> {
         targets.push(self.flow.add_block());
         self.flow.switch_to(block);
         if targets.len() > 1 {
-            self.flow.finish(Exit::Switch { selector, cases, targets, hint: Hint::spelled(Spelling::Statement) });
+            self.flow.finish(Exit::Switch {
+                selector,
+                cases: Box::new(cases),
+                targets,
+                hint: Hint::spelled(Spelling::Statement),
+            });
         }
     }
 

@@ -7,11 +7,14 @@ use super::{HEAVY, Parser};
 use crate::c::check::{Declarator, Declared, Derivation, Designator, Item, Parameters, Specifiers, Written};
 use crate::c::diagnostic::{Result, fail, refuse};
 use crate::c::names::Name;
-use crate::c::token::{Keyword, Kind};
+use crate::c::token::{Keyword, Kind, Token};
 use crate::c::tree::{LocalId, Statement};
 use crate::c::types::Type;
 
-impl Parser<'_, '_> {
+/// A list of this many plain numbers is left as tokens, of which the checker may make no expressions at all.
+const MANY_NUMBERS: usize = 64;
+
+impl<'p> Parser<'p, '_> {
     pub(super) fn external_declaration(&mut self) -> Result<()> {
         while self.eat_keyword(Keyword::Extension) {}
         let token = self.peek();
@@ -298,10 +301,13 @@ impl Parser<'_, '_> {
         Ok(parameters)
     }
 
-    pub(super) fn initializer(&mut self) -> Result<Written> {
+    pub(super) fn initializer(&mut self) -> Result<Written<'p>> {
         let place = self.place();
         if !self.eat(Kind::LeftBrace) {
             return self.assignment().map(Written::Expression);
+        }
+        if let Some(numbers) = self.many_numbers() {
+            return Ok(Written::Numbers(numbers, place));
         }
         let mut items = Vec::new();
         while !self.is(Kind::RightBrace) {
@@ -319,6 +325,18 @@ impl Parser<'_, '_> {
         }
         self.expect(Kind::RightBrace)?;
         Ok(Written::List(items, place))
+    }
+
+    /// Reads the rest of a list in braces, if that is long and has only numbers, each perhaps negated.
+    fn many_numbers(&mut self) -> Option<&'p [Token]> {
+        let (tokens, mut end, mut count) = (self.tokens, self.at, 0);
+        while tokens[end].kind != Kind::RightBrace {
+            end += usize::from(tokens[end].kind == Kind::Minus);
+            (tokens[end].kind == Kind::Number && matches!(tokens[end + 1].kind, Kind::Comma | Kind::RightBrace))
+                .then_some(())?;
+            (end, count) = (end + 1 + usize::from(tokens[end + 1].kind == Kind::Comma), count + 1);
+        }
+        (count >= MANY_NUMBERS).then(|| &tokens[std::mem::replace(&mut self.at, end + 1)..end])
     }
 
     /// Reads `.name` and `[index]` as long as they come, and says whether any did. An index is `constant` in an

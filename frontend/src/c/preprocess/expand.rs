@@ -12,6 +12,7 @@ use super::{Preprocessor, lexer};
 use crate::c::diagnostic::{Result, fail};
 use crate::c::literal;
 use crate::c::names::Name;
+use crate::c::source::Place;
 use crate::c::token::{Kind, Token};
 
 /// How deep macro calls may nest in one another's arguments.
@@ -96,6 +97,12 @@ impl Preprocessor<'_> {
             return Ok(false);
         }
         let expansion = self.sources.add_expansion(name.name, name.place);
+        if expansion > MAX_EXPANSIONS {
+            fail!(name.place, "this file expands more than {MAX_EXPANSIONS} macros");
+        }
+        if shape.is_none() && !self.macros.bodies[body.clone()].iter().any(|token| token.has(Token::PASTE)) {
+            return self.push_body(name, body, expansion).map(|()| true);
+        }
         let tokens = self.spare.pop().unwrap_or_default();
         let mut call =
             Call { tokens, written: smallvec![], expanded: smallvec![], variadic: false, omitted: false, expansion };
@@ -105,15 +112,21 @@ impl Preprocessor<'_> {
         }
         let mut replacement = self.spare.pop().unwrap_or_default();
         self.substitute(body, &mut call, &mut replacement)?;
-        if expansion > MAX_EXPANSIONS {
-            fail!(name.place, "this file expands more than {MAX_EXPANSIONS} macros");
-        }
         self.macros.set_expanding(name.name, true);
         self.pending.push(Token { kind: Kind::MacroEnd, ..name });
         self.pending.extend(replacement.drain(..).rev().filter(|token| token.kind != Kind::Placemarker));
         call.tokens.clear();
         self.spare.extend([call.tokens, replacement]);
         Ok(true)
+    }
+
+    /// Pushes the body of a macro in which nothing is substituted or pasted.
+    fn push_body(&mut self, name: Token, body: Range<usize>, expansion: u32) -> Result<()> {
+        let expanded = |token: &Token| Token { place: Place { expansion, ..token.place }, ..*token };
+        self.macros.set_expanding(name.name, true);
+        self.pending.push(Token { kind: Kind::MacroEnd, ..name });
+        self.pending.extend(self.macros.bodies[body.clone()].iter().rev().map(expanded));
+        self.count_work(body.len(), self.pending[self.pending.len() - 1])
     }
 
     fn collect_arguments(&mut self, name: Token, count: usize, call: &mut Call) -> Result<()> {

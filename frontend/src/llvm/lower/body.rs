@@ -309,7 +309,11 @@ impl<'a> Body<'_, 'a> {
             }
         }
         let hint = Hint::spelled(Spelling::Statement);
-        Ok(if targets.len() == 1 { Exit::Jump(default) } else { Exit::Switch { selector, cases, targets, hint } })
+        Ok(if targets.len() == 1 {
+            Exit::Jump(default)
+        } else {
+            Exit::Switch { selector, cases: Box::new(cases), targets, hint }
+        })
     }
 
     fn target(&self, label: LocalId) -> BlockId {

@@ -5,6 +5,7 @@ use crate::{Function, NodeId, Op, Ty};
 
 impl Facts {
     /// The bits that may be set in a value; all of them for one of more than 64 bits.
+    #[inline]
     pub(in crate::rewrite) fn possible_bits(&self, function: &Function, value: NodeId) -> u128 {
         let ty = function[value].ty;
         let noted = self.bits.get(value).filter(|_| ty.bits() <= 64).map(|&bits| u128::from(bits));

@@ -5,60 +5,42 @@
 mod bits;
 pub(super) mod order;
 mod range;
+mod scoped;
 
 use index_vec::IndexVec;
 use order::Orderings;
 #[cfg(test)]
 pub(super) use range::Bounds;
 pub(super) use range::Range;
-use rustc_hash::FxHashMap;
+pub(super) use scoped::Scoped;
 
 use super::laps::Lap;
 use crate::{Function, NodeId, Op};
-
-/// A map whose changes since a mark can be taken back.
-pub(super) struct Scoped<K, V> {
-    map: FxHashMap<K, V>,
-    journal: Vec<(K, Option<V>)>,
-}
-
-impl<K: Copy + Eq + std::hash::Hash, V: Copy> Scoped<K, V> {
-    pub(super) fn new() -> Self {
-        Scoped { map: FxHashMap::default(), journal: Vec::new() }
-    }
-
-    pub(super) fn get(&self, key: &K) -> Option<V> {
-        self.map.get(key).copied()
-    }
-
-    pub(super) fn insert(&mut self, key: K, value: V) {
-        self.journal.push((key, self.map.insert(key, value)));
-    }
-
-    pub(super) fn mark(&self) -> usize {
-        self.journal.len()
-    }
-
-    pub(super) fn reset(&mut self, mark: usize) {
-        for (key, before) in self.journal.drain(mark..).rev() {
-            match before {
-                Some(value) => self.map.insert(key, value),
-                None => self.map.remove(&key),
-            };
-        }
-    }
-}
 
 pub(super) struct Facts {
     /// The bits that may be set in each value, anywhere.
     bits: IndexVec<NodeId, u64>,
     /// The range of each value where it is defined, if that has been looked for.
-    defined: IndexVec<NodeId, Option<Range>>,
+    defined: Defined,
     ranges: Scoped<NodeId, Range>,
     /// For a pair of values, the lower-numbered first.
     relations: Scoped<(NodeId, NodeId), Orderings>,
     /// For a value, the last two that a comparison has put at or above it.
     above: Scoped<NodeId, [Option<NodeId>; 2]>,
+}
+
+/// Ranges for some of the values.
+#[derive(Default)]
+struct Defined {
+    /// An index into `ranges`, or past them.
+    places: IndexVec<NodeId, u32>,
+    ranges: Vec<Range>,
+}
+
+impl Defined {
+    fn get(&self, value: NodeId) -> Option<Range> {
+        self.ranges.get(*self.places.get(value)? as usize).copied()
+    }
 }
 
 /// A point to which the facts can be taken back.
@@ -68,11 +50,16 @@ impl Facts {
     pub(super) fn new() -> Facts {
         Facts {
             bits: IndexVec::new(),
-            defined: IndexVec::new(),
+            defined: Defined::default(),
             ranges: Scoped::new(),
             relations: Scoped::new(),
             above: Scoped::new(),
         }
+    }
+
+    /// With room for the values of a function.
+    pub(super) fn for_function(function: &Function) -> Facts {
+        Facts { bits: IndexVec::from_vec(vec![u64::MAX; function.nodes.len()]), ..Facts::new() }
     }
 
     pub(super) fn mark(&self) -> Mark {
@@ -86,10 +73,17 @@ impl Facts {
     }
 
     pub(super) fn define(&mut self, value: NodeId, range: Range) {
-        if self.defined.len() <= value.index() {
-            self.defined.resize(value.index() + 64, None);
+        let Defined { places, ranges } = &mut self.defined;
+        if places.len() <= value.index() {
+            places.resize(2 * value.index() + 64, u32::MAX);
         }
-        self.defined[value] = Some(range);
+        match ranges.get_mut(places[value] as usize) {
+            Some(known) => *known = range,
+            None => {
+                places[value] = ranges.len() as u32;
+                ranges.push(range);
+            }
+        }
     }
 
     /// Notes what holds in an arm of a gamma, and gives the mark to go back to.

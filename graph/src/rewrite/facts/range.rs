@@ -34,7 +34,8 @@ impl Range {
 
     /// What is left of it for a value that is a number within these bounds, cut to its type.
     pub(in crate::rewrite) fn within(mut self, (low, high): (i128, i128), ty: Ty) -> Range {
-        let fits = |signed: bool| Range::full(ty).read(signed).0 <= low && high <= Range::full(ty).read(signed).1;
+        let full = Range::full(ty);
+        let fits = |signed: bool| full.read(signed).0 <= low && high <= full.read(signed).1;
         if fits(true) {
             self.signed = overlap(self.signed, (low as i64, high as i64));
         }
@@ -44,18 +45,22 @@ impl Range {
         self.tightened(ty)
     }
 
+    #[inline]
     pub(in crate::rewrite) fn full(ty: Ty) -> Range {
-        let max = (ty.mask() >> 1) as i64;
-        Range { signed: (-max - 1, max), unsigned: (0, ty.mask() as u64) }
+        let mask = u64::MAX.unbounded_shr(64u32.saturating_sub(ty.bits()));
+        let max = (mask >> 1) as i64;
+        Range { signed: (-max - 1, max), unsigned: (0, mask) }
     }
 
     /// Lets each reading narrow the other.
+    #[inline]
     fn tightened(mut self, ty: Ty) -> Range {
-        let mask = ty.mask() as u64;
+        let (mask, spare) = (Range::full(ty).unsigned.1, 64 - ty.bits().clamp(1, 64));
+        let signed = |bits: u64| (bits << spare) as i64 >> spare;
         if (self.signed.0 < 0) == (self.signed.1 < 0) {
             self.unsigned = overlap(self.unsigned, (self.signed.0 as u64 & mask, self.signed.1 as u64 & mask));
         }
-        let (low, high) = (ty.signed(self.unsigned.0.into()) as i64, ty.signed(self.unsigned.1.into()) as i64);
+        let (low, high) = (signed(self.unsigned.0), signed(self.unsigned.1));
         if (low < 0) == (high < 0) {
             self.signed = overlap(self.signed, (low, high));
         }
@@ -74,13 +79,16 @@ impl Facts {
         self.range_within(function, value, DEPTH)
     }
 
+    #[inline]
     fn range_within(&self, function: &Function, value: NodeId, depth: u32) -> Range {
+        let Some(bits) = function.constant_bits(value) else { return self.variable_range(function, value, depth) };
+        let signed = function[value].ty.signed(bits) as i64;
+        Range { signed: (signed, signed), unsigned: (bits as u64, bits as u64) }
+    }
+
+    fn variable_range(&self, function: &Function, value: NodeId, depth: u32) -> Range {
         let node = &function[value];
-        if let Some(bits) = function.constant_bits(value) {
-            let signed = node.ty.signed(bits) as i64;
-            return Range { signed: (signed, signed), unsigned: (bits as u64, bits as u64) };
-        }
-        let noted = self.ranges.get(&value).or_else(|| *self.defined.get(value)?);
+        let noted = self.ranges.get(&value).or_else(|| self.defined.get(value));
         let mut range = noted.unwrap_or_else(|| Range::full(node.ty));
         range.unsigned = overlap(range.unsigned, (0, self.possible_bits(function, value) as u64));
         let operand = |index: usize| self.range_within(function, node.operands[index], depth - 1);

@@ -12,8 +12,18 @@ use crate::{ArmResults, Case, Function, GammaId, GammaOutput, NodeId, Op, Region
 
 /// The outputs of a two-way gamma get ranges if it has at most so many.
 const RANGED_OUTPUTS: usize = 2;
+/// Among more outputs than this, equal ones are found by hashing.
+const SEARCHED_OUTPUTS: usize = 24;
 
 impl Function {
+    #[inline]
+    fn arms(&self, gamma: GammaId) -> SmallVec<[RegionId; 2]> {
+        match self[gamma].arms[..] {
+            [first, second] => SmallVec::from_buf([first, second]),
+            ref arms => SmallVec::from_slice(arms),
+        }
+    }
+
     /// Exchanges the arms of a two-way gamma, for the opposite selector.
     fn swap_arms(&mut self, gamma: GammaId) {
         let gamma = &mut self[gamma];
@@ -39,10 +49,10 @@ impl Function {
 
 impl Simplifier<'_> {
     pub(super) fn gamma(&mut self, id: NodeId, gamma: GammaId) {
-        self.function.gammas[gamma].outputs.retain(|output| self.function.nodes[output.port].ty != Ty::State);
+        let state_port = self.function.take_state_outputs(gamma);
         let selector = self.canonical_selector(self.function[id].operands[0], gamma);
         self.function[id].operands[0] = selector;
-        let arms = self.function[gamma].arms.clone();
+        let arms = self.function.arms(gamma);
         let settled = self.function.constant_signed(selector).map(|value| match &self.function[gamma].cases {
             Some(cases) => cases.arm_for(value),
             None => u32::from(value != 0),
@@ -56,14 +66,14 @@ impl Simplifier<'_> {
             .position(|&arm| self.function.ends_unreachable(arm))
             .filter(|_| self.function[gamma].cases.is_none());
         match dead_end.filter(|_| self.allows(Pass::SimplifyGammas)) {
-            None => self.rebuild(id, gamma),
+            None => self.rebuild(id, gamma, state_port),
             // The other arm is all that can follow, so it moves out, and its facts hold from here on.
             Some(dead_end) => {
                 let arm = 1 - dead_end;
                 let outputs = std::mem::take(&mut self.function[gamma].outputs);
                 if !self.function.is_impossible(arms[dead_end]) {
                     self.function[gamma].arms[arm] = self.function.add_region();
-                    self.rebuild(id, gamma);
+                    self.rebuild(id, gamma, state_port);
                 }
                 self.assume(selector, arm == 1);
                 self.keep_arm(arms[arm], arm as u32, &outputs);
@@ -172,16 +182,16 @@ impl Simplifier<'_> {
     }
 
     /// Simplifies the arms in place, and emits the gamma.
-    fn rebuild(&mut self, id: NodeId, gamma: GammaId) {
+    fn rebuild(&mut self, id: NodeId, gamma: GammaId, state_port: Option<NodeId>) {
         let (selector, before) = (self.function[id].operands[0], self.here.state);
-        let (arms, bounds) = (self.function[gamma].arms.clone(), self.case_bounds(gamma));
+        let (arms, bounds) = (self.function.arms(gamma), self.case_bounds(gamma));
         let mut outputs = std::mem::take(&mut self.function[gamma].outputs);
         let mut listed: SmallVec<[(u32, u32, u32); 8]> = SmallVec::new();
         for (index, output) in (0..).zip(&outputs) {
-            listed.extend((0..).zip(&output.results).map(|(nth, &(arm, _))| (arm, index, nth)));
+            (0..).zip(&output.results).for_each(|(nth, &(arm, _))| listed.push((arm, index, nth)));
         }
         listed.sort_unstable();
-        let mut listed = listed.into_iter().peekable();
+        let mut listed = listed.iter().copied().peekable();
         let mut ends: SmallVec<[NodeId; 2]> = SmallVec::new();
         let mut stopped: SmallVec<[bool; 2]> = SmallVec::new();
         let mut writes = Writes::default();
@@ -190,8 +200,15 @@ impl Simplifier<'_> {
             (0..outputs.len()).take_while(|_| is_small).filter(|&it| has_range(self.function[outputs[it].port].ty));
         let mut ranges: SmallVec<[(usize, Option<Range>); RANGED_OUTPUTS]> = ranged.map(|it| (it, None)).collect();
         for (arm, &region) in (0..).zip(&arms) {
+            // In an empty arm, facts tell only about the results that are not constant.
+            let is_idle = bounds.is_empty() && self.function[region].is_empty() && {
+                let is_fixed = |index: usize| self.function.constant_bits(outputs[index].result(arm)).is_some();
+                let is_truth = |&index: &usize| self.function[outputs[index].port].ty == Ty::Bool;
+                (0..outputs.len()).filter(is_truth).all(is_fixed) && ranges.iter().all(|it| is_fixed(it.0))
+            };
             let ((), place) = self.nested(region, before, |this| {
                 match bounds.get(arm as usize) {
+                    _ if is_idle => {}
                     None => this.assume(selector, arm == 1),
                     Some(&bounds) => bounds.into_iter().for_each(|bounds| this.assume_case(selector, bounds)),
                 }
@@ -214,17 +231,28 @@ impl Simplifier<'_> {
         self.at = self.function[id].at;
         let returning = stopped.iter().filter(|&&stopped| !stopped).count();
         let is_empty = arms.iter().all(|&arm| self.function[arm].is_empty());
-        let mut seen = FxHashMap::default();
-        outputs.retain_mut(|output| {
-            output.results.retain(|&mut (arm, _)| !stopped[arm as usize]);
+        let (mut seen, mut kept) = (FxHashMap::default(), 0);
+        for index in 0..outputs.len() {
+            let is_few = outputs.len() <= SEARCHED_OUTPUTS;
+            let (earlier, rest) = outputs.split_at_mut(index);
+            let output = &mut rest[0];
+            if returning < arms.len() {
+                output.results.retain(|&mut (arm, _)| !stopped[arm as usize]);
+            }
             let everywhere = output.results.len() == returning;
             output.default = if everywhere {
                 self.function.undef(self.function[output.port].ty)
             } else {
                 self.result(output.default)
             };
-            output.results.retain(|&mut (_, value)| value != output.default);
+            if output.results.iter().any(|&(_, value)| value == output.default) {
+                output.results.retain(|&mut (_, value)| value != output.default);
+            }
             let plain = self.plain_output(output, selector, bounds.is_empty()).or_else(|| {
+                if is_few {
+                    let is_twin = |it: &&GammaOutput| it.default == output.default && it.results == output.results;
+                    return earlier[..kept].iter().find(is_twin).map(|twin| twin.port);
+                }
                 let key: (NodeId, ArmResults) = (output.default, output.results.clone());
                 Some(*seen.entry(key).or_insert(output.port)).filter(|&twin| twin != output.port)
             });
@@ -232,8 +260,12 @@ impl Simplifier<'_> {
                 Some(value) => self.value_mut(output.port).replacement = value,
                 None => self.define_output(output, returning),
             }
-            self.replacement(output.port) == output.port
-        });
+            if self.replacement(output.port) == output.port {
+                earlier.get_mut(kept).into_iter().for_each(|place| std::mem::swap(place, output));
+                kept += 1;
+            }
+        }
+        outputs.truncate(kept);
         if is_empty && bounds.is_empty() && self.function[gamma].hint.order.is_none() {
             self.replace_outcomes(&mut outputs, selector);
         }
@@ -242,7 +274,7 @@ impl Simplifier<'_> {
             return;
         }
         self.emit(id);
-        self.here.state = self.function.join_states(id, gamma, before, &ends);
+        self.here.state = self.function.add_state_output(id, gamma, state_port, before, &ends);
         if self.here.state != before {
             self.joins.insert(self.here.state, (before, writes));
             self.joining_gammas.extend(self.context.prices.is_in_order.then_some((self.here.state, id)));

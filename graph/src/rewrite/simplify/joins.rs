@@ -43,7 +43,7 @@ impl Simplifier<'_> {
                     return value(node.operands[1]);
                 }
                 Op::Port => match self.joins.get(&state)? {
-                    (before, writes) if !self.aliasing.may_write(writes, &wanted.access) => *before,
+                    (before, writes) if !self.aliasing.may_write(&writes, &wanted.access) => before,
                     _ => return self.source_in_arms(wanted, state, budget),
                 },
                 _ => node.state.filter(|_| !self.aliasing.clobbers(function, node, &wanted.access))?,

@@ -18,6 +18,7 @@ use super::facts::{Facts, Scoped};
 use super::pattern::{Bindings, Expression, is_cast, rules_for};
 use super::{Context, Pass};
 use crate::evaluate::evaluate;
+use crate::function::copy_operands;
 use crate::{Builder, Flags, Function, Location, Names, Node, NodeId, Op, Operands, RegionId, StateUse, ThetaId, Ty};
 
 /// How far the pipeline has come.
@@ -51,8 +52,8 @@ pub(super) fn simplify(function: &mut Function, context: Context, phase: Phase, 
         constants: Vec::new(),
         numbers: Scoped::new(),
         contents: Scoped::new(),
-        facts: Facts::new(),
-        joins: FxHashMap::default(),
+        facts: Facts::for_function(function),
+        joins: Scoped::new(),
         joining_gammas: FxHashMap::default(),
         here: Rebuilt {
             nodes: Vec::new(),
@@ -111,6 +112,16 @@ impl Value {
     }
 }
 
+#[inline]
+fn operand_for(values: &IndexVec<NodeId, Value>, mut value: NodeId) -> NodeId {
+    loop {
+        match values.get(value) {
+            Some(known) if known.replacement != value => value = known.replacement,
+            known => return known.and_then(|it| it.constant).unwrap_or(value),
+        }
+    }
+}
+
 /// The region that is being rebuilt.
 struct Rebuilt {
     nodes: Vec<NodeId>,
@@ -141,7 +152,7 @@ struct Simplifier<'a> {
     contents: Scoped<NodeId, (NodeId, NodeId)>,
     facts: Facts,
     /// For a state port, the state before its gamma or theta and what may have been written since.
-    joins: FxHashMap<NodeId, (NodeId, Writes)>,
+    joins: Scoped<NodeId, (NodeId, Writes)>,
     /// For the state port of a gamma, that gamma.
     joining_gammas: FxHashMap<NodeId, NodeId>,
     here: Rebuilt,
@@ -153,8 +164,7 @@ struct Simplifier<'a> {
 impl Simplifier<'_> {
     /// The constant that a value is here, or else what stands for it.
     fn operand(&self, value: NodeId) -> NodeId {
-        let value = self.replacement(value);
-        self.values.get(value).and_then(|it| it.constant).unwrap_or(value)
+        operand_for(&self.values, value)
     }
 
     /// An output that was merged with its twin follows it, if that is then replaced too.
@@ -175,12 +185,17 @@ impl Simplifier<'_> {
         }
     }
 
+    #[inline]
     fn value_mut(&mut self, value: NodeId) -> &mut Value {
         if self.values.len() <= value.index() {
-            self.values
-                .extend((self.values.len()..self.function.nodes.len()).map(|index| Value::new(NodeId::new(index))));
+            self.add_values();
         }
         &mut self.values[value]
+    }
+
+    #[cold]
+    fn add_values(&mut self) {
+        self.values.extend((self.values.len()..self.function.nodes.len()).map(|index| Value::new(NodeId::new(index))));
     }
 
     /// Whether a value is defined in the present region or round it.
@@ -224,8 +239,8 @@ impl Simplifier<'_> {
     }
 
     fn visit(&mut self, id: NodeId) {
-        for index in 0..self.function[id].operands.len() {
-            self.function[id].operands[index] = self.operand(self.function[id].operands[index]);
+        for operand in &mut self.function.nodes[id].operands {
+            *operand = operand_for(&self.values, *operand);
         }
         let node = &self.function[id];
         self.at = node.at;
@@ -240,7 +255,7 @@ impl Simplifier<'_> {
             (_, StateUse::Replaces) => return self.effect(id),
             (_, StateUse::Reads) => self.load(id),
             (_, StateUse::None | StateUse::LowerBound) => {
-                let operands = Operands::from_slice(&node.operands);
+                let operands = copy_operands(&node.operands);
                 self.compute(node.op, node.ty, node.flags, operands, Some(id))
             }
         };
@@ -253,7 +268,7 @@ impl Simplifier<'_> {
 
     /// The simplest value that an operation has here. Emits what is needed for that.
     fn build(&mut self, op: Op, ty: Ty, operands: &[NodeId]) -> NodeId {
-        self.compute(op, ty, Flags::empty(), Operands::from_slice(operands), None)
+        self.compute(op, ty, Flags::empty(), copy_operands(operands), None)
     }
 
     /// As [`build`](Self::build); if a node is needed, `spare` becomes it.
@@ -312,7 +327,7 @@ impl Simplifier<'_> {
         if op == Op::Trunc && self.needed_whole.contains(operands[0].index()) {
             return None;
         }
-        let (rule, bindings) = rules_for(op).iter().find_map(|rule| {
+        let (rule, bindings) = rules_for(self.function, op, operands).find_map(|rule| {
             let bindings = rule.matches(self.function, ty, flags, operands)?;
             let is_legal = match self.phase {
                 Phase::Legal => {
