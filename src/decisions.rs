@@ -65,6 +65,10 @@ struct Entry {
 pub(crate) struct Decisions(BTreeMap<Place, Form>);
 
 impl Decisions {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// An error names the file, the line and the key.
     pub(crate) fn read(path: &Path) -> Result<Decisions, String> {
         crate::source::read_toml(path, |source: TomlFile| {

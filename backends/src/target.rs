@@ -1,7 +1,7 @@
 //! The list of targets, and what each must supply.
 
 use weir_graph::interpret::Abi;
-use weir_graph::{DataModel, Diagnostic, Extensions, GlobalId, LaneRules, Signature};
+use weir_graph::{DataModel, Diagnostic, Extensions, GlobalId, LaneRules, Signature, VectorUnit};
 use weir_scheduling::{Blocks, Legality, Routine};
 
 use crate::assembly::Names;
@@ -35,6 +35,7 @@ pub(crate) struct Features {
     pub lacks_atomics: bool,
     /// Whether the linker must leave the code as long as it is.
     pub is_unrelaxed: bool,
+    pub x86: x86_64::Sets,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,6 +52,7 @@ impl Features {
         is_uncompressed: false,
         lacks_atomics: false,
         is_unrelaxed: false,
+        x86: x86_64::Sets::BASELINE,
     };
 }
 
@@ -137,6 +139,10 @@ impl Target {
         self.architecture().legality(self)
     }
 
+    pub fn vector_unit(self) -> Option<VectorUnit> {
+        self.architecture().vector_unit(self.features)
+    }
+
     /// The symbol of a library routine.
     pub(crate) fn routine_name(self, routine: Routine) -> String {
         self.architecture().helper(self, routine).map_or_else(|| routine.to_string(), |helper| helper.name.into())
@@ -221,6 +227,11 @@ pub(crate) trait Architecture: Machine {
 
     fn legality(&self, _target: Target) -> Legality {
         self.description().legality
+    }
+
+    /// The vector operations that instruction selection takes.
+    fn vector_unit(&self, _features: Features) -> Option<VectorUnit> {
+        None
     }
 
     /// A library routine that has a name or a convention of its own here.

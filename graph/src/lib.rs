@@ -33,6 +33,7 @@ mod extensions;
 mod function;
 pub mod interpret;
 pub mod join;
+mod lanes;
 mod layout;
 mod model;
 mod module;
@@ -58,6 +59,7 @@ pub use function::{
     ArmResults, Case, Cases, Function, Gamma, GammaId, GammaOutput, Hint, Node, NodeId, Operands, Order, RegionId,
     Shape, Slot, SlotId, Spelling, Theta, ThetaId, ThetaOutput, ThetaVariable,
 };
+pub use lanes::{LaneOp, Shift, VectorUnit};
 pub use layout::{Layout, MemberLayout, RecordLayout};
 pub use model::{BitFieldRule, DataModel, VaListShape};
 pub use module::{

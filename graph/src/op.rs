@@ -5,8 +5,8 @@ use std::hash::{Hash, Hasher};
 use std::mem::discriminant;
 
 use crate::{
-    AssemblyId, AtomicOperation, FloatFormat, GammaId, GlobalId, MemoryOrder, RecordId, SignatureId, SlotId, TermId,
-    ThetaId, TypeId,
+    AssemblyId, AtomicOperation, FloatFormat, GammaId, GlobalId, LaneOp, MemoryOrder, RecordId, SignatureId, SlotId,
+    TermId, ThetaId, TypeId,
 };
 
 /// The type of a node's value.
@@ -25,6 +25,8 @@ pub enum Ty {
     /// An address of so many bits.
     Ptr(u8),
     Float(FloatFormat),
+    /// 4, 8, 16 or 32 bytes for [`LaneOp`]s. A constant of 32 bytes has the same bits in both halves.
+    Vector(u8),
 }
 
 impl Ty {
@@ -35,6 +37,7 @@ impl Ty {
             Ty::Bool => 1,
             Ty::Int(bits) | Ty::Ptr(bits) => bits.into(),
             Ty::Float(format) => format.bits(),
+            Ty::Vector(bytes) => 8 * u32::from(bytes),
             Ty::Unit | Ty::State | Ty::Portable(_) => 0,
         }
     }
@@ -47,17 +50,21 @@ impl Ty {
     /// All the bits of a value of this type, set.
     #[inline]
     pub fn mask(self) -> u128 {
-        u128::MAX.checked_shr(128 - self.bits()).unwrap_or(0)
+        u128::MAX.checked_shr(128 - self.bits().min(128)).unwrap_or(0)
     }
 
     pub fn is_float(self) -> bool {
         matches!(self, Ty::Float(_))
     }
 
+    pub fn is_vector(self) -> bool {
+        matches!(self, Ty::Vector(_))
+    }
+
     /// Reads the bits of a value of this type as two's complement.
     #[inline]
     pub fn signed(self, bits: u128) -> i128 {
-        let spare = 128 - self.bits().max(1);
+        let spare = 128 - self.bits().clamp(1, 128);
         (bits << spare) as i128 >> spare
     }
 }
@@ -250,12 +257,18 @@ pub enum Op {
         word: u8,
         may_trap: bool,
     },
+    /// An operation on vectors whose result has lanes of so many bits.
+    Lanes(LaneOp, u8),
 
     // Memory and other effects. All take the state, and all but plain loads replace it.
     /// `[address]`
     Load(Alias),
     /// `[address, value]`
     Store(Alias),
+    /// `[address, mask]`: loads only the lanes of so many bits that the mask names. A `Result` gives them, and zeros.
+    MaskedLoad(u8),
+    /// `[address, mask, vector]`
+    MaskedStore(u8),
     /// `[address of the record]`: a bit-field, extended to its declared type. Portable.
     LoadField(RecordId, u32),
     /// `[address of the record, value of the declared type]`. Portable. A `Result`, if there is one, gives the value
@@ -441,6 +454,8 @@ impl Op {
             Load(_)
             | LoadField(..)
             | Store(_)
+            | MaskedLoad(_)
+            | MaskedStore(_)
             | StoreField(..)
             | Copy
             | Fill
@@ -527,6 +542,7 @@ impl Op {
             | FloatToUnsigned
             | Select
             | Materialize
+            | Lanes(..)
             | Routine { may_trap: false, .. } => StateUse::None,
         }
     }

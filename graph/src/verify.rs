@@ -16,7 +16,7 @@
 use fixedbitset::FixedBitSet;
 
 use crate::text::Printer;
-use crate::{Function, GammaId, Module, Node, NodeId, Op, RegionId, StateUse, ThetaId, Ty};
+use crate::{Function, GammaId, LaneOp, Module, Node, NodeId, Op, RegionId, StateUse, ThetaId, Ty};
 
 /// A broken invariant.
 #[derive(Clone, Debug, PartialEq)]
@@ -237,7 +237,7 @@ impl Verifier<'_> {
             Const(_) | Term(_) | Undef | Global(_) | Slot(_) | Parameter(_) | Entry | Port => false,
             Gamma(_) => ty == Ty::Unit && types.len() == 1,
             Theta(_) => ty == Ty::Unit && types.is_empty(),
-            Result(_) => scalar(ty) && types[..] == [Ty::State],
+            Result(_) => (scalar(ty) || ty.is_vector()) && types[..] == [Ty::State],
             Add | Sub | Mul | Div | Rem | Shl | Shr | SDiv | UDiv | SRem | URem | AShr | LShr | RotateLeft
             | SMulHigh | UMulHigh => int(ty) && all_as_result(2),
             And | Or | Xor => (int(ty) || ty == Bool) && all_as_result(2),
@@ -259,8 +259,15 @@ impl Verifier<'_> {
             Select => types[..] == [Bool, ty, ty],
             Routine { .. } => types.iter().all(|&it| scalar(it)),
             Materialize => all_as_result(1),
-            Load(_) | LoadField(..) => takes(&[&pointer]) && (scalar(ty) || ty == Ty::State),
-            Store(_) | StoreField(..) => takes(&[&pointer, &scalar]),
+            Load(_) | LoadField(..) => takes(&[&pointer]) && (scalar(ty) || ty.is_vector() || ty == Ty::State),
+            Store(_) | StoreField(..) => takes(&[&pointer, &|ty| scalar(ty) || ty.is_vector()]),
+            MaskedLoad(_) => takes(&[&pointer, &Ty::is_vector]),
+            MaskedStore(_) => takes(&[&pointer, &Ty::is_vector, &Ty::is_vector]),
+            Lanes(LaneOp::Splat, bits) => ty.is_vector() && takes(&[&|ty| scalar(ty) && ty.bits() == bits.into()]),
+            Lanes(LaneOp::First, bits) => scalar(ty) && ty.bits() == bits.into() && takes(&[&Ty::is_vector]),
+            Lanes(op, _) => {
+                ty.is_vector() && types.len() == op.operand_count() && types.iter().all(|it| it.is_vector())
+            }
             Copy => takes(&[&pointer, &pointer, &int]) || takes(&[&pointer, &pointer, &int, &int]),
             Fill => takes(&[&pointer, &int, &int]) || takes(&[&pointer, &int, &int, &int]),
             Call(_) | MachineCall(_) => {

@@ -5,7 +5,7 @@ use std::ops::{Add, Mul};
 
 use serde::Deserialize;
 use weir_graph::rewrite::Prices;
-use weir_graph::{DataModel, Function, NodeId, Op, Ty};
+use weir_graph::{DataModel, Function, LaneOp, NodeId, Op, Ty};
 
 use crate::machine::Model;
 use crate::{FloatOperation, Form, Legality, Routine, TomlError, TomlFile};
@@ -284,6 +284,7 @@ impl Costs {
             displacement: 1 << self.core.displacement_bits.unwrap_or(self.core.immediate_bits.0).min(32),
             unrolled_size: priced_for_speed(if self.core.out_of_order { 64 } else { 112 }),
             unswitched_size: priced_for_speed(if self.core.narrow { 12 } else { 32 }),
+            vectors: None,
             indexes_freely: self.core.free_index,
             pairs_accesses: self.core.paired_accesses,
             has_barrel_shifter: !self.core.narrow,
@@ -315,6 +316,9 @@ impl Costs {
             Mul | SMulHigh | UMulHigh => &table.multiply,
             SDiv | UDiv | SRem | URem | Routine { .. } => &table.divide,
             LeadingZeros | TrailingZeros | PopCount => &table.count_bits,
+            // A vector is taken to cost what a word does.
+            Lanes(LaneOp::FDiv | LaneOp::FSqrt, bits) => return Some(table.float_divide.at(bits.into())),
+            Lanes(..) => return Some(table.float_add.at(32)),
             Load(_) => &table.load,
             FAdd | FSub | FEq | FLt | FLe | Unordered => &table.float_add,
             FMul => &table.float_multiply,
@@ -339,6 +343,8 @@ impl Costs {
             | Convert
             | SignBit
             | Store(_)
+            | MaskedLoad(_)
+            | MaskedStore(_)
             | LoadField(..)
             | StoreField(..)
             | Copy

@@ -31,6 +31,7 @@ fn is_costly(function: &Function, user: NodeId, index: usize, costs: &Costs) -> 
     match (function[operand].op, user.op) {
         (Op::Global(_), Op::PtrAdd) => function.constant_bits(user.operands[1]).is_none(),
         (Op::Const(_), Op::MachineCall(_) | Op::Gamma(_) | Op::Materialize | Op::Copy | Op::Fill) => false,
+        (Op::Const(_), _) if function[operand].ty.is_vector() => true,
         (Op::Const(bits), _) if !function[operand].ty.is_float() => {
             let (value, immediate) = (function[operand].ty.signed(bits.get()), Ty::Int(costs.core.immediate_bits.0));
             immediate.signed(value as u128) != value && bits.get() != immediate.mask()
@@ -69,7 +70,9 @@ fn keep_in_registers(builder: &mut Builder, theta: ThetaId, costs: &Costs, frequ
     let spare = usize::from(costs.core.registers).saturating_sub(SCRATCH + used.difference(&defined).count());
     let mut leaves: Vec<(NodeId, f32)> = weights.into_iter().collect();
     leaves.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
-    for (leaf, _) in leaves.into_iter().take(spare) {
+    // Vectors have registers of their own.
+    let (vectors, scalars): (Vec<_>, Vec<_>) = leaves.into_iter().partition(|it| function[it.0].ty.is_vector());
+    for (leaf, _) in scalars.into_iter().take(spare).chain(vectors) {
         let kept = builder.node(Op::Materialize, builder.function[leaf].ty, &[leaf]);
         for &(user, index) in &uses {
             let operand = &mut builder.function[user].operands[index];

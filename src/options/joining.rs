@@ -4,7 +4,10 @@ use super::{Options, is_listed};
 use crate::profile::Profiling;
 
 /// Graphs are joined only if they were compiled with the same of these, and for the same goal.
-const PARTING: &str = "-m* -fchoose=* -freconstruct=* -fno-rule=* -fstack-protector* -fno-stack-protector";
+const PARTING: &str = "-m* -fchoose=* -freconstruct=* -fno-rule=* -fstack-protector* -fno-stack-protector \
+    -ffast-math -fno-fast-math -Ofast -fassociative-math -fno-associative-math -funsafe-math-optimizations \
+    -fno-unsafe-math-optimizations -ffinite-math-only -fno-finite-math-only -ftree-vectorize -fno-tree-vectorize \
+    -fvectorize -fno-vectorize";
 /// One object can serve files that differ in these.
 const SHARED: &str = "-O* -fPIC -fpic -fPIE -fpie -fno-PIC -fno-pic -fno-PIE -fno-pie -fomit-frame-pointer \
     -fno-omit-frame-pointer -ffunction-sections -fno-function-sections -fdata-sections -fno-data-sections -g -g1 -g2 -g3 \

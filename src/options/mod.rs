@@ -3,6 +3,7 @@
 mod joining;
 mod machine;
 mod spelling;
+mod vectors;
 
 use std::path::PathBuf;
 use std::sync::LazyLock;
@@ -78,6 +79,7 @@ pub struct Options {
     machine_flags: Vec<String>,
     /// `-fno-PIC` and `-fno-PIE` change only the predefined macros: the code is still fit for any address.
     position_dependent: bool,
+    vectors: vectors::Wishes,
     /// `-g1`
     only_lines: bool,
     no_standard_includes: bool,
@@ -124,6 +126,7 @@ impl Default for Options {
             named_target: None,
             machine_flags: Vec::new(),
             position_dependent: false,
+            vectors: vectors::Wishes::default(),
             only_lines: false,
             no_standard_includes: false,
             last_directories: Vec::new(),

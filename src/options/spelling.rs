@@ -67,7 +67,7 @@ pub(super) const TABLE: &[(&str, Action<Options>)] = &[
     ("-pthread", Flag(|it| it.c.macros.push(MacroChange::Define("_REENTRANT".to_owned())))),
     ("-ansi", Flag(|it| it.c.standard = Standard { year: 1989, gnu: false })),
     ("-std=", Joined(|it, value| standard(value).map(|standard| it.c.standard = standard))),
-    ("-O", Joined(|it, value| level(value).map(|goal| it.goal = goal))),
+    ("-O", Joined(|it, value| level(value).map(|goal| it.set_level(goal, value)))),
     ("--target=", Joined(Options::set_target)),
     ("-mmcu=", Joined(|it, value| Part::named(value).map(|part| it.set_machine(None, Some(part))))),
     ("-m", Suffixed(|it, name| it.add_machine_flag(format!("-m{name}")))),
@@ -121,8 +121,18 @@ pub(super) const TABLE: &[(&str, Action<Options>)] = &[
     ("-fno-builtin-", Suffixed(|it, name| it.c.disabled_builtins.push(name.to_owned()))),
     ("-fmath-errno", Flag(|it| it.c.no_math_errno = false)),
     ("-fno-math-errno", Flag(|it| it.c.no_math_errno = true)),
-    ("-ffast-math", Flag(|it| it.c.no_math_errno = true)),
-    ("-fno-fast-math", Flag(|it| it.c.no_math_errno = false)),
+    ("-ffast-math", Flag(|it| it.set_fast_math(true))),
+    ("-fno-fast-math", Flag(|it| it.set_fast_math(false))),
+    ("-fassociative-math", Flag(|it| it.vectors.reassociates = true)),
+    ("-fno-associative-math", Flag(|it| it.vectors.reassociates = false)),
+    ("-funsafe-math-optimizations", Flag(|it| it.vectors.reassociates = true)),
+    ("-fno-unsafe-math-optimizations", Flag(|it| it.vectors.reassociates = false)),
+    ("-ffinite-math-only", Flag(|it| it.vectors.assumes_finite = true)),
+    ("-fno-finite-math-only", Flag(|it| it.vectors.assumes_finite = false)),
+    ("-ftree-vectorize", Flag(|it| it.vectors.asked = Some(true))),
+    ("-fno-tree-vectorize", Flag(|it| it.vectors.asked = Some(false))),
+    ("-fvectorize", Flag(|it| it.vectors.asked = Some(true))),
+    ("-fno-vectorize", Flag(|it| it.vectors.asked = Some(false))),
     ("-ffreestanding", Flag(|it| it.c.freestanding = true)),
     ("-fhosted", Flag(|it| it.c.freestanding = false)),
     ("-fgnu89-inline", Flag(|it| it.c.gnu89_inline = true)),
@@ -147,7 +157,7 @@ pub(super) const TABLE: &[(&str, Action<Options>)] = &[
     ("-fno-function-sections", Flag(|it| it.function_sections = false)),
     ("-fdata-sections", Flag(|it| it.data_sections = true)),
     ("-fno-data-sections", Flag(|it| it.data_sections = false)),
-    ("-fchoose=", Joined(|it, value| one_of(value, &it.policies()).map(|policy| it.policy = policy))),
+    ("-fchoose=", Joined(|it, value| one_of(value, &it.policies()).map(|policy| it.set_policy(policy, value)))),
     ("-fdecisions=", Valued(|it, path| it.decisions_file = Some(path.into()))),
     ("-fprofile-generate", Flag(|it| it.profiling = Profiling::Generate(file_for("")))),
     ("-fprofile-generate=", Valued(|it, path| it.profiling = Profiling::Generate(file_for(path)))),
@@ -192,15 +202,15 @@ const WITHOUT_EFFECT: &str = "-ggdb* -gdwarf* -gstabs* -gz* -gstrict-dwarf -pipe
     -finput-charset=utf-8 -fexec-charset=UTF-8 -fexec-charset=utf-8 -fno-working-directory -fpch-preprocess -no-canonical-prefixes";
 
 /// What may follow both `-f` and `-fno-`, since a correct program means the same either way.
-const WITHOUT_EFFECT_EITHER_WAY: &str = "diagnostics-* show-column inline* unroll-* peel-loops tree-* vectorize \
+const WITHOUT_EFFECT_EITHER_WAY: &str = "diagnostics-* show-column inline* unroll-* peel-loops tree-* \
     slp-vectorize align-* gcse* ipa-* schedule-* reorder-* crossjumping expensive-optimizations strength-reduce \
     optimize-sibling-calls merge-constants defer-pop jump-tables plt lto* fat-lto-objects semantic-interposition \
     asynchronous-unwind-tables unwind-tables ident verbose-asm var-tracking* trapping-math signed-zeros \
-    finite-math-only unsafe-math-optimizations split-wide-types move-loop-invariants caller-saves ivopts \
+    split-wide-types move-loop-invariants caller-saves ivopts \
     if-conversion* peephole* cse-* dse dce web rename-registers partial-inlining early-inlining section-anchors \
     merge-all-constants use-linker-plugin threadsafe-statics devirtualize ira-* sched-* \
     strict-enums loop-* split-loops split-paths unswitch-loops predictive-commoning tracer vect-cost-model* \
-    associative-math reciprocal-math optimize-strlen code-hoisting hoist-adjacent-loads shrink-wrap* store-merging \
+    reciprocal-math optimize-strlen code-hoisting hoist-adjacent-loads shrink-wrap* store-merging \
     aggressive-loop-optimizations isolate-erroneous-paths-* indirect-inlining conserve-stack printf-return-value \
     prefetch-loop-arrays variable-expansion-in-unroller modulo-sched* cprop-registers compare-elim lifetime-dse* \
     profile-correction guess-branch-probability thread-jumps forward-propagate branch-count-reg eliminate-unused-debug-*";

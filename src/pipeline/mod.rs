@@ -372,7 +372,11 @@ impl<'a> Pipeline<'a> {
             tracker: Tracker::new(options, options.verify || module.is_foreign, observer),
             workers: Workers::new(options, size),
             layout: Layout::new(options.data_model(), &module.types),
-            prices: costs.prices(options.goal),
+            // LLVM has a vectorizer of its own.
+            prices: Prices {
+                vectors: options.vectorizing().filter(|_| product != Product::Llvm),
+                ..costs.prices(options.goal)
+            },
             costs,
             given: options.all_decisions().map_err(unplaced)?.for_module(options.machine(), module),
             statics: Statics::default(),

@@ -77,7 +77,7 @@ pub(crate) fn check_machine_flag(target: Target, flag: &str) -> Result<(), Strin
             &[],
         ),
         Platform::Hosted | Platform::Riscv32 => (
-            "-m64 -march=* -mtune=* -msse -msse2 -mfpmath=sse -mno-sse3 -mno-avx* -mno-omit-leaf-frame-pointer \
+            "-m64 -mtune=* -msse -msse2 -mfpmath=sse -mno-avx* -mno-omit-leaf-frame-pointer \
              -momit-leaf-frame-pointer",
             &[],
         ),

@@ -33,4 +33,5 @@ mod reader;
 mod snapshots;
 mod sweep;
 mod tune;
+mod vectors;
 mod viewer;

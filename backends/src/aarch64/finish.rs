@@ -35,7 +35,7 @@ fn expand(instruction: Instruction, code: &mut Vec<Instruction>) {
     let page = |to: Register| physical(Opcode::Adrp.sized(8), 1, &[to]).memory(memory);
     match (Opcode::of(&instruction), memory.base) {
         (Opcode::Constant, _) => load_constant(first(), instruction.immediate as u64, code),
-        (Opcode::BslVector, _) => {
+        (Opcode::BslVector | Opcode::Sqxtn2 | Opcode::Sqxtun2, _) => {
             let mut blend = instruction;
             blend.operands.remove(1);
             code.push(blend);

@@ -17,6 +17,21 @@ pub(super) enum Field {
     S(u8),
     D(u8),
     V(u8),
+    /// A vector with lanes of the instruction's size; its lower half; one with lanes of twice that size; its first lane;
+    /// and one that is a table of bytes.
+    T(u8),
+    Low(u8),
+    Wide(u8),
+    Lane(u8),
+    Table(u8),
+    /// The size of the lanes, which the text does not show apart: any, one of up to 4, a floating one, and that of `dup`.
+    Size,
+    SmallSize,
+    Precision,
+    Element,
+    /// The size of the lanes, and the immediate as the count of their shift.
+    LanesLeft,
+    LanesRight,
     /// The register of a load or store, of any bank and size.
     Data(u8),
     /// The last register is shifted by the immediate, in the way that the condition numbers.
@@ -197,6 +212,65 @@ table! {
     OrrVector    "orr"    0x4ea0_1c00 [V(0) V(5) V(16)];
     BslVector    "bsl"    0x6e60_1c00 [V(0) V(5) V(16)];
     DupVector    "dup"    0x4e01_0c00 [V(0) W(5)];
+    AndVector    "and"     0x4e20_1c00 [V(0) V(5) V(16)];
+    EorVector    "eor"     0x6e20_1c00 [V(0) V(5) V(16)];
+    BicVector    "bic"     0x4e60_1c00 [V(0) V(5) V(16)];
+    AddVector    "add"     0x4e20_8400 [T(0) T(5) T(16) Size];
+    SubVector    "sub"     0x6e20_8400 [T(0) T(5) T(16) Size];
+    Cmeq         "cmeq"    0x6e20_8c00 [T(0) T(5) T(16) Size];
+    Cmgt         "cmgt"    0x4e20_3400 [T(0) T(5) T(16) Size];
+    Cmhi         "cmhi"    0x6e20_3400 [T(0) T(5) T(16) Size];
+    Sqadd        "sqadd"   0x4e20_0c00 [T(0) T(5) T(16) Size];
+    Uqadd        "uqadd"   0x6e20_0c00 [T(0) T(5) T(16) Size];
+    Sqsub        "sqsub"   0x4e20_2c00 [T(0) T(5) T(16) Size];
+    Uqsub        "uqsub"   0x6e20_2c00 [T(0) T(5) T(16) Size];
+    Ushl         "ushl"    0x6e20_4400 [T(0) T(5) T(16) Size];
+    Sshl         "sshl"    0x4e20_4400 [T(0) T(5) T(16) Size];
+    Zip1         "zip1"    0x4e00_3800 [T(0) T(5) T(16) Size];
+    Zip2         "zip2"    0x4e00_7800 [T(0) T(5) T(16) Size];
+    Uzp1         "uzp1"    0x4e00_1800 [T(0) T(5) T(16) Size];
+    Uzp2         "uzp2"    0x4e00_5800 [T(0) T(5) T(16) Size];
+    MulVector    "mul"     0x4e20_9c00 [T(0) T(5) T(16) SmallSize];
+    Smin         "smin"    0x4e20_6c00 [T(0) T(5) T(16) SmallSize];
+    Umin         "umin"    0x6e20_6c00 [T(0) T(5) T(16) SmallSize];
+    Smax         "smax"    0x4e20_6400 [T(0) T(5) T(16) SmallSize];
+    Umax         "umax"    0x6e20_6400 [T(0) T(5) T(16) SmallSize];
+    Sabd         "sabd"    0x4e20_7400 [T(0) T(5) T(16) SmallSize];
+    Uabd         "uabd"    0x6e20_7400 [T(0) T(5) T(16) SmallSize];
+    Urhadd       "urhadd"  0x6e20_1400 [T(0) T(5) T(16) SmallSize];
+    Abs          "abs"     0x4e20_b800 [T(0) T(5) Size];
+    NegVector    "neg"     0x6e20_b800 [T(0) T(5) Size];
+    SmullVector  "smull"   0x0e20_c000 [Wide(0) Low(5) Low(16) SmallSize];
+    UmullVector  "umull"   0x2e20_c000 [Wide(0) Low(5) Low(16) SmallSize];
+    Smull2       "smull2"  0x4e20_c000 [Wide(0) T(5) T(16) SmallSize];
+    Umull2       "umull2"  0x6e20_c000 [Wide(0) T(5) T(16) SmallSize];
+    Saddlp       "saddlp"  0x4e20_2800 [Wide(0) T(5) SmallSize];
+    Uaddlp       "uaddlp"  0x6e20_2800 [Wide(0) T(5) SmallSize];
+    Xtn          "xtn"     0x0e21_2800 [Low(0) Wide(5) SmallSize];
+    Sqxtn        "sqxtn"   0x0e21_4800 [Low(0) Wide(5) SmallSize];
+    Sqxtun       "sqxtun"  0x2e21_2800 [Low(0) Wide(5) SmallSize];
+    Sqxtn2       "sqxtn2"  0x4e21_4800 [T(0) Wide(5) SmallSize];
+    Sqxtun2      "sqxtun2" 0x6e21_2800 [T(0) Wide(5) SmallSize];
+    Shl          "shl"     0x4f00_5400 [T(0) T(5) LanesLeft];
+    Ushr         "ushr"    0x6f00_0400 [T(0) T(5) LanesRight];
+    Sshr         "sshr"    0x4f00_0400 [T(0) T(5) LanesRight];
+    FaddVector   "fadd"    0x4e20_d400 [T(0) T(5) T(16) Precision];
+    FsubVector   "fsub"    0x4ea0_d400 [T(0) T(5) T(16) Precision];
+    FmulVector   "fmul"    0x6e20_dc00 [T(0) T(5) T(16) Precision];
+    FdivVector   "fdiv"    0x6e20_fc00 [T(0) T(5) T(16) Precision];
+    Fcmeq        "fcmeq"   0x4e20_e400 [T(0) T(5) T(16) Precision];
+    Fcmgt        "fcmgt"   0x6ea0_e400 [T(0) T(5) T(16) Precision];
+    Fcmge        "fcmge"   0x6e20_e400 [T(0) T(5) T(16) Precision];
+    FsqrtVector  "fsqrt"   0x6ea1_f800 [T(0) T(5) Precision];
+    Scvtf        "scvtf"   0x4e21_d800 [T(0) T(5) Precision];
+    Fcvtzs       "fcvtzs"  0x4ea1_b800 [T(0) T(5) Precision];
+    Fcvtl        "fcvtl"   0x0e61_7800 [Wide(0) Low(5)];
+    Sxtl         "sxtl"    0x0f20_a400 [Wide(0) Low(5)];
+    Fcvtn        "fcvtn"   0x0e61_6800 [Low(0) Wide(5)];
+    Tbl          "tbl"     0x4e00_0000 [V(0) Table(5) V(16)];
+    DupWord      "dup"     0x4e00_0c00 [T(0) W(5) Element];
+    DupLong      "dup"     0x4e00_0c00 [T(0) X(5) Element];
+    DupLane      "dup"     0x4e00_0400 [T(0) Lane(5) Element];
 
     Load         "ldr?"   0x3840_0000 [Data(0) Access];
     LoadSigned32 "ldrs?"  0x38c0_0000 [W(0) Access];

@@ -16,7 +16,7 @@ mod text;
 
 use weir_graph::interpret::Abi;
 use weir_graph::{
-    BitFieldRule, DataModel, Diagnostic, Extensions, FloatFormat, IntName, Jumps, Signature, VaListShape,
+    BitFieldRule, DataModel, Diagnostic, Extensions, FloatFormat, IntName, Jumps, Signature, VaListShape, VectorUnit,
 };
 use weir_scheduling::{Blocks, Legality, SoftFloats};
 
@@ -136,6 +136,10 @@ impl Architecture for Aarch64 {
 
     fn costs(&self, features: Features) -> &'static str {
         if features.tuning == Some(Tuning::InOrder) { include_str!("in_order.toml") } else { DESCRIPTION.costs }
+    }
+
+    fn vector_unit(&self, _: Features) -> Option<VectorUnit> {
+        Some(select::VECTOR_UNIT)
     }
 
     fn extensions(&self) -> Extensions {

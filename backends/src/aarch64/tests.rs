@@ -33,6 +33,10 @@ fn variants(it: Instruction, field: Field) -> Vec<Instruction> {
         Field::R(_) | Field::W(_) | Field::X(_) | Field::Sp(_) => vec![with_register(it, 3 + 7 * nth)],
         Field::Data(_) if opcode.row().bits & 1 << 26 == 0 => vec![with_register(it, 3 + 7 * nth)],
         Field::F(_) | Field::S(_) | Field::D(_) | Field::V(_) | Field::Data(_) => vec![with_register(it, 37 + 9 * nth)],
+        Field::T(_) | Field::Low(_) | Field::Wide(_) | Field::Lane(_) | Field::Table(_) => {
+            vec![with_register(it, 37 + 9 * nth)]
+        }
+        Field::LanesLeft | Field::LanesRight => each(&[(1, 0), (7, 0)]),
         Field::Shift => each(&[(0, 0), (3, 0), (17, 1), (31, 2)]),
         Field::Extended => {
             [0, 2, 5, 6].map(|condition| Instruction { condition, ..with_register(it.clone(), 9).immediate(2) }).into()
@@ -58,7 +62,7 @@ fn variants(it: Instruction, field: Field) -> Vec<Instruction> {
         }
         Field::Pair => vec![at(63 * size, 0), at(-64 * size, mode::BEFORE), at(size, mode::AFTER)],
         Field::Page | Field::PageOffset | Field::Callee => vec![it.memory(symbol)],
-        Field::RealZero => vec![it],
+        Field::RealZero | Field::Size | Field::SmallSize | Field::Precision | Field::Element => vec![it],
     }
 }
 
@@ -71,7 +75,13 @@ fn every_row_agrees_with_llvm() {
             Opcode::LoadSigned32 => &[1, 2],
             Opcode::LoadSigned64 => &[1, 2, 4],
             Opcode::LoadFloat | Opcode::StoreFloat | Opcode::LoadFloats | Opcode::StoreFloats => &[4, 8, 16],
-            Opcode::Prefetch => &[8],
+            Opcode::Prefetch | Opcode::DupLong => &[8],
+            Opcode::Fcvtl | Opcode::Fcvtn | Opcode::Sxtl => &[4],
+            Opcode::DupWord => &[1, 2, 4],
+            _ if opcode.row().fields.contains(&Field::SmallSize) => &[1, 2, 4],
+            _ if matches!(opcode.row().fields.last(), Some(Field::Size | Field::LanesLeft | Field::LanesRight)) => {
+                &[1, 2, 4, 8]
+            }
             _ => &[4, 8],
         };
         let add = |all: Vec<Instruction>, &field: &Field| all.into_iter().flat_map(|it| variants(it, field)).collect();

@@ -6,6 +6,7 @@ use super::registers::{STACK_POINTER, is_general};
 use crate::emit::Jump;
 use crate::machine::{Base, Instruction, Register, Symbol};
 
+const LANES: [char; 4] = ['b', 'h', 's', 'd'];
 const EXTENSIONS: [&str; 8] = ["uxtb", "uxth", "uxtw", "uxtx", "sxtb", "sxth", "sxtw", "sxtx"];
 
 fn general(register: Register, size: u8) -> String {
@@ -19,6 +20,10 @@ fn base(register: Register, size: u8) -> String {
 
 fn floating(register: Register, size: u8) -> String {
     format!("{}{}", ["s", "d", "q"][size.ilog2() as usize - 2], register.0 % 32)
+}
+
+fn vector(register: Register, lane: u8, bytes: u8) -> String {
+    format!("v{}.{}{}", register.0 % 32, bytes / lane, LANES[lane.ilog2() as usize])
 }
 
 pub(super) fn mnemonic(instruction: &Instruction) -> String {
@@ -57,6 +62,13 @@ pub(super) fn print(instruction: &Instruction, name: &dyn Fn(Symbol) -> String) 
             Field::S(_) => floating(next(), 4),
             Field::D(_) => floating(next(), 8),
             Field::V(_) => format!("v{}.16b", next().0 % 32),
+            Field::T(_) => vector(next(), size, 16),
+            Field::Low(_) => vector(next(), size, 8),
+            Field::Wide(_) => vector(next(), 2 * size, 16),
+            Field::Lane(_) => format!("v{}.{}[0]", next().0 % 32, LANES[size.ilog2() as usize]),
+            Field::Table(_) => format!("{{{}}}", vector(next(), 1, 16)),
+            Field::Size | Field::SmallSize | Field::Precision | Field::Element => return None,
+            Field::LanesLeft | Field::LanesRight => format!("#{immediate}"),
             Field::Data(_) => {
                 Some(next()).map(|it| if is_general(it) { general(it, size) } else { floating(it, size) })?
             }

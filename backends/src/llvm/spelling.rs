@@ -14,7 +14,7 @@ pub(super) fn type_name(ty: Ty) -> String {
         Ty::Float(FloatFormat::Binary64) => "double".into(),
         Ty::Float(FloatFormat::Extended80) => "x86_fp80".into(),
         Ty::Float(FloatFormat::Binary128) => "fp128".into(),
-        Ty::Unit | Ty::State | Ty::Portable(_) => panic!("{ty:?} is no type of a bound value"),
+        Ty::Unit | Ty::State | Ty::Portable(_) | Ty::Vector(_) => panic!("{ty:?} is no type of a bound value"),
     }
 }
 

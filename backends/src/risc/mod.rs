@@ -181,7 +181,7 @@ impl<P> Risc<P> {
 pub(crate) fn class_of(ty: Ty) -> Class {
     match ty {
         Ty::Float(FloatFormat::Binary32 | FloatFormat::Binary64) => FLOAT,
-        Ty::Float(FloatFormat::Extended80 | FloatFormat::Binary128) => VECTOR,
+        Ty::Float(FloatFormat::Extended80 | FloatFormat::Binary128) | Ty::Vector(_) => VECTOR,
         _ => GENERAL,
     }
 }
@@ -210,7 +210,7 @@ impl<P: Processor> Isa for Risc<P> {
     fn recipe(selector: &mut Selector<P>, node: NodeId) -> Option<(Instruction, bool)> {
         let (ty, processor) = (selector.ty(node), selector.isa.processor);
         let instruction = match selector.graph[node].op {
-            Op::Const(bits) if ty.is_float() => processor
+            Op::Const(bits) if ty.is_float() || ty.is_vector() => processor
                 .load_float(bits.get(), ty)
                 .unwrap_or_else(|| processor.load(ty).memory(selector.pooled(bits.get(), ty.bytes() as u8))),
             Op::Const(_) if P::KEEPS_SIGNS => P::load_constant(selector, selector.constant(node)? as u64),

@@ -2,7 +2,7 @@
 
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashMap;
-use weir_graph::{Function, Node, NodeId, Op, Operands, StateUse, Ty};
+use weir_graph::{Function, LaneOp, Node, NodeId, Op, Operands, StateUse, Ty};
 use weir_scheduling::{BlockId, Blocks};
 
 use super::Isa;
@@ -135,7 +135,7 @@ impl Facts {
         let &operand = graph[node].operands.first()?;
         let (from, width) = (graph[operand].ty, u32::from(self.width[operand]));
         let is_same = match graph[node].op {
-            Op::Trunc => true,
+            Op::Trunc | Op::Lanes(LaneOp::Lower, _) => true,
             Op::Bitcast => from.is_float() == graph[node].ty.is_float(),
             Op::ZExt => width <= from.bits(),
             Op::SExt => width < from.bits() || u32::from(self.signed_width[operand]) <= from.bits(),

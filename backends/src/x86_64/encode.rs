@@ -2,7 +2,7 @@
 
 use object::elf::{R_X86_64_PC32, R_X86_64_PLT32, R_X86_64_REX_GOTPCRELX};
 
-use super::instructions::{Condition, Form, Opcode, Row, Sizing, Width};
+use super::instructions::{Condition, Form, Opcode, Row, Sizing, Width, has_vex};
 use super::registers::{RBP, RSP};
 use crate::emit::{Encoding, Jump, Relocation};
 use crate::machine::{Base, Instruction, Register};
@@ -16,6 +16,9 @@ pub(super) struct Fields {
     pub reg: Option<Register>,
     /// Absent if the field is memory.
     pub rm: Option<Register>,
+    /// The register that a VEX prefix names, and the one in a last byte.
+    pub third: Option<Register>,
+    pub mask: Option<Register>,
     pub base: Option<Register>,
     pub index: Option<Register>,
 }
@@ -24,11 +27,25 @@ pub(super) fn fields(instruction: &Instruction) -> Fields {
     let memory = instruction.memory;
     let (named, address) = instruction.operands.split_at(instruction.operands.len() - memory.register_count());
     let (first, last) = (named.first().map(|it| it.register), named.last().map(|it| it.register));
-    let (reg, rm) = match Opcode::of(instruction).row().form {
+    let (form, second) = (Opcode::of(instruction).row().form, named.get(1).map(|it| it.register));
+    let (third, mask) = match form {
+        _ if !has_vex(instruction) => (None, None),
+        // An instruction that was selected with one source merges its result into its destination.
+        Form::RegRm | Form::RegRmImm8 if named.len() == 3 => (second, None),
+        Form::RegRm | Form::RegRmImm8 if named.len() == 2 && memory.is_present() && second != Some(Register::NONE) => {
+            (second, None)
+        }
+        Form::RegRm | Form::RegRmImm8 | Form::RmImm8(_) | Form::Rm(_) => (first, None),
+        Form::RegRmCount | Form::Masked => (last, None),
+        Form::Blend => (Some(named[2].register), second),
+        _ => (None, None),
+    };
+    let (reg, rm) = match form {
         Form::Bare | Form::Relative => (None, None),
-        Form::RegRm | Form::RegRmImm => (first, last),
-        Form::RmReg if memory.is_present() => (first, None),
-        Form::RmReg => (last, first),
+        Form::RegRm | Form::RegRmImm | Form::Unary | Form::RegRmImm8 | Form::UnaryImm8 | Form::Blend => (first, last),
+        Form::RegRmCount => (first, second),
+        Form::RmReg | Form::RmRegImm8 | Form::Masked if memory.is_present() => (first, None),
+        Form::RmReg | Form::RmRegImm8 | Form::Masked => (last, first),
         Form::Rm(_) | Form::RmImm(_) | Form::RmImm8(_) => (None, last),
         Form::RmCl(_) => (None, first),
         Form::Reg | Form::RegImm => (first, None),
@@ -39,7 +56,7 @@ pub(super) fn fields(instruction: &Instruction) -> Fields {
         _ => None,
     };
     let index = address.last().filter(|_| memory.scale != 0).map(|it| it.register);
-    Fields { reg, rm: rm.filter(|_| !memory.is_present()), base, index }
+    Fields { reg, rm: rm.filter(|_| !memory.is_present()), third, mask, base, index }
 }
 
 /// The immediate as the processor reads it, at the instruction's size.
@@ -72,30 +89,41 @@ fn rex(instruction: &Instruction, row: &Row, fields: &Fields) -> u8 {
 pub(super) fn encode(instruction: &Instruction, encoding: &mut Encoding) {
     let (row, fields, size) = (Opcode::of(instruction).row(), fields(instruction), instruction.size);
     let bytes = &mut encoding.bytes;
-    match (row.sizing, size) {
-        (Sizing::Any, 2) | (Sizing::Packed, 8) => bytes.push(0x66),
-        (Sizing::Scalar, _) => bytes.push(if size == 4 { 0xf3 } else { 0xf2 }),
-        _ => {}
-    }
+    let mut prefix = match (row.sizing, size) {
+        (Sizing::Any, 2) | (Sizing::Packed, 8) => Some(0x66),
+        (Sizing::Scalar, _) => Some(if size == 4 { 0xf3 } else { 0xf2 }),
+        _ => None,
+    };
     let (mut opcode, mut rex) = (row.bytes, rex(instruction, row, &fields));
-    if let [prefix @ (0x66 | 0xf2 | 0xf3), rest @ ..] = opcode {
-        bytes.push(*prefix);
-        opcode = rest;
+    if let [own @ (0x66 | 0xf2 | 0xf3), rest @ ..] = opcode {
+        (prefix, opcode) = (Some(*own), rest);
     }
     if let [REX_W, rest @ ..] = opcode {
         (rex, opcode) = (rex | REX_W, rest);
     }
-    bytes.extend((rex != 0).then_some(rex));
-    // A third byte after 0F is an immediate that is part of the mnemonic.
-    let (opcode, suffix) = opcode.split_at(opcode.len().min(2));
+    // A byte after the opcode is an immediate that is part of the mnemonic.
+    let length = if let [0x0f, 0x38 | 0x3a, ..] = opcode { 3 } else { opcode.len().min(2) };
+    let (mut opcode, suffix) = opcode.split_at(length);
+    if has_vex(instruction) {
+        let map = if length == 3 { 2 + (opcode[1] >> 1 & 1) } else { 1 };
+        let prefix = [0x66, 0xf3, 0xf2].iter().position(|&it| Some(it) == prefix).map_or(0, |it| it as u8 + 1);
+        let last = (!fields.third.map_or(0, |it| it.0) & 15) << 3 | u8::from(size == 32) << 2 | prefix;
+        match (map, rex & 0b1011) {
+            (1, 0) => bytes.extend([0xc5, (!rex & 4) << 5 | last]),
+            _ => bytes.extend([0xc4, (!rex & 7) << 5 | map, (rex & 8) << 4 | last]),
+        }
+        opcode = &opcode[length - 1..];
+    } else {
+        bytes.extend(prefix.into_iter().chain((rex != 0).then_some(rex)));
+    }
     bytes.extend_from_slice(opcode);
-    let immediate = immediate(instruction);
+    let immediate = fields.mask.map_or(immediate(instruction), |it| i64::from(it.0 & 15) << 4);
     let is_short = i8::try_from(immediate).is_ok() && size > 1;
     let (change, immediate_size) = match (row.form, opcode[0]) {
         (Form::RmImm(_) | Form::RegRmImm, 0x81 | 0x69) if is_short => (2, 1),
         (Form::RmImm(_) | Form::RegRmImm, _) => (0, size.min(4)),
         (Form::RmImm8(_), 0xc1) if immediate == 1 => (0x10, 0),
-        (Form::RmImm8(_), _) => (0, 1),
+        (Form::RmImm8(_) | Form::RegRmImm8 | Form::UnaryImm8 | Form::RmRegImm8 | Form::Blend, _) => (0, 1),
         (Form::Reg, _) => (low_bits(fields.reg), 0),
         (Form::RegImm, _) => (low_bits(fields.reg), if row.reg == Width::Q { 8 } else { 4 }),
         _ if row.flags == super::instructions::FlagUse::Reads => (instruction.condition, 0),
@@ -107,12 +135,10 @@ pub(super) fn encode(instruction: &Instruction, encoding: &mut Encoding) {
     match row.form {
         Form::Bare | Form::Reg | Form::RegImm => {}
         Form::Relative => relocate(instruction, R_X86_64_PLT32, 0, encoding),
-        Form::RegRm | Form::RmReg | Form::RegRmImm => {
-            modrm(instruction, low_bits(fields.reg), &fields, trailing, encoding)
-        }
         Form::Rm(digit) | Form::RmImm(digit) | Form::RmImm8(digit) | Form::RmCl(digit) => {
             modrm(instruction, digit, &fields, trailing, encoding);
         }
+        _ => modrm(instruction, low_bits(fields.reg), &fields, trailing, encoding),
     }
     encoding.bytes.extend_from_slice(suffix);
     encoding.bytes.extend_from_slice(&immediate.to_le_bytes()[..immediate_size.into()]);

@@ -38,9 +38,9 @@ fn transfer(instruction: &mut Instruction) {
         (Kind::Spill, true, _) => Opcode::MovTo,
         (_, true, _) => Opcode::Mov,
         (Kind::Move, false, _) => Opcode::Movaps,
-        (Kind::Spill, false, 16) => Opcode::MovupsTo,
+        (Kind::Spill, false, 16..) => Opcode::MovupsTo,
         (Kind::Spill, false, _) => Opcode::MovsTo,
-        (_, false, 16) => Opcode::Movups,
+        (_, false, 16..) => Opcode::Movups,
         (_, false, _) => Opcode::Movs,
     };
     (instruction.kind, instruction.opcode) = (Kind::Plain, opcode as u16);

@@ -1,6 +1,7 @@
-//! x86-64 with the System V ABI, on Linux: the baseline instruction set, which ends with SSE2.
+//! x86-64 with the System V ABI, on Linux: the baseline instruction set, and what `-march` adds up to AVX2.
 
 mod abi;
+mod avx;
 mod classify;
 mod encode;
 mod finish;
@@ -12,21 +13,24 @@ mod registers;
 mod routes;
 mod select;
 mod sequences;
+mod sets;
 #[cfg(test)]
 mod tests;
 mod text;
 
 use weir_graph::interpret::Abi;
-use weir_graph::{DataModel, Diagnostic, Extensions, Jumps, Signature};
+use weir_graph::{DataModel, Diagnostic, Extensions, Jumps, Signature, VectorUnit};
 use weir_scheduling::{Blocks, Legality};
 
 use self::instructions::Opcode;
+use self::sets::Set;
+pub(crate) use self::sets::Sets;
 use crate::assembly::Names;
 use crate::emit::{Encoding, Jump};
 use crate::frame::{Frame, Needs, Unwind};
 use crate::machine::{Function, Instruction, Kind, Machine, RegisterFile};
 use crate::sequence::Speller;
-use crate::target::{Architecture, Description, System};
+use crate::target::{Architecture, Description, Features, System};
 use crate::{Backend, Routes, Target};
 
 static DESCRIPTION: Description = Description {
@@ -94,6 +98,18 @@ impl Architecture for X86_64 {
         DataModel { name: DESCRIPTION.name.into(), ..DataModel::lp64() }
     }
 
+    fn obey(&self, features: &mut Features, flag: &str) -> Option<Result<(), String>> {
+        features.x86.obey(flag).map(Ok)
+    }
+
+    fn legality(&self, target: Target) -> Legality {
+        Legality { has_population_count: target.features.x86.has(Set::Popcnt), ..DESCRIPTION.legality }
+    }
+
+    fn vector_unit(&self, features: Features) -> Option<VectorUnit> {
+        Some(select::vector_unit(features.x86))
+    }
+
     fn extensions(&self) -> Extensions {
         Extensions {
             assembly: true,
@@ -143,8 +159,11 @@ impl Architecture for X86_64 {
         frame::plan(needs)
     }
 
-    fn finish(&self, _backend: &Backend, function: &mut Function) {
+    fn finish(&self, backend: &Backend, function: &mut Function) {
         function.blocks.iter_mut().for_each(|block| finish::finish(&mut block.instructions));
+        if backend.target.features.x86.has(Set::Avx2) {
+            avx::finish(function);
+        }
     }
 
     fn encode(&self, instruction: &Instruction, encoding: &mut Encoding) {

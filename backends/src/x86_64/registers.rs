@@ -29,6 +29,8 @@ pub(super) const GENERAL: Class = Class(0);
 pub(super) const FLOAT: Class = Class(1);
 /// All 16 bytes of an SSE register. A `long double` rests in one between its visits to the x87 stack.
 pub(super) const VECTOR: Class = Class(2);
+/// All 32 bytes of an AVX register.
+pub(super) const WIDE_VECTOR: Class = Class(3);
 
 pub(super) const INTEGER_ARGUMENTS: [Register; 6] = [RDI, RSI, RDX, RCX, Register(8), Register(9)];
 pub(super) const SSE_ARGUMENTS: u8 = 8;
@@ -51,6 +53,7 @@ pub(super) static FILE: RegisterFile = RegisterFile {
         ClassData { registers: &numbered([0, 2, 1, 6, 7, 8, 9, 10, 11, 3, 5, 14, 15, 12, 13]), bytes: 8 },
         ClassData { registers: &SSE_ORDER, bytes: 8 },
         ClassData { registers: &SSE_ORDER, bytes: 16 },
+        ClassData { registers: &SSE_ORDER, bytes: 32 },
     ],
     pressure_sets: &[GENERAL_UNITS, SSE_UNITS],
     preserved: PRESERVED,

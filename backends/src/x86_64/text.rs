@@ -1,7 +1,7 @@
 //! The text of an instruction in AT&T syntax, from its row in the table.
 
 use super::encode::{Fields, fields, immediate, jump_condition};
-use super::instructions::{Condition, Form, Opcode, Width};
+use super::instructions::{Condition, Form, Opcode, Width, has_vex};
 use super::registers::FILE;
 use crate::emit::Jump;
 use crate::machine::{Base, Instruction, Kind, Register, Symbol};
@@ -14,7 +14,13 @@ pub(super) fn mnemonic(instruction: &Instruction) -> String {
         4 => ("l", "s"),
         _ => ("q", "d"),
     };
-    pattern.replace('?', integer).replace('~', float).replace('#', Condition(instruction.condition).name())
+    let is_avx = instruction.kind != Kind::Branch && Opcode::of(instruction).is_sse() && has_vex(instruction);
+    let (prefix, length) = if is_avx { ("v", if instruction.size == 32 { "y" } else { "x" }) } else { ("", "") };
+    (prefix.to_owned() + pattern)
+        .replace('^', length)
+        .replace('?', integer)
+        .replace('~', float)
+        .replace('#', Condition(instruction.condition).name())
 }
 
 pub(super) fn register(register: Register, width: Width, size: u8) -> String {
@@ -24,7 +30,8 @@ pub(super) fn register(register: Register, width: Width, size: u8) -> String {
         Width::B => 1,
         Width::W => 2,
         Width::L => 4,
-        Width::Q | Width::X | Width::M => 8,
+        Width::V if size == 32 => return format!("%y{}", &name[1..]),
+        Width::Q | Width::V | Width::X | Width::M => 8,
     };
     match (register.0, bytes) {
         (_, 8) | (16.., _) => format!("%{name}"),
@@ -58,14 +65,25 @@ pub(super) fn print(instruction: &Instruction, name: &dyn Fn(Symbol) -> String) 
     let rm =
         || fields.rm.map_or_else(|| memory(instruction, &fields, name), |rm| register(rm, row.rm, instruction.size));
     let (mnemonic, immediate) = (mnemonic(instruction), immediate(instruction));
+    let width = if row.reg == Width::M { row.rm } else { row.reg };
+    let named = |it: Option<Register>| it.map_or(String::new(), |it| register(it, width, instruction.size) + ", ");
+    let third = named(fields.third);
     let operands = match (row.form, instruction.memory.base) {
         (Form::Bare, _) => return mnemonic,
-        (Form::RegRm, _) => format!("{}, {reg}", rm()),
+        (Form::RegRm | Form::Unary, _) => format!("{}, {third}{reg}", rm()),
+        (Form::RegRmCount, _) => format!("{third}{}, {reg}", rm()),
+        (Form::Blend, _) => format!("{}{}, {third}{reg}", named(fields.mask), rm()),
+        (Form::Masked, _) => format!("{reg}, {third}{}", rm()),
+        (Form::RmRegImm8, _) => format!("${immediate}, {reg}, {}", rm()),
+        (Form::Rm(_), _) if fields.third.is_some() => format!("{}, {}", rm(), third.trim_end_matches(", ")),
+        (Form::RmImm8(_), _) if fields.third.is_some() => {
+            format!("${immediate}, {}, {}", rm(), third.trim_end_matches(", "))
+        }
         (Form::RmReg, _) => format!("{reg}, {}", rm()),
         (Form::Rm(_), _) => rm(),
         (Form::RmImm(_) | Form::RmImm8(_), _) => format!("${immediate}, {}", rm()),
         (Form::RmCl(_), _) => format!("%cl, {}", rm()),
-        (Form::RegRmImm, _) => format!("${immediate}, {}, {reg}", rm()),
+        (Form::RegRmImm | Form::RegRmImm8 | Form::UnaryImm8, _) => format!("${immediate}, {}, {third}{reg}", rm()),
         (Form::Reg, _) => reg,
         (Form::RegImm, _) => format!("${immediate}, {reg}"),
         (Form::Relative, Base::Symbol(symbol)) => name(symbol),

@@ -27,7 +27,7 @@ pub fn bind_function(function: &mut Function, types: &Types, layout: &Layout) ->
             Ty::Int(bits) => Some(Scalar::Int { bits, signed: false }),
             Ty::Ptr(bits) => Some(Scalar::Pointer(bits)),
             Ty::Float(format) => Some(Scalar::Float(format)),
-            Ty::Unit | Ty::State | Ty::Bool => None,
+            Ty::Unit | Ty::State | Ty::Bool | Ty::Vector(_) => None,
         };
         binder.scalars.push(scalar);
         node.ty = match (scalar, node.ty) {

@@ -90,10 +90,15 @@ impl<'a> Machine<'a> {
     /// Gives ports their values, all at once.
     fn pass(&mut self, ports: impl Iterator<Item = (NodeId, NodeId)>, change: fn(Value) -> Value) -> Run<()> {
         let mut values = SmallVec::<[(NodeId, Value); 8]>::new();
+        let mut second_blocks = Vec::new();
         for (port, value) in ports {
+            if self.frame().body.function[port].ty.is_vector() {
+                second_blocks.push((port, self.second_block(value)));
+            }
             values.push((port, change(self.value(value)?)));
         }
         values.into_iter().for_each(|(port, value)| self.set(port, value));
+        second_blocks.into_iter().for_each(|(port, block)| self.set_second_block(port, block));
         Ok(())
     }
 
@@ -147,6 +152,13 @@ impl<'a> Machine<'a> {
                 return self.pass(function[theta].variables.iter().map(|it| (it.port, it.initial)), Value::arrived);
             }
             Op::Call(_) | Op::MachineCall(_) => return self.call(id, &values),
+            Op::Lanes(..) | Op::MaskedLoad(_) | Op::MaskedStore(_) => return self.vector_node(function, id, &values),
+            Op::Store(_) if function[node.operands[1]].ty.is_vector() => {
+                return self.vector_node(function, id, &values);
+            }
+            Op::Load(_) | Op::Materialize | Op::Result(_) if node.ty.is_vector() => {
+                return self.vector_node(function, id, &values);
+            }
             // A volatile load learns its type from its `Result`, which comes next.
             Op::Load(_) if node.ty == Ty::State => values[0],
             Op::Result(_) if function.is_volatile_result(id) => self.memory.load(values[0], node.ty)?,

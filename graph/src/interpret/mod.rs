@@ -12,6 +12,7 @@ mod link;
 mod memory;
 mod tally;
 mod value;
+mod vectors;
 
 use std::io::{BufRead, Write};
 
@@ -80,6 +81,7 @@ pub fn run(units: &[Unit], setting: Setting) -> Result<Ending, Fault> {
         routine,
         memory: Memory::new(units[0].layout.model.pointer_bits),
         addresses: Vec::new(),
+        second_blocks: FxHashMap::default(),
         callees: FxHashMap::default(),
         frames: Vec::new(),
         cursors: Vec::new(),
@@ -139,6 +141,8 @@ struct Machine<'a> {
     /// The open regions of all frames, and the values of their nodes.
     cursors: Vec<Cursor<'a>>,
     values: Vec<Value>,
+    /// For those of them that are vectors of 32 bytes, by their places.
+    second_blocks: FxHashMap<usize, Value>,
     /// What the last effect gave, for the `Result`s that follow it.
     results: calls::Results,
     /// What made values undefined, other than a missing initializer.

@@ -42,6 +42,8 @@ passes! {
     UnswitchLoops "unswitch_loops",
     RegroupSums "regroup_sums",
     UnrollLoops "unroll_loops",
+    VectorizeLoops "vectorize_loops",
+    VectorizeRuns "vectorize_runs",
     ReduceInduction "reduce_induction",
     AdvanceSteps "advance_steps",
     NarrowValues "narrow_values",

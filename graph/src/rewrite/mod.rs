@@ -46,6 +46,7 @@ mod statics;
 mod steps;
 mod unroll;
 mod unswitch;
+mod vectorize;
 
 pub use arguments::share_arguments;
 pub use call_graph::CallGraph;
@@ -56,6 +57,7 @@ pub use replay::Watcher;
 pub use schedule::{clean, inline, optimize, split};
 pub use simplify::Phase;
 pub use statics::Statics;
+pub use vectorize::Vectorizing;
 
 use crate::{Layout, Module};
 use gate::Pass;
@@ -107,6 +109,8 @@ pub struct Prices {
     pub unrolled_size: u32,
     /// The largest loop that is copied to take a test out of it.
     pub unswitched_size: u32,
+    /// Present if vectors are to be made.
+    pub vectors: Option<Vectorizing>,
 }
 
 impl Prices {

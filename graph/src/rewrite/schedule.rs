@@ -26,6 +26,7 @@ use super::split::split_aggregates;
 use super::steps::delay_steps;
 use super::unroll::unroll_loops;
 use super::unswitch::unswitch_loops;
+use super::vectorize::{carry_sums, unroll_nests, vectorize_loops, vectorize_runs, vectorize_short_loops};
 use super::{Callee, Context, Phase};
 use crate::{Function, GlobalId};
 
@@ -107,6 +108,10 @@ fn run_late_rewrites(function: &mut Function, context: Context) {
     apply(join_stores, function, context, Phase::Late);
     apply(factor_arms, function, context, Phase::Late);
     watched(None, delay_steps, function, context);
+    if apply(unroll_nests, function, context, Phase::Late) {
+        split(function, context, Phase::Late);
+    }
+    let has_short_vectors = apply(vectorize_short_loops, function, context, Phase::Late);
     apply(unroll_loops, function, context, Phase::Late);
     watched(None, regroup_sums, function, context);
     if watched(None, hoist_invariants, function, context) {
@@ -123,6 +128,10 @@ fn run_late_rewrites(function: &mut Function, context: Context) {
         }
     };
     watched(None, drop_stores, function, context);
+    if apply(vectorize_loops, function, context, Phase::Late) || has_short_vectors {
+        apply(carry_sums, function, context, Phase::Late);
+    }
+    apply(vectorize_runs, function, context, Phase::Late);
     apply(reduce_induction, function, context, Phase::Late);
     apply(advance_steps, function, context, Phase::Late);
     apply(narrow_values, function, context, Phase::Late);

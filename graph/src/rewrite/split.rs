@@ -119,6 +119,8 @@ impl Survey {
         let (count, ty) = match node.op {
             Op::PtrAdd => return self.places.contains_key(&id).into(),
             _ if node.flags.contains(Flags::VOLATILE) => return 0,
+            Op::Load(_) if node.ty.is_vector() => return 0,
+            Op::Store(_) if function[node.operands[1]].ty.is_vector() => return 0,
             Op::Load(_) => (1, Some(node.ty)),
             Op::Store(_) => (1, Some(function[node.operands[1]].ty)),
             Op::Fill => (1, None),

@@ -2,13 +2,15 @@
 //!
 //! All trips but the last are copied before the theta, which then no longer repeats; the simplifier dissolves it.
 
+use rustc_hash::FxHashSet;
+
 use super::clone::Cloner;
 use super::counters::{Loop, Study, rewrite_loops};
 use super::size::size_of;
 use super::{Context, Pass};
-use crate::{Builder, NodeId, Op, Ty};
+use crate::{Builder, NodeId, Op, ThetaId, Ty};
 
-const TRIP_LIMIT: i128 = 8;
+pub(super) const TRIP_LIMIT: i128 = 8;
 /// The size of a counter's step and test, which the copies do without.
 const COUNTING: u32 = 2;
 
@@ -17,6 +19,15 @@ pub(super) fn unroll_loops(function: &mut crate::Function, context: Context) -> 
     rewrite_loops(function, Study::Shape, |builder, found| {
         let trips = trips_worth_copying(builder, found, context).filter(|_| context.gate.allows(Pass::UnrollLoops));
         trips.map(|trips| unroll(builder, found, trips)).is_some()
+    })
+}
+
+/// Unrolls these loops if their trips are known, however large they are.
+pub(super) fn unroll_chosen(function: &mut crate::Function, context: Context, chosen: &FxHashSet<ThetaId>) -> bool {
+    rewrite_loops(function, Study::Shape, |builder, found| {
+        let is_chosen = chosen.contains(&found.theta) && found.has_only_counted_exit(builder.function);
+        let trips = found.exit.filter(|_| is_chosen).and_then(|exit| u8::try_from(exit.trips()?).ok());
+        trips.filter(|_| context.gate.allows(Pass::UnrollLoops)).map(|it| unroll(builder, found, it.into())).is_some()
     })
 }
 

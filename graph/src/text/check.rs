@@ -328,7 +328,7 @@ fn bound_type(layout: &Layout, ty: Ty) -> Option<Ty> {
     match ty {
         Ty::Portable(ty) => layout.scalar(ty).map(Scalar::ty),
         Ty::Int(_) | Ty::Ptr(_) | Ty::Float(_) => Some(ty),
-        Ty::Unit | Ty::State | Ty::Bool => None,
+        Ty::Unit | Ty::State | Ty::Bool | Ty::Vector(_) => None,
     }
 }
 

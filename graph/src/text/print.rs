@@ -113,6 +113,7 @@ impl Printer<'_> {
     pub fn ty(self, ty: Ty) -> String {
         match ty {
             Ty::Portable(ty) => self.type_name(ty),
+            Ty::Vector(_) => format!("v{}", ty.bits()),
             _ => word_for(VALUE_TYPES, &ty).unwrap_or("none").into(),
         }
     }
@@ -303,6 +304,12 @@ impl Printer<'_> {
             Op::Routine { number, word, may_trap } => {
                 format!("routine[{number} {word}{}]", spaced(may_trap.then_some("may_trap")))
             }
+            Op::Lanes(op, bits) => {
+                let words = format!("{op:?}").to_lowercase().replace("true", "signed").replace("false", "unsigned");
+                format!("lanes[{} {bits}]", words.replace('(', " ").replace([',', ')'], ""))
+            }
+            Op::MaskedLoad(bits) => format!("masked_load[{bits}]"),
+            Op::MaskedStore(bits) => format!("masked_store[{bits}]"),
             Op::Load(alias) => format!("load{}", self.alias(alias)),
             Op::Store(alias) => format!("store{}", self.alias(alias)),
             Op::LoadField(record, index) => format!("load_field[r{} {index}]", record.index()),

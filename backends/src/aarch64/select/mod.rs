@@ -5,7 +5,9 @@ mod flags;
 mod float;
 mod integer;
 mod operands;
+mod vectors;
 
+pub(super) use vectors::VECTOR_UNIT;
 use weir_graph::{Builder, NodeId, Op, Signature, Ty, TypeId};
 
 use super::instructions::{Opcode, mask_fields, mode, real};
@@ -89,11 +91,11 @@ impl Processor for Aarch64 {
     }
 
     fn load(self, ty: Ty) -> Instruction {
-        if ty.is_float() { Opcode::LoadFloat } else { Opcode::Load }.sized(ty.bytes() as u8)
+        if ty.is_float() || ty.is_vector() { Opcode::LoadFloat } else { Opcode::Load }.sized(ty.bytes() as u8)
     }
 
     fn store(self, ty: Ty) -> Instruction {
-        if ty.is_float() { Opcode::StoreFloat } else { Opcode::Store }.sized(ty.bytes() as u8)
+        if ty.is_float() || ty.is_vector() { Opcode::StoreFloat } else { Opcode::Store }.sized(ty.bytes() as u8)
     }
 
     fn prefetch(self, write: bool, locality: u8) -> Option<Instruction> {
@@ -127,6 +129,7 @@ impl Processor for Aarch64 {
     fn compute(selector: &mut Selector, node: NodeId, result: Value) {
         let (op, first) = (selector.graph[node].op, selector.graph[node].operands[0]);
         match op {
+            Op::Lanes(op, bits) => selector.select_lanes(node, op, bits, result),
             Op::Select => selector.select_choice(node, result),
             _ if selector.ty(node) == Ty::Bool && selector.select_boolean(node, result).is_some() => {}
             _ if selector.ty(node).is_float() || selector.ty(first).is_float() => selector.select_float(node, result),

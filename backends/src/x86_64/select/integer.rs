@@ -8,6 +8,7 @@ use crate::machine::{Base, Instruction, Operand, Role, Value};
 use crate::select::Address;
 use crate::x86_64::instructions::Opcode;
 use crate::x86_64::registers::{GENERAL, RAX, RCX, RDX};
+use crate::x86_64::sets::Set;
 
 /// The forms of a two-operand operation: into a register, into memory, and with an immediate.
 pub(super) fn arithmetic_forms(op: Op) -> Option<[Opcode; 3]> {
@@ -64,7 +65,9 @@ impl Selector<'_> {
             Op::PtrAdd => self.pointer_sum(id, result),
             Op::Add => self.sum(left, right, size, result),
             Op::Sub => self.difference(left, right, size, result),
-            Op::And => self.conjunction(left, right, size, result),
+            Op::And => {
+                self.bit_trick(left, right, size, result).unwrap_or_else(|| self.conjunction(left, right, size, result))
+            }
             Op::Or | Op::Xor => self.arithmetic(op, left, right, size, result),
             Op::Mul => self.product(left, right, size, result),
             Op::Not if node.ty == Ty::Bool && self.graph[left].op.is_comparison() => {
@@ -82,6 +85,13 @@ impl Selector<'_> {
             Op::SMulHigh | Op::UMulHigh if size == 8 => return self.select_whole_product(id, [None, Some(result)]),
             Op::SMulHigh | Op::UMulHigh => self.high_product(op == Op::SMulHigh, left, right, result),
             Op::TrailingZeros => self.wide_place(left).on(loose(Opcode::Tzcnt, size, result)),
+            Op::PopCount => {
+                let source = self.extended(left, false, size);
+                loose(Opcode::Popcnt, size, result).reads(source)
+            }
+            Op::LeadingZeros if self.has(Set::Lzcnt) && node.ty.bits() >= 32 => {
+                self.place(left).on(loose(Opcode::Lzcnt, size, result))
+            }
             Op::LeadingZeros => {
                 let source = self.extended(left, false, size);
                 let highest = self.compute(GENERAL, |highest| loose(Opcode::Bsr, size, highest).reads(source));
@@ -194,6 +204,24 @@ impl Selector<'_> {
         }
     }
 
+    /// With BMI: a value without the bits of another, without its lowest set bit, or with only so many low bits.
+    fn bit_trick(&mut self, left: NodeId, right: NodeId, size: u8, result: Value) -> Option<Instruction> {
+        let is_variable = self.constant(right).is_none() && self.ty(left).bits() >= 32;
+        for (mask, value) in [(left, right), (right, left)].into_iter().filter(|_| is_variable) {
+            let less_one = self.sole(mask, Op::Add).filter(|it| self.constant(it[1]) == Some(-1)).map(|it| it[0]);
+            let power = less_one.and_then(|it| self.sole(it, Op::Shl)).filter(|it| self.constant(it[0]) == Some(1));
+            let instruction = |opcode: Opcode| opcode.sized(size).writes(result);
+            if self.has(Set::Bmi) && less_one == Some(value) {
+                return Some(instruction(Opcode::Blsr).reads(self.value(value)));
+            } else if let Some([_, count]) = power.filter(|_| self.has(Set::Bmi2)) {
+                return Some(instruction(Opcode::Bzhi).reads(self.value(value)).reads(self.value(count)));
+            } else if let Some([cleared, _]) = self.sole(mask, Op::Not).filter(|_| self.has(Set::Bmi)) {
+                return Some(instruction(Opcode::Andn).reads(self.value(cleared)).reads(self.value(value)));
+            }
+        }
+        None
+    }
+
     fn shifted_left(&mut self, value: Value, count: u32, size: u8, result: Value) -> Instruction {
         match count {
             0 => loose(Opcode::Mov, size, result).reads(value),
@@ -288,6 +316,14 @@ impl Selector<'_> {
         };
         match self.constant(right).map(|count| count as u32 % ty.bits()) {
             Some(count) if op == Op::Shl || count == 0 => self.shifted_left(value, count, size.max(4), result),
+            Some(count) if op == Op::RotateLeft && size >= 4 && self.has(Set::Bmi2) && !self.backend.options.small => {
+                loose(Opcode::Rorx, size, result).reads(value).immediate((ty.bits() - count).into())
+            }
+            None if op != Op::RotateLeft && self.has(Set::Bmi2) => {
+                let opcode = [Opcode::Shlx, Opcode::Shrx, Opcode::Sarx]
+                    [usize::from(op != Op::Shl) + usize::from(op == Op::AShr)];
+                loose(opcode, size, result).reads(value).reads(self.shift_count(right, ty.bits()))
+            }
             Some(count) => tied(by_immediate, size, result, value).immediate(count.into()),
             None => tied(by_register, size, result, value).reads_in(self.shift_count(right, ty.bits()), RCX),
         }

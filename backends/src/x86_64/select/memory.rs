@@ -9,7 +9,7 @@ use crate::machine::{Base, Instruction, Kind, Memory, Operand, Role, Value};
 use crate::select::{Address, STACK_ALIGNMENT};
 use crate::x86_64::classify::X87;
 use crate::x86_64::instructions::Opcode;
-use crate::x86_64::registers::{FLOAT, GENERAL, RBP, VECTOR};
+use crate::x86_64::registers::{FLOAT, GENERAL, RBP, VECTOR, WIDE_VECTOR};
 
 const SIXTEEN_BYTES: Ty = Ty::Float(weir_graph::FloatFormat::Binary128);
 
@@ -21,8 +21,8 @@ const MAX_OVERLAPPING: u64 = 64;
 /// The instruction that loads a type, clearing the rest of the register.
 pub(super) fn load(ty: Ty) -> Instruction {
     let opcode = match (class_of(ty), ty.bytes()) {
-        (VECTOR, _) => Opcode::Movups,
-        (FLOAT, _) => Opcode::Movs,
+        (VECTOR | WIDE_VECTOR, 9..) => Opcode::Movups,
+        (FLOAT | VECTOR, _) => Opcode::Movs,
         (_, 1) => Opcode::MovzxByte,
         (_, 2) => Opcode::MovzxWord,
         _ => Opcode::Mov,
@@ -32,8 +32,8 @@ pub(super) fn load(ty: Ty) -> Instruction {
 
 pub(super) fn store(ty: Ty) -> Instruction {
     let opcode = match class_of(ty) {
-        VECTOR => Opcode::MovupsTo,
-        FLOAT => Opcode::MovsTo,
+        VECTOR | WIDE_VECTOR if ty.bytes() > 8 => Opcode::MovupsTo,
+        FLOAT | VECTOR => Opcode::MovsTo,
         _ => Opcode::MovTo,
     };
     opcode.sized(ty.bytes() as u8)
@@ -58,6 +58,7 @@ impl Selector<'_> {
                 let result = self.result_of(id, 0).unwrap_or_else(|| self.fresh(class_of(ty)));
                 self.select_load(operands[0], ty, result);
             }
+            Op::MaskedLoad(bits) | Op::MaskedStore(bits) => self.select_masked(id, bits),
             Op::Copy => self.select_copy(id),
             Op::Fill => self.select_fill(id),
             Op::MachineCall(_) => self.select_call(id, false),

@@ -8,15 +8,18 @@ mod flags;
 mod float;
 mod integer;
 mod memory;
+mod vectors;
 mod x87;
 
 pub(super) use calls::{result_register, stack_piece};
+pub(super) use vectors::vector_unit;
 use weir_graph::{Diagnostic, FloatFormat, NodeId, Op, Ty};
 use weir_scheduling::Blocks;
 
 use super::classify::{Bank, CallShape, Convention, Source, X87};
 use super::instructions::{FlagUse, Opcode, flag_use};
-use super::registers::{FLOAT, GENERAL, VECTOR};
+use super::registers::{FLOAT, GENERAL, VECTOR, WIDE_VECTOR};
+use super::sets::Set;
 use crate::Backend;
 use crate::carries::{Flagged, Sum};
 use crate::machine::{Base, Class, Function, Instruction, Kind, Memory, Operand, Role, Symbol, Value};
@@ -44,7 +47,11 @@ pub(super) fn select(backend: &Backend, blocks: &Blocks) -> Result<Function, Dia
     }
     let isa = X86 { convention: Convention::new(backend, &backend.types[callable.signature]) };
     let outgoing = blocks.blocks.iter().flat_map(|block| &block.nodes).map(|&node| outgoing_bytes(graph, node)).max();
-    select::select(isa, backend, blocks, outgoing.unwrap_or(0))
+    let mut function = select::select(isa, backend, blocks, outgoing.unwrap_or(0))?;
+    if backend.target.features.x86.has(Set::Avx2) {
+        super::avx::untie(&mut function);
+    }
+    Ok(function)
 }
 
 fn outgoing_bytes(graph: &weir_graph::Function, node: NodeId) -> u64 {
@@ -65,7 +72,8 @@ fn outgoing_bytes(graph: &weir_graph::Function, node: NodeId) -> u64 {
 fn class_of(ty: Ty) -> Class {
     match ty {
         Ty::Float(FloatFormat::Binary32 | FloatFormat::Binary64) => FLOAT,
-        Ty::Float(FloatFormat::Extended80 | FloatFormat::Binary128) => VECTOR,
+        Ty::Float(FloatFormat::Extended80 | FloatFormat::Binary128) | Ty::Vector(..=16) => VECTOR,
+        Ty::Vector(_) => WIDE_VECTOR,
         _ => GENERAL,
     }
 }
@@ -119,6 +127,7 @@ impl Isa for X86 {
         let types = [selector.ty(node), selector.ty(first)];
         match op {
             Op::Load(_) => selector.select_load(first, types[0], result),
+            Op::Lanes(op, bits) => selector.select_lanes(node, op, bits, result),
             Op::Select => selector.select_choice(node, result),
             Op::Or | Op::Add if selector.select_whole_load(node, result).is_some() => {}
             _ if op.is_comparison() || selector.is_costly_check(node) => selector.select_boolean(node, result),
@@ -197,6 +206,10 @@ impl Isa for X86 {
 }
 
 impl Selector<'_> {
+    fn has(&self, set: Set) -> bool {
+        self.backend.target.features.x86.has(set)
+    }
+
     fn immediate(&self, node: NodeId) -> Option<i64> {
         self.constant(node).filter(|&constant| i32::try_from(constant).is_ok())
     }
@@ -222,6 +235,8 @@ impl Selector<'_> {
             Op::Const(bits) if ty.is_float() => {
                 Some(self.load_float_constant(bits.get(), ty.bytes().next_power_of_two() as u8))
             }
+            Op::Const(bits) if ty.is_vector() => Some(self.load_vector_constant(bits.get(), ty)),
+            Op::Undef if ty.is_vector() => Some((Instruction::new(Kind::Silent), false)),
             Op::Const(bits) => Some((load_constant(bits.get() as u64), false)),
             // The bits above a narrow value may be relied on to be zero.
             Op::Undef if ty.bits() < 64 && !ty.is_float() => Some((load_constant(0), false)),

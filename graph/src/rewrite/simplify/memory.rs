@@ -81,6 +81,7 @@ impl Simplifier<'_> {
     fn can_reread(&self, value: NodeId, ty: Ty) -> bool {
         match (self.function[value].ty, ty) {
             (Ty::Int(wide), Ty::Int(narrow)) => narrow <= wide,
+            (stored @ Ty::Vector(_), _) | (stored, Ty::Vector(_)) => stored == ty,
             (stored, _) => {
                 stored == ty || (stored.bits() == ty.bits() && ty.bits() <= self.context.prices.word_bits.into())
             }
@@ -110,6 +111,7 @@ impl Simplifier<'_> {
         let Op::Global(global) = self.function[access.base].op else { return None };
         let module = self.context.module;
         let known = self.aliasing.is_constant(Object::Global(global))
+            && ty.bits() <= 128
             && self.context.is_exact(global)
             && module[global].linkage.is_defined_here();
         let data = module[global].data().filter(|_| known)?;

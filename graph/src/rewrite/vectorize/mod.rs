@@ -1,0 +1,119 @@
+//! Puts vector loops before an innermost counted theta. The theta stays, for the trips that are left and for the times
+//! when a test before the loop finds that its arrays overlap.
+//!
+//! [`read`] turns the body into [`formula`]s, [`memory`] finds what may be reordered, and [`widths`] builds vector
+//! nodes from what [`registers`] offers. [`plan`] builds the loop once to price it, and it is kept if it beats the scalar
+//! one. Outside loops, [`runs`] makes vectors of neighbouring stores.
+//!
+//! Needs loops to be rotated, and comes before their counters are reduced.
+
+mod affine;
+mod formula;
+mod idioms;
+mod loops;
+mod memory;
+mod nests;
+mod plan;
+mod read;
+mod reduce;
+mod registers;
+mod roll;
+mod runs;
+mod trips;
+mod widths;
+
+pub(super) use nests::{carry_sums, unroll_nests};
+pub(super) use runs::vectorize_runs;
+use rustc_hash::FxHashMap;
+
+use super::Context;
+use super::alias::Aliasing;
+use crate::estimate::Frequencies;
+use crate::{Flags, Function, Op, RegionId, StateUse, ThetaId, VectorUnit};
+
+/// The most nodes in a loop that is looked at.
+const SIZE_LIMIT: u32 = 800;
+/// A body that runs less often than this for each call is left as it is.
+const COLD_LOOP: f32 = 0.02;
+
+/// What the vectorizer has to work with, and what the options allow.
+#[derive(Clone, Copy, Debug)]
+pub struct Vectorizing {
+    pub unit: VectorUnit,
+    /// Whether floating sums and products may be taken in any order.
+    pub reassociates: bool,
+    /// Whether the least and the greatest of floating values may be, too.
+    pub assumes_finite: bool,
+    /// Whether a gamma may become a blend.
+    pub blends: bool,
+}
+
+/// Takes the loops that are so short that they would be unrolled. Says whether any got vectors.
+pub(super) fn vectorize_short_loops(function: &mut Function, context: Context) -> bool {
+    vectorize(function, context, true)
+}
+
+/// Says whether any loop got vectors.
+pub(super) fn vectorize_loops(function: &mut Function, context: Context) -> bool {
+    vectorize(function, context, false)
+}
+
+fn vectorize(function: &mut Function, context: Context, is_early: bool) -> bool {
+    let Some(how) = context.prices.vectors else { return false };
+    let is_candidate = |function: &Function, theta: ThetaId| {
+        let mut room = SIZE_LIMIT;
+        is_counted(function, theta, is_early) && is_plain(function, function[theta].body, how, false, &mut room)
+    };
+    if !function.thetas.indices().any(|theta| is_candidate(function, theta)) {
+        return false;
+    }
+    let (aliasing, frequencies) = (Aliasing::new(context, function), Frequencies::new(context.module, function));
+    let mut replacements = FxHashMap::default();
+    for node in function.nodes_in(Function::BODY) {
+        if let Op::Theta(theta) = function[node].op
+            && is_candidate(function, theta)
+            && frequencies.of(function[theta].body) > COLD_LOOP
+        {
+            let site =
+                loops::Site { context, how, aliasing: &aliasing, frequencies: &frequencies, is_early, node, theta };
+            replacements.extend(site.vectorize(function).map(|nodes| (node, nodes)));
+        }
+    }
+    if replacements.is_empty() {
+        return false;
+    }
+    function.replace_nodes(|builder, id| replacements.remove(&id).map(|nodes| builder.nodes.extend(nodes)).is_some());
+    function.thread_state();
+    true
+}
+
+/// Whether a theta ends with a comparison: if `is_fixed`, with a constant.
+fn is_counted(function: &Function, theta: ThetaId, is_fixed: bool) -> bool {
+    let test = &function[function[theta].repeat];
+    test.op.is_comparison() && (!is_fixed || test.operands.iter().any(|&it| function.constant_bits(it).is_some()))
+}
+
+/// Whether a region has only arithmetic, plain accesses, open two-way choices and, if it `nests`, loops with constant
+/// bounds; and no more nodes than `room`.
+fn is_plain(function: &Function, region: RegionId, how: Vectorizing, nests: bool, room: &mut u32) -> bool {
+    function[region].iter().all(|&id| {
+        *room = room.saturating_sub(1);
+        let node = &function[id];
+        *room > 0
+            && match node.op {
+                Op::Gamma(gamma) => {
+                    let gamma = &function[gamma];
+                    let is_open = how.blends && gamma.cases.is_none() && gamma.hint.order.is_none();
+                    is_open && gamma.arms.iter().all(|&arm| is_plain(function, arm, how, false, room))
+                }
+                Op::Theta(theta) => {
+                    nests
+                        && is_counted(function, theta, true)
+                        && is_plain(function, function[theta].body, how, true, room)
+                }
+                Op::Load(_) | Op::Store(_) => !node.flags.contains(Flags::VOLATILE) && !node.ty.is_vector(),
+                Op::Lanes(..) => false,
+                _ => node.state_use() == StateUse::None,
+            }
+    })
+}

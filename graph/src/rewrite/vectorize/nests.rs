@@ -1,0 +1,164 @@
+//! Nests of loops whose inner ones are short: the taps of a filter, or the rows of a block.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::affine::Scalars;
+use super::trips::Trips;
+use super::{SIZE_LIMIT, is_counted, is_plain};
+use crate::rewrite::clone::Cloner;
+use crate::rewrite::unroll::unroll_chosen;
+use crate::rewrite::{Context, Pass};
+use crate::{Builder, Function, LaneOp, NodeId, Op, RegionId, Shift, ThetaId, ThetaOutput, ThetaVariable};
+
+/// The most trips of an inner loop, and the fewest of the outer one if they are known.
+const INNER_TRIPS: u128 = 32;
+const OUTER_TRIPS: u128 = 16;
+/// The most elements by which the outer loop may step.
+const STRIDE_LIMIT: u64 = 4;
+
+/// Unrolls the loops within one that walks along its arrays, so that this one can get vectors.
+pub(in crate::rewrite) fn unroll_nests(function: &mut Function, context: Context) -> bool {
+    let Some(how) = context.prices.vectors.filter(|_| function.thetas.len() > 1) else { return false };
+    let is_nest = |function: &Function, theta: ThetaId| {
+        let (body, mut room) = (function[theta].body, SIZE_LIMIT);
+        let has_loop = || function[body].iter().any(|&it| matches!(function[it].op, Op::Theta(_)));
+        is_counted(function, theta, false) && is_plain(function, body, how, true, &mut room) && has_loop()
+    };
+    if !function.thetas.indices().any(|theta| is_nest(function, theta)) {
+        return false;
+    }
+    let mut chosen = FxHashSet::default();
+    for node in function.nodes_in(Function::BODY) {
+        if let Op::Theta(theta) = function[node].op
+            && !chosen.contains(&theta)
+            && is_nest(function, theta)
+            && unrolled_size(function, function[theta].body).is_some_and(|size| size < SIZE_LIMIT.into())
+            && walks(function, node, theta, how.reassociates).is_some()
+        {
+            let inner = function.nodes_in(function[theta].body).into_iter().map(|it| function[it].op);
+            chosen.extend(inner.filter_map(|op| if let Op::Theta(inner) = op { Some(inner) } else { None }));
+        }
+    }
+    !chosen.is_empty() && unroll_chosen(function, context, &chosen)
+}
+
+fn known_trips(scalars: &mut Scalars, theta: ThetaId) -> Option<Option<u128>> {
+    let trips = Trips::new(scalars, scalars.code.function[theta].repeat)?;
+    Some(scalars.code.function.constant_bits(trips.count))
+}
+
+/// About half of the nodes of a short loop go, with its counter.
+fn unrolled_size(function: &mut Function, region: RegionId) -> Option<u128> {
+    let nodes = function[region].clone();
+    let size = |node: NodeId| match function[node].op {
+        Op::Theta(theta) => {
+            let trips = known_trips(&mut Scalars::of_loop(function, node, theta), theta)??;
+            (trips <= INNER_TRIPS).then_some(trips * unrolled_size(function, function[theta].body)?.div_ceil(2))
+        }
+        _ => Some(1),
+    };
+    nodes.into_iter().map(size).sum()
+}
+
+/// Gives `None` unless the loop is long, stores, and makes only accesses that stay or step by a few elements.
+fn walks(function: &mut Function, node: NodeId, theta: ThetaId, may_carry_floats: bool) -> Option<()> {
+    let (nodes, carried) = (function.nodes_in(function[theta].body), function[theta].variables.iter());
+    (may_carry_floats || !carried.into_iter().any(|it| function[it.port].ty.is_float())).then_some(())?;
+    let (mut scalars, mut stores) = (Scalars::of_loop(function, node, theta), false);
+    known_trips(&mut scalars, theta)?.is_none_or(|trips| trips >= OUTER_TRIPS).then_some(())?;
+    for id in nodes {
+        let function = &*scalars.code.function;
+        let (address, size, is_store) = match (function[id].op, &function[id].operands[..]) {
+            (Op::Load(_), &[address]) => (address, function[id].ty.bytes(), false),
+            (Op::Store(_), &[address, value]) => (address, function[value].ty.bytes(), true),
+            _ => continue,
+        };
+        let stride = scalars.affine(address)?.stride.unsigned_abs();
+        (stride <= STRIDE_LIMIT * size).then_some(())?;
+        stores |= is_store && stride > 0;
+    }
+    stores.then_some(())
+}
+
+/// Where each trip of a theta adds up the lanes of a vector and adds that to a variable, adds the vectors instead, and
+/// their lanes once after the loop. Says whether it did.
+pub(in crate::rewrite) fn carry_sums(function: &mut Function, context: Context) -> bool {
+    let mut after: FxHashMap<NodeId, Vec<NodeId>> = FxHashMap::default();
+    for node in function.nodes_in(Function::BODY) {
+        let Op::Theta(theta) = function[node].op else { continue };
+        for index in 0..function[theta].variables.len() {
+            if let Some(sum) =
+                Sum::find(function, node, theta, index).filter(|_| context.gate.allows(Pass::VectorizeLoops))
+            {
+                let nodes = after.entry(node).or_default();
+                sum.carry(&mut Builder { at: function[node].at, function, nodes }, theta, index);
+            }
+        }
+    }
+    let is_changed = !after.is_empty();
+    if is_changed {
+        function.replace_nodes(|builder, id| {
+            after.remove(&id).map(|it| builder.nodes.extend([id].into_iter().chain(it))).is_some()
+        });
+    }
+    is_changed
+}
+
+struct Sum {
+    vector: NodeId,
+    bits: u8,
+    /// The nodes that add up its lanes, the last first.
+    folding: Vec<NodeId>,
+}
+
+impl Sum {
+    fn find(function: &Function, node: NodeId, theta: ThetaId, index: usize) -> Option<Sum> {
+        let (ThetaVariable { port, next, .. }, body) = (function[theta].variables[index], function[theta].body);
+        let terms = function.operands_of(Op::Add, next)?;
+        let total = terms[1 - terms.iter().position(|&it| it == port)?];
+        let Op::Lanes(LaneOp::First, bits) = function[total].op else { return None };
+        let (mut vector, mut folding) = (function[total].operands[0], vec![total]);
+        // Each step adds lanes of one vector to each other.
+        while function[vector].op == Op::Lanes(LaneOp::Add, bits) {
+            let moves = |&it: &NodeId| match function[it].op {
+                Op::Lanes(LaneOp::Shift(Shift::Right, count), 64) => count % bits == 0,
+                Op::Lanes(LaneOp::Words(0b11_10_11_10) | LaneOp::Lower | LaneOp::Upper, _) => true,
+                op => op == Op::Lanes(LaneOp::ZipHigh, 64) && function[it].operands[0] == function[it].operands[1],
+            };
+            let operands = &function[vector].operands;
+            let sources =
+                [0, 1].map(|it| if moves(&operands[it]) { function[operands[it]].operands[0] } else { operands[it] });
+            if sources[0] != sources[1] {
+                break;
+            }
+            folding.extend([vector].into_iter().chain(operands.iter().copied().filter(moves)));
+            vector = sources[0];
+        }
+        let mut uses = 0;
+        for user in function.nodes_in(body).into_iter().chain([node]) {
+            function.for_each_use(user, |it| uses += usize::from(it == port || it == next));
+        }
+        let outputs = function[theta].outputs.iter().filter(|it| it.value == next).count();
+        (outputs == 1 && uses == 3).then_some(Sum { vector, bits, folding })
+    }
+
+    /// The builder is for the place after the theta.
+    fn carry(&self, builder: &mut Builder, theta: ThetaId, index: usize) {
+        let (function, at) = (&mut *builder.function, builder.at);
+        let (old, ty, body) = (function[theta].variables[index], function[self.vector].ty, function[theta].body);
+        let (port, last, initial) = (function.add_port(ty, at), function.add_port(ty, at), function.constant(ty, 0));
+        let next =
+            function.append(body, crate::Node::new(Op::Lanes(LaneOp::Add, self.bits), ty, &[port, self.vector], at));
+        function[body].retain(|&it| it != old.next);
+        function[theta].variables[index] = ThetaVariable { port, initial, next };
+        let output =
+            function[theta].outputs.iter_mut().find(|it| it.value == old.next).expect("the sum leaves the loop");
+        let result = std::mem::replace(output, ThetaOutput { port: last, value: next }).port;
+        let mut cloner = Cloner::within();
+        cloner.substitute(self.vector, last);
+        builder.nodes.extend(self.folding.iter().rev().map(|&id| cloner.node(function, id)));
+        let total = cloner.value(function, self.folding[0]);
+        function[result] = crate::Node::new(Op::Add, function[result].ty, &[old.initial, total], at);
+        builder.nodes.push(result);
+    }
+}

@@ -1,0 +1,175 @@
+//! Chooses the shapes of the vector loops for a body, by building and pricing them.
+
+use rustc_hash::FxHashSet;
+
+use super::affine::{Code, WORD};
+use super::formula::Formulas;
+use super::memory::Memory;
+use super::reduce::Reduction;
+use super::registers::Registers;
+use super::widths::Lanes;
+use crate::{LaneOp, Node, NodeId, Op, Theta, ThetaId, ThetaOutput, ThetaVariable, Ty, VectorUnit};
+
+/// Prices are in instructions. This is that of a loop's step and test, and of a division or a root.
+pub(super) const STEP: f32 = 2.0;
+pub(super) const DIVISION: f32 = 6.0;
+/// What it costs to combine the lanes of a reduction.
+const FOLD: f32 = 8.0;
+/// How many scalar instructions run in the time of a vector one.
+const SLOWNESS: f32 = 1.3;
+/// The largest that a body grows by being copied.
+const UNROLLED_PRICE: f32 = 36.0;
+
+/// One vector loop: the size of its registers, the trips that they hold, and the copies of its body.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Shape {
+    bytes: u8,
+    pub(super) lanes: usize,
+    copies: usize,
+}
+
+impl Shape {
+    pub(super) fn trips(self) -> usize {
+        self.lanes * self.copies
+    }
+}
+
+/// What a theta's body does.
+pub(super) struct Plan {
+    pub(super) formulas: Formulas,
+    pub(super) memory: Memory,
+    pub(super) reductions: Vec<Reduction>,
+    /// The most trips for which this holds.
+    pub(super) most_trips: i128,
+    /// The most that stay within the arrays that it names.
+    pub(super) trips_within: Option<i128>,
+    /// Whether a load takes bytes that only the next trip is sure to reach.
+    pub(super) reads_ahead: bool,
+}
+
+/// What limits the shapes: the most lanes, the most trips that are likely, and whether that is their number.
+#[derive(Clone, Copy)]
+pub(super) struct Room {
+    pub(super) lanes: usize,
+    pub(super) trips: Option<i128>,
+    pub(super) is_exact: bool,
+    /// What the tests before the loops cost.
+    pub(super) tests: f32,
+}
+
+impl Plan {
+    /// The loops that are worth having, the one that makes most trips at once first.
+    pub(super) fn shapes(&mut self, code: &mut Code, room: Room, scalar_price: f32) -> Vec<Shape> {
+        let streams = self.memory.loads.iter().chain(self.memory.stores.iter().map(|it| &it.stream));
+        let narrowest = streams.filter(|it| it.epoch != usize::MAX).map(|it| it.place.bits()).min().or(self
+            .reductions
+            .iter()
+            .map(|it| it.bits)
+            .min());
+        let Some(size) = narrowest.map(|bits| usize::from(bits / 8)) else { return Vec::new() };
+        let (mut shapes, mut left) = (Vec::<Shape>::new(), room.trips.unwrap_or(i128::MAX));
+        for bytes in [32, 16, 8].into_iter().filter(|&it| it <= self.formulas.unit.bytes).collect::<Vec<u8>>() {
+            // Trips that take an even number of lanes fill whole registers sooner.
+            let lanes = (usize::from(bytes) / size) >> self.memory.lanes_a_trip.trailing_zeros();
+            let shape = Shape { bytes: bytes.max(16), lanes: lanes.max(1), copies: 1 };
+            let is_needed = bytes >= 16 || (self.memory.lanes_a_trip == 1 && (shapes.is_empty() || room.is_exact));
+            if !is_needed
+                || shape.lanes * self.memory.lanes_a_trip < 2
+                || shape.lanes > room.lanes
+                || shape.lanes as i128 > left
+            {
+                continue;
+            }
+            let Some(price) = self.price(code, shape) else { continue };
+            let copies = [4, 2]
+                .into_iter()
+                .find(|&it| price * it as f32 <= UNROLLED_PRICE && (it * shape.lanes) as i128 <= left);
+            let first = Shape { copies: copies.filter(|_| shapes.is_empty()).unwrap_or(1), ..shape };
+            let once = room.tests + FOLD * self.reductions.len() as f32;
+            let overhead = (STEP / first.copies as f32) + once / (left / shape.lanes as i128) as f32;
+            if SLOWNESS * price + overhead >= scalar_price * shape.lanes as f32 {
+                continue;
+            }
+            for shape in [first, shape].into_iter().take(if bytes > 16 { 1 } else { 2 }) {
+                if shapes.last().is_none_or(|it| it.trips() > shape.trips()) && shape.trips() as i128 <= left {
+                    shapes.push(shape);
+                    left = if room.is_exact { left % shape.trips() as i128 } else { left };
+                }
+            }
+        }
+        shapes
+    }
+
+    /// What one copy of the body costs.
+    fn price(&mut self, code: &mut Code, shape: Shape) -> Option<f32> {
+        let mut trial = Code { function: code.function, nodes: Vec::new(), at: code.at };
+        let initials: Vec<NodeId> = self.reductions.iter().map(|it| it.variable.initial).collect();
+        let zero = trial.function.constant(WORD, 0);
+        let theta = self.build(&mut trial, shape, [zero; 2], &initials)?.1;
+        let (function, theta) = (&*code.function, &code.function[theta]);
+        let mut needed: FxHashSet<NodeId> = theta.variables.iter().map(|it| it.next).collect();
+        let mut price = 0.0;
+        for &id in function[theta.body].iter().rev() {
+            if function[id].ty == Ty::State || needed.contains(&id) {
+                needed.extend(&function[id].operands);
+                price += match function[id].op {
+                    Op::Lanes(LaneOp::FDiv | LaneOp::FSqrt, _) => DIVISION,
+                    Op::Lanes(LaneOp::Lower, _) => 0.0,
+                    Op::Lanes(..) | Op::Load(_) | Op::Store(_) => 1.0,
+                    Op::MaskedLoad(_) | Op::MaskedStore(_) => 3.0,
+                    _ => 0.0,
+                };
+            }
+        }
+        Some(price)
+    }
+
+    /// Builds a loop that goes from one number of trips to another. Gives the reductions after it, and its theta.
+    pub(super) fn build(
+        &mut self,
+        code: &mut Code,
+        shape: Shape,
+        [start, end]: [NodeId; 2],
+        reduced: &[NodeId],
+    ) -> Option<(Vec<NodeId>, ThetaId)> {
+        let mut registers =
+            Registers::new(code.function, VectorUnit { bytes: shape.bytes, ..self.formulas.unit }, code.at);
+        let done = registers.port(WORD);
+        let mut lanes = Lanes::new(
+            registers,
+            &mut self.formulas,
+            &self.memory,
+            shape.lanes * self.memory.lanes_a_trip,
+            [start, done],
+        );
+        for copy in 0..shape.copies {
+            lanes.store_all(copy)?;
+            self.reductions.iter().enumerate().try_for_each(|(number, it)| lanes.accumulate(number, it))?;
+        }
+        let mut variables = lanes.counters(shape.copies);
+        let Lanes { mut registers, mut accumulators, .. } = lanes;
+        let step = registers.function.constant(WORD, shape.trips() as u128);
+        let next = registers.node(Op::Add, WORD, &[done, step]);
+        let known = registers.function.constant_signed(start).zip(registers.function.constant_signed(end));
+        let is_single = known.is_some_and(|(start, end)| end - start == shape.trips() as i128);
+        let repeat =
+            if is_single { registers.function.boolean(false) } else { registers.node(Op::Ne, Ty::Bool, &[next, end]) };
+        let Registers { mut before, body, has_failed: false, .. } = registers else { return None };
+
+        variables.push(ThetaVariable { port: done, initial: start, next });
+        let (function, mut outputs) = (&mut *code.function, Vec::new());
+        for accumulator in &mut accumulators {
+            variables.push(accumulator.variable);
+            let port = function.add_port(function[accumulator.variable.port].ty, code.at);
+            outputs.push(ThetaOutput { port, value: std::mem::replace(&mut accumulator.variable.next, port) });
+        }
+        let body = function.regions.push(body);
+        let theta =
+            function.thetas.push(Theta { body, variables, outputs, repeat, may_loop_forever: false, trips: None });
+        code.nodes.append(&mut before);
+        code.nodes.push(function.add(Node::new(Op::Theta(theta), Ty::Unit, &[], code.at)));
+        let each = self.reductions.iter().zip(reduced).enumerate();
+        let after = each.map(|(number, (it, &before))| it.finish(code, &self.formulas, number, &accumulators, before));
+        Some((after.collect::<Option<_>>()?, theta))
+    }
+}

@@ -1,0 +1,45 @@
+//! What the options say about vectors, and about the floating-point results that those may change.
+
+use weir_graph::rewrite::Vectorizing;
+use weir_scheduling::{Goal, Policy};
+
+use super::Options;
+use crate::profile::Profiling;
+
+#[derive(Clone, Default)]
+pub(super) struct Wishes {
+    /// Whether the level is `-O2` or above.
+    by_level: bool,
+    /// `-ftree-vectorize` or its opposite, if either was given.
+    pub(super) asked: Option<bool>,
+    pub(super) reassociates: bool,
+    pub(super) assumes_finite: bool,
+    /// Whether `-fchoose` asks for branches that a blend would take away.
+    keeps_branches: bool,
+}
+
+impl Options {
+    /// `name` is what follows `-O`.
+    pub(super) fn set_level(&mut self, goal: Goal, name: &str) {
+        (self.goal, self.vectors.by_level) = (goal, !matches!(name, "" | "1" | "g"));
+        if name == "fast" {
+            self.set_fast_math(true);
+        }
+    }
+
+    pub(super) fn set_policy(&mut self, policy: &'static dyn Policy, name: &str) {
+        (self.policy, self.vectors.keeps_branches) = (policy, !matches!(name, "auto" | "select"));
+    }
+
+    pub(super) fn set_fast_math(&mut self, is_on: bool) {
+        (self.c.no_math_errno, self.vectors.reassociates, self.vectors.assumes_finite) = (is_on, is_on, is_on);
+    }
+
+    pub(crate) fn vectorizing(&self) -> Option<Vectorizing> {
+        let Wishes { by_level, asked, reassociates, assumes_finite, keeps_branches } = self.vectors;
+        let is_counting = matches!(self.profiling, Profiling::Generate(_));
+        let is_on = self.goal == Goal::Cycles && asked.unwrap_or(by_level) && self.has_back_end() && !is_counting;
+        let blends = !keeps_branches && self.decisions_file.is_none() && self.decisions.is_empty();
+        Some(Vectorizing { unit: self.target.vector_unit().filter(|_| is_on)?, reassociates, assumes_finite, blends })
+    }
+}
