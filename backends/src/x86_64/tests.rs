@@ -66,7 +66,7 @@ fn samples(opcode: Opcode, is_avx: bool) -> Vec<Instruction> {
             }
         }
         let has_memory = !matches!(row.form, Form::Bare | Form::Reg | Form::RegImm | Form::Relative | Form::RegRmCount)
-            && !(opcode.is_sse() && row.reg == Width::M);
+            && (!opcode.is_sse() || row.reg != Width::M);
         for (memory, numbers) in addresses().into_iter().filter(|_| has_memory) {
             let instruction = with_reg(5 + 3 * (numbers[0] % 2)).memory(memory);
             samples.push(numbers.into_iter().fold(instruction, |it, number| it.with(register(Width::Q, number))));

@@ -10,8 +10,8 @@ use crate::rewrite::unroll::unroll_chosen;
 use crate::rewrite::{Context, Pass};
 use crate::{Builder, Function, LaneOp, NodeId, Op, RegionId, Shift, ThetaId, ThetaOutput, ThetaVariable};
 
-/// The most trips of an inner loop, and the fewest of the outer one if they are known.
-const INNER_TRIPS: u128 = 32;
+/// The most trips of the inner loops together, and the fewest of the outer one if they are known.
+const INNER_TRIPS: u128 = 49;
 const OUTER_TRIPS: u128 = 16;
 /// The most elements by which the outer loop may step.
 const STRIDE_LIMIT: u64 = 4;
@@ -32,7 +32,8 @@ pub(in crate::rewrite) fn unroll_nests(function: &mut Function, context: Context
         if let Op::Theta(theta) = function[node].op
             && !chosen.contains(&theta)
             && is_nest(function, theta)
-            && unrolled_size(function, function[theta].body).is_some_and(|size| size < SIZE_LIMIT.into())
+            && unrolled(function, function[theta].body)
+                .is_some_and(|it| it.0 <= INNER_TRIPS && it.1 < SIZE_LIMIT.into())
             && walks(function, node, theta, how.reassociates).is_some()
         {
             let inner = function.nodes_in(function[theta].body).into_iter().map(|it| function[it].op);
@@ -47,17 +48,19 @@ fn known_trips(scalars: &mut Scalars, theta: ThetaId) -> Option<Option<u128>> {
     Some(scalars.code.function.constant_bits(trips.count))
 }
 
-/// About half of the nodes of a short loop go, with its counter.
-fn unrolled_size(function: &mut Function, region: RegionId) -> Option<u128> {
+/// The most copies that a node of a region would get, and about how many nodes it would have: half of those of a short
+/// loop go with its counter.
+fn unrolled(function: &mut Function, region: RegionId) -> Option<(u128, u128)> {
     let nodes = function[region].clone();
     let size = |node: NodeId| match function[node].op {
         Op::Theta(theta) => {
             let trips = known_trips(&mut Scalars::of_loop(function, node, theta), theta)??;
-            (trips <= INNER_TRIPS).then_some(trips * unrolled_size(function, function[theta].body)?.div_ceil(2))
+            let (inner, size) = unrolled(function, function[theta].body)?;
+            (trips <= INNER_TRIPS).then(|| (trips * inner, trips * size.div_ceil(2)))
         }
-        _ => Some(1),
+        _ => Some((1, 1)),
     };
-    nodes.into_iter().map(size).sum()
+    nodes.into_iter().map(size).try_fold((1, 0), |all, it| Some((it?.0.max(all.0), all.1 + it?.1)))
 }
 
 /// Gives `None` unless the loop is long, stores, and makes only accesses that stay or step by a few elements.
