@@ -398,6 +398,9 @@ impl Op {
             }
             Load(a) => matches!(other, Load(b) if a == b),
             Store(a) => matches!(other, Store(b) if a == b),
+            Lanes(op, bits) => matches!(other, Lanes(a, b) if (a, b) == (op, bits)),
+            MaskedLoad(a) => matches!(other, MaskedLoad(b) if a == b),
+            MaskedStore(a) => matches!(other, MaskedStore(b) if a == b),
             LoadField(a, b) => matches!(other, LoadField(c, d) if (a, b) == (c, d)),
             StoreField(a, b) => matches!(other, StoreField(c, d) if (a, b) == (c, d)),
             Call(a) => matches!(other, Call(b) if a == b),
