@@ -63,6 +63,11 @@ impl Files for Disk {
         let header = OWN_HEADERS.iter().find(|header| name == Path::new(header.0));
         header.map(|header| header.1.to_vec()).ok_or(io::ErrorKind::NotFound.into())
     }
+
+    fn may_exist(&self, folder: &Path) -> bool {
+        [toolchain::LIBRARY_FOLDER, c::OWN_HEADERS].iter().any(|own| folder.starts_with(own))
+            || folder.try_exists().unwrap_or(true)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

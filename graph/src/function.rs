@@ -30,8 +30,13 @@ pub(crate) fn copy_operands(operands: &[NodeId]) -> Operands {
     if operands.len() > 4 {
         return Operands::from_slice(operands);
     }
-    let all = std::array::from_fn(|index| operands.get(index).copied().unwrap_or(Function::ENTRY));
-    Operands::from_buf_and_len(all, operands.len())
+    Operands::from_buf_and_len(first_operands(operands), operands.len())
+}
+
+/// The entry state fills the places that are left.
+#[inline]
+pub(crate) fn first_operands(operands: &[NodeId]) -> [NodeId; 4] {
+    std::array::from_fn(|index| operands.get(index).copied().unwrap_or(Function::ENTRY))
 }
 
 #[derive(Debug, PartialEq)]

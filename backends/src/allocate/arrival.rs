@@ -72,8 +72,8 @@ impl Forecast {
         let mut leaving: IndexVec<Value, (f32, f32)> = index_vec![(0.0, 0.0); function.values.len()];
         self.need.fill(0.0);
         self.loss.fill(0.0);
-        for _ in 0..if flow.has_loops { 3 } else { 1 } {
-            for (id, block) in function.blocks.iter_enumerated().rev() {
+        for sweep in flow.backward_sweeps() {
+            for (id, block) in sweep.rev().map(|id| (BlockId::new(id), &function.blocks[id])) {
                 liveness.entries[liveness.of(id)].iter().for_each(|entry| leaving[entry.value] = (0.0, 0.0));
                 for edge in &block.successors {
                     for (index, value) in liveness.arrivals(function, id, edge.block) {

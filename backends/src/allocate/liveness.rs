@@ -150,19 +150,20 @@ impl Liveness {
     /// Sets each entry's urgency, by a few backward sweeps.
     pub fn weigh(&mut self, function: &Function, flow: &Flow) {
         let mut leaving: IndexVec<Value, f32> = index_vec![0.0; function.values.len()];
-        for _ in 0..if flow.has_loops { 3 } else { 1 } {
-            for (id, block) in function.blocks.iter_enumerated().rev() {
+        for sweep in flow.backward_sweeps() {
+            for (id, block) in sweep.rev().map(|id| (BlockId::new(id), &function.blocks[id])) {
+                // Only the figures of its own entries are read.
+                self.entries[self.of(id)].iter().for_each(|entry| leaving[entry.value] = 0.0);
                 self.add_leaving_urgency(function, flow, id, &mut leaving);
                 let passage = discount(block.instructions.len() as u32);
-                for index in self.of(id) {
-                    let entry = &mut self.entries[index];
+                let own = self.of(id);
+                for entry in &mut self.entries[own] {
                     entry.urgency = match entry.first_use {
                         DEAD => 0.0,
                         LIVE_OUT => (passage * leaving[entry.value].min(1.0)).max(1e-20),
                         position => discount(position),
                     };
                 }
-                self.clear_leaving(function, id, &mut leaving);
             }
         }
     }

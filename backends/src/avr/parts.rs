@@ -44,7 +44,9 @@ pub struct AvrMemory {
 
 impl Default for AvrPart {
     fn default() -> AvrPart {
-        AvrPart::all().find(|part| part.name == "atmega1284p").expect("the table has the default part")
+        let table = include_str!("parts.txt");
+        let row = table.find("ATmega1284P ").and_then(|start| table[start..].lines().next());
+        row.and_then(AvrPart::from_row).expect("the table has the default part")
     }
 }
 

@@ -1,5 +1,7 @@
 //! The shape of a function's control flow: its normal form, predecessors and loops.
 
+use std::ops::Range;
+
 use index_vec::{IndexVec, index_vec};
 
 use super::{Block, BlockId, ENTRY, Function, Kind};
@@ -98,6 +100,17 @@ impl Flow {
 
     pub fn is_head(&self, block: BlockId) -> bool {
         self.head[block] == Some(block)
+    }
+
+    /// The blocks of three sweeps that carry something backwards round the loops. Those after the last loop are settled
+    /// by the first sweep, and those before the first loop need only the last.
+    pub fn backward_sweeps(&self) -> [Range<usize>; 3] {
+        let (count, heads) =
+            (self.head.len(), (0..self.head.len()).map(BlockId::new).filter(|&block| self.is_head(block)));
+        let first = heads.clone().next().map_or(count, BlockId::index);
+        let end =
+            heads.filter_map(|head| self.predecessors(head).last()).max().map_or(count, |latch| latch.index() + 1);
+        [first..count, first..end, 0..end]
     }
 
     /// Walks back from the latches of each head, innermost first, stepping over the loops found so far.

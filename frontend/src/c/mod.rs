@@ -41,6 +41,11 @@ pub const OWN_HEADERS: &str = "<weir>";
 pub trait Files {
     /// An error of the kind `NotFound` lets the search for a header go on.
     fn read(&self, path: &Path) -> io::Result<Vec<u8>>;
+
+    /// If not, no header is looked for in that folder.
+    fn may_exist(&self, _folder: &Path) -> bool {
+        true
+    }
 }
 
 /// One translation unit, and all that is needed to read it.

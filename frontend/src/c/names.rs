@@ -27,12 +27,41 @@ pub(crate) struct Names {
     bytes: Vec<u8>,
     /// Name `n` is `bytes[bounds[n]..bounds[n + 1]]`.
     bounds: Vec<usize>,
-    table: HashTable<Name>,
+    /// The spellings of up to `SHORT` bytes, which are most, are compared whole and in place.
+    short: HashTable<(Short, Name)>,
+    long: HashTable<Name>,
+}
+
+const SHORT: usize = 15;
+
+/// A spelling, filled up with zeros, and then its length.
+#[derive(Clone, Copy, PartialEq)]
+struct Short([u64; 2]);
+
+impl Short {
+    /// The first `length` bytes of `text`.
+    #[inline]
+    fn new(text: &[u8], length: usize) -> Short {
+        let bytes = text.first_chunk().copied().unwrap_or_else(|| {
+            let mut bytes = [0; SHORT + 1];
+            bytes[..length].copy_from_slice(&text[..length]);
+            bytes
+        });
+        let bits = u128::from_le_bytes(bytes) & !(u128::MAX << (8 * length));
+        Short([bits as u64, (bits >> 64) as u64 | (length as u64) << 56])
+    }
+
+    #[inline]
+    fn hash(self) -> u64 {
+        let product = u128::from(self.0[0] ^ 0x243f_6a88_85a3_08d3) * u128::from(self.0[1] ^ 0x9e37_79b9_7f4a_7c15);
+        product as u64 ^ (product >> 64) as u64
+    }
 }
 
 impl Names {
     pub(crate) fn new() -> Names {
-        let mut names = Names { bytes: Vec::new(), bounds: vec![0], table: HashTable::with_capacity(4096) };
+        let (short, long) = (HashTable::with_capacity(3500), HashTable::with_capacity(1700));
+        let mut names = Names { bytes: Vec::new(), bounds: vec![0], short, long };
         for text in Name::FIXED {
             names.intern(text.as_bytes());
         }
@@ -40,23 +69,48 @@ impl Names {
     }
 
     pub(crate) fn intern(&mut self, text: &[u8]) -> Name {
-        let hash = FxBuildHasher.hash_one(text);
-        if let Some(&name) = self.table.find(hash, |&name| self.bytes(name) == text) {
-            return name;
-        }
+        self.intern_first(text, text.len())
+    }
+
+    /// Interns the first `length` bytes of `text`, which is quicker if more follow.
+    #[inline]
+    pub(crate) fn intern_first(&mut self, text: &[u8], length: usize) -> Name {
+        self.find_first(text, length).unwrap_or_else(|| self.add(&text[..length]))
+    }
+
+    #[inline(never)]
+    fn add(&mut self, text: &[u8]) -> Name {
         let name = Name(self.len() as u32);
         self.bytes.extend_from_slice(text);
         self.bounds.push(self.bytes.len());
-        let Names { bytes, bounds, table } = self;
-        table.insert_unique(hash, name, |old| {
-            FxBuildHasher.hash_one(&bytes[bounds[old.index()]..bounds[old.index() + 1]])
-        });
+        let Names { bytes, bounds, short, long } = self;
+        if text.len() <= SHORT {
+            let key = Short::new(text, text.len());
+            short.insert_unique(key.hash(), (key, name), |old| old.0.hash());
+        } else {
+            let hash = |it: &Name| FxBuildHasher.hash_one(&bytes[bounds[it.index()]..bounds[it.index() + 1]]);
+            long.insert_unique(hash(&name), name, hash);
+        }
         name
     }
 
     /// The name of a spelling, if that has been met.
     pub(crate) fn find(&self, text: &[u8]) -> Option<Name> {
-        self.table.find(FxBuildHasher.hash_one(text), |&name| self.bytes(name) == text).copied()
+        self.find_first(text, text.len())
+    }
+
+    #[inline]
+    fn find_first(&self, text: &[u8], length: usize) -> Option<Name> {
+        if length > SHORT {
+            return self.find_long(&text[..length]);
+        }
+        let key = Short::new(text, length);
+        self.short.find(key.hash(), |known| known.0 == key).map(|known| known.1)
+    }
+
+    #[inline(never)]
+    fn find_long(&self, text: &[u8]) -> Option<Name> {
+        self.long.find(FxBuildHasher.hash_one(text), |&name| self.bytes(name) == text).copied()
     }
 
     pub(crate) fn len(&self) -> usize {

@@ -56,16 +56,17 @@ pub(super) enum CastTo {
     Matched,
 }
 
-/// What is quick to see of a value: one bit for its operation, which others may share, or else [`PLAIN_CONSTANT`].
-type Outline = u64;
+/// What is quick to see of a value: a number for its operation, which others may share, or else [`PLAIN_CONSTANT`].
+type Outline = usize;
 
 /// A constant other than 0, 1 and all ones.
-const PLAIN_CONSTANT: Outline = 1 << 63;
+const PLAIN_CONSTANT: Outline = 64;
 
 fn outline_of(op: Op) -> Outline {
-    1 << (op.number() % 63)
+    op.number() % PLAIN_CONSTANT
 }
 
+#[inline]
 fn outline(function: &Function, value: NodeId) -> Outline {
     match function[value].op {
         Op::Const(bits) if bits.get() > 1 && bits.get() != function[value].ty.mask() => PLAIN_CONSTANT,
@@ -77,8 +78,8 @@ fn outline(function: &Function, value: NodeId) -> Outline {
 #[derive(Default)]
 struct Group {
     rules: Vec<Rule>,
-    /// For each, the outlines that its first and its last operand may have.
-    outlines: Vec<[Outline; 2]>,
+    /// For each outline, the rules that take it as their first operand and as their last, as bits.
+    takers: Vec<[u128; 2]>,
 }
 
 /// By the number of the operation at the top of their patterns.
@@ -89,9 +90,13 @@ static RULES: LazyLock<Vec<Group>> = LazyLock::new(|| {
             panic!("the pattern of {} is no operation", rule.name)
         };
         groups.resize_with(groups.len().max(op.number() + 1), Group::default);
-        let group = &mut groups[op.number()];
-        group.outlines.push([&operands[0], &operands[operands.len() - 1]].map(Expression::outlines));
-        group.rules.push(rule);
+        let Group { rules, takers } = &mut groups[op.number()];
+        let bit = 1u128.checked_shl(rules.len() as u32).expect("an operation has at most 128 rules");
+        takers.resize(PLAIN_CONSTANT + 1, [0; 2]);
+        for (side, operand) in [&operands[0], &operands[operands.len() - 1]].into_iter().enumerate() {
+            operand.for_each_outline(|outline| takers[outline][side] |= bit);
+        }
+        rules.push(rule);
     }
     groups
 });
@@ -107,13 +112,18 @@ pub(super) fn rules_for(
     op: Op,
     operands: &[NodeId],
 ) -> impl Iterator<Item = &'static Rule> + use<> {
-    let [left, right] = [operands.first(), operands.last()].map(|it| it.map_or(0, |&it| outline(function, it)));
-    let turned = if op.is_commutative() { [right, left] } else { [0, 0] };
-    let fits = move |[first, last]: [Outline; 2]| {
-        (first & left != 0) & (last & right != 0) | (first & turned[0] != 0) & (last & turned[1] != 0)
+    let (rules, mut candidates) = match (RULES.get(op.number()), operands) {
+        (Some(Group { rules, takers }), &([left, .., right] | [left @ right])) if !rules.is_empty() => {
+            let (left, right) = (takers[outline(function, left)], takers[outline(function, right)]);
+            (&rules[..], left[0] & right[1] | if op.is_commutative() { right[0] & left[1] } else { 0 })
+        }
+        _ => (&[][..], 0),
     };
-    let (rules, outlines) = RULES.get(op.number()).map_or((&[][..], &[][..]), |it| (&it.rules, &it.outlines));
-    rules.iter().zip(outlines).filter(move |it| fits(*it.1)).map(|it| it.0)
+    std::iter::from_fn(move || {
+        let index = (candidates != 0).then(|| candidates.trailing_zeros())?;
+        candidates &= candidates - 1;
+        Some(&rules[index as usize])
+    })
 }
 
 fn parse(rule: &RuleText) -> Rule {
@@ -129,12 +139,12 @@ struct Parser {
 
 impl Parser {
     fn eat(&mut self, sign: char) -> bool {
-        self.rest.trim_start().strip_prefix(sign).map(|rest| self.rest = rest).is_some()
+        self.rest.trim_ascii_start().strip_prefix(sign).map(|rest| self.rest = rest).is_some()
     }
 
     fn word(&mut self) -> &'static str {
-        let text = self.rest.trim_start();
-        let (word, rest) = text.split_at(text.find(|it: char| !it.is_ascii_alphanumeric()).unwrap_or(text.len()));
+        let text = self.rest.trim_ascii_start();
+        let (word, rest) = text.split_at(text.bytes().position(|it| !it.is_ascii_alphanumeric()).unwrap_or(text.len()));
         assert!(!word.is_empty(), "a rule has no word at: {text}");
         self.rest = rest;
         word
@@ -190,13 +200,16 @@ pub(super) fn is_cast(op: Op) -> bool {
 }
 
 impl Expression {
-    /// Those of the values that it may match.
-    fn outlines(&self) -> Outline {
+    /// Visits those of the values that it may match.
+    fn for_each_outline(&self, mut visit: impl FnMut(Outline)) {
+        let special = outline_of(Op::constant(0));
         match *self {
-            Expression::Number(-1..=1) => outline_of(Op::constant(0)),
-            Expression::Number(_) | Expression::Name(_, Kind::Constant) => outline_of(Op::constant(0)) | PLAIN_CONSTANT,
-            Expression::Name(..) | Expression::Width(_) => Outline::MAX,
-            Expression::Apply { op, .. } => outline_of(op),
+            Expression::Number(-1..=1) => visit(special),
+            Expression::Number(_) | Expression::Name(_, Kind::Constant) => {
+                [special, PLAIN_CONSTANT].into_iter().for_each(visit)
+            }
+            Expression::Name(..) | Expression::Width(_) => (0..=PLAIN_CONSTANT).for_each(visit),
+            Expression::Apply { op, .. } => visit(outline_of(op)),
         }
     }
 

@@ -49,6 +49,7 @@ impl Preprocessor<'_> {
 
     /// Carries out the directive whose `#` was just read. A pragma that is not ours comes back as a token, and so does
     /// the first of what is embedded.
+    #[inline(never)]
     pub(super) fn directive(&mut self) -> Result<Option<Token>> {
         let word = self.directive_token()?;
         let at_top = self.file.guard == Guard::Start;

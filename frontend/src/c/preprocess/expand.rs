@@ -50,7 +50,7 @@ impl Preprocessor<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn next_unexpanded(&mut self) -> Result<Token> {
         while let Some(mut token) = self.pending.pop() {
             match token.kind {
@@ -85,6 +85,7 @@ impl Preprocessor<'_> {
     }
 
     /// Pushes the replacement of the macro `name`, unless it needs arguments and has none.
+    #[inline(never)]
     fn expand(&mut self, name: Token) -> Result<bool> {
         let definition = self.macros.get(name.name).expect("the caller looked the macro up");
         let (body, is_of_target) = (definition.body.clone(), self.target_text.contains(&definition.place.offset));

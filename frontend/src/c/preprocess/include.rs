@@ -13,7 +13,7 @@ use crate::c::diagnostic::{Fault, Result, fail};
 use crate::c::names::Name;
 use crate::c::source::{Place, Sources, Text};
 use crate::c::token::{Kind, Token};
-use crate::c::{OWN_HEADERS, Standard};
+use crate::c::{OWN_HEADERS, Options, Standard};
 
 const MAX_INCLUDE_DEPTH: usize = 200;
 const MAX_INCLUSIONS: usize = 1 << 20;
@@ -69,13 +69,20 @@ pub(super) fn path_from_bytes(bytes: &[u8]) -> PathBuf {
     return String::from_utf8_lossy(bytes).into_owned().into();
 }
 
+/// For each directory of the search path, whether it is skipped. As in gcc, `-I` of a system one does not move it forward.
+pub(super) fn passed_over(options: &Options) -> Vec<bool> {
+    let user = options.quote_directories.iter().chain(&options.include_directories);
+    let system = options.system_directories.iter().map(|_| false);
+    user.map(|directory| options.system_directories.contains(directory)).chain(system).collect()
+}
+
 fn is_absent(error: &std::io::Error) -> bool {
     matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory | ErrorKind::IsADirectory)
 }
 
 impl Preprocessor<'_> {
     /// The next token of the text, with directives carried out and included files entered and left.
-    #[inline]
+    #[inline(always)]
     pub(super) fn next_from_file(&mut self) -> Result<Token> {
         loop {
             let token = self.file.lexer.next(&mut self.names, self.in_directive)?;
@@ -133,7 +140,8 @@ impl Preprocessor<'_> {
         let guarded = self.guards.get(&Rc::as_ptr(&found.text)).is_some_and(|&name| self.macros.get(name).is_some());
         // One file may be reached by many paths, so it is known by its name and its contents.
         let same = |texts: &Vec<Rc<Text>>| texts.iter().any(|text| text.bytes == found.text.bytes);
-        if guarded || found.path.file_name().and_then(|name| self.once.get(name)).is_some_and(same) {
+        let is_once = || found.path.file_name().and_then(|name| self.once.get(name)).is_some_and(same);
+        if guarded || (!self.once.is_empty() && is_once()) {
             return Ok(());
         }
         let place = included_at.unwrap_or_default();
@@ -207,8 +215,7 @@ impl Preprocessor<'_> {
         let user = options.quote_directories.iter().chain(&options.include_directories).map(|path| (path, false));
         let directories = user.chain(options.system_directories.iter().map(|path| (path, true)));
         for (index, (directory, system_directory)) in directories.enumerate().skip(first) {
-            // As in gcc, `-I` of a system directory does not move it forward.
-            if !system_directory && options.system_directories.contains(directory) {
+            if self.is_passed_over[index] || !self.may_hold(directory, &header.path) {
                 continue;
             }
             let system = system || system_directory;
@@ -217,6 +224,14 @@ impl Preprocessor<'_> {
             }
         }
         Ok(None)
+    }
+
+    /// Whether a directory may have the folder that a header's name begins with. Most lack that of most headers.
+    fn may_hold(&mut self, directory: &Path, header: &Path) -> bool {
+        let name = header.as_os_str().as_encoded_bytes();
+        let Some(slash @ 1..) = memchr::memchr(b'/', name) else { return true };
+        let folder = directory.join(path_from_bytes(&name[..slash])).into_os_string();
+        *self.folders.entry(folder).or_insert_with_key(|folder| self.files.may_exist(Path::new(folder)))
     }
 
     /// The bytes of a file that is to be embedded. It is looked for as a header is.

@@ -40,6 +40,35 @@ const WORD_BYTES: [bool; 256] = {
     table
 };
 
+/// What a byte begins, for the commonest cases.
+#[derive(Clone, Copy)]
+enum Start {
+    Blank,
+    LineEnd,
+    Word,
+    /// A punctuator that is no part of a longer one.
+    Alone(Kind),
+    Other,
+}
+
+const STARTS: [Start; 256] = {
+    let mut table = [Start::Other; 256];
+    let mut byte = 0;
+    while byte < 256 {
+        table[byte] = match byte as u8 {
+            b' ' | b'\t' => Start::Blank,
+            b'\n' => Start::LineEnd,
+            b'a'..=b'z' | b'A'..=b'Z' | b'_' => Start::Word,
+            alone @ (b'(' | b')' | b'[' | b']' | b'{' | b'}' | b',' | b';' | b'?' | b'~') => {
+                Start::Alone(punctuator(&[alone]).unwrap().0)
+            }
+            _ => Start::Other,
+        };
+        byte += 1;
+    }
+    table
+};
+
 impl Lexer {
     pub(super) fn new(text: Rc<Text>, start: u32, standard: crate::c::Standard) -> Lexer {
         let (line_comments, separators) = (standard.has_line_comments(), standard.is_c23());
@@ -55,9 +84,36 @@ impl Lexer {
     }
 
     /// The next token. `Kind::End` comes at the end of the text and, in a directive, of the line.
-    #[inline]
     pub(super) fn next(&mut self, names: &mut Names, in_directive: bool) -> Result<Token> {
-        let before = self.cursor.at;
+        let (bytes, Cursor { at: before, mut line_start }) = (&self.text.bytes[..], self.cursor);
+        let mut at = before;
+        let (kind, name, length) = loop {
+            match bytes.get(at).map_or(Start::Other, |&byte| STARTS[usize::from(byte)]) {
+                Start::Blank => at += 1,
+                Start::LineEnd if in_directive => {
+                    self.cursor.at = at;
+                    return Ok(Token::new(Kind::End, Name::EMPTY, self.place_of(at)));
+                }
+                Start::LineEnd => (at, line_start) = (at + 1, true),
+                Start::Alone(kind) => break (kind, Name::EMPTY, 1),
+                Start::Word => match word_length(&bytes[at..]) {
+                    length if matches!(bytes.get(at + length), Some(b'\\' | b'"' | b'\'')) => {
+                        return self.next_of_any_kind(names, in_directive, Cursor { at, line_start });
+                    }
+                    length => break (Kind::Identifier, names.intern_first(&bytes[at..], length), length),
+                },
+                Start::Other => return self.next_of_any_kind(names, in_directive, Cursor { at, line_start }),
+            }
+        };
+        let flags = if line_start { Token::LINE_START } else { u8::from(at != before) * Token::SPACE };
+        self.cursor = Cursor { at: at + length, line_start: false };
+        Ok(Token { kind, flags, name, place: Place { offset: self.start + at as u32, expansion: 0 } })
+    }
+
+    /// Only blanks lie between the cursor and `from`.
+    #[inline(never)]
+    fn next_of_any_kind(&mut self, names: &mut Names, in_directive: bool, from: Cursor) -> Result<Token> {
+        let before = std::mem::replace(&mut self.cursor, from).at;
         self.skip_blanks(in_directive)?;
         let at = self.cursor.at;
         let (rest, place) = (&self.text.bytes[at..], self.place_of(at));
@@ -78,7 +134,7 @@ impl Lexer {
         Ok(token)
     }
 
-    #[inline]
+    #[inline(always)]
     fn skip_blanks(&mut self, stop_at_line_end: bool) -> Result<()> {
         let mut at = self.cursor.at;
         loop {
@@ -213,7 +269,7 @@ pub(super) fn cut(text: &[u8], names: &mut Names, place: Place) -> (Token, usize
             None => (Kind::Stray, 1),
         },
     };
-    (Token::new(kind, names.intern(&text[..length]), place), length)
+    (Token::new(kind, names.intern_first(text, length), place), length)
 }
 
 /// An identifier with universal character names in it is the same as its spelling in UTF-8.
@@ -242,7 +298,7 @@ fn word_with_escapes(text: &[u8], names: &mut Names, place: Place) -> (Token, us
 }
 
 #[inline]
-pub(super) fn punctuator(text: &[u8]) -> Option<(Kind, usize)> {
+pub(super) const fn punctuator(text: &[u8]) -> Option<(Kind, usize)> {
     Some(match text {
         [b'(', ..] => (Kind::LeftParen, 1),
         [b')', ..] => (Kind::RightParen, 1),

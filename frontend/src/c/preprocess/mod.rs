@@ -61,6 +61,9 @@ pub(crate) struct Preprocessor<'a> {
     file: OpenFile,
     includers: Vec<OpenFile>,
     loaded: FxHashMap<OsString, Loaded>,
+    /// Whether each folder that has been asked for may exist.
+    folders: FxHashMap<OsString, bool>,
+    is_passed_over: Vec<bool>,
     guards: FxHashMap<*const Text, Name>,
     once: FxHashMap<OsString, Vec<Rc<Text>>>,
     in_directive: bool,
@@ -105,6 +108,8 @@ impl<'a> Preprocessor<'a> {
             file: OpenFile::new(main, start, options.standard),
             includers: Vec::new(),
             loaded: FxHashMap::default(),
+            folders: FxHashMap::default(),
+            is_passed_over: include::passed_over(options),
             guards: FxHashMap::default(),
             once: FxHashMap::default(),
             in_directive: false,

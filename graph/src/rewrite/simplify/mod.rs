@@ -18,7 +18,7 @@ use super::facts::{Facts, Scoped};
 use super::pattern::{Bindings, Expression, is_cast, rules_for};
 use super::{Context, Pass};
 use crate::evaluate::evaluate;
-use crate::function::copy_operands;
+use crate::function::{copy_operands, first_operands};
 use crate::{Builder, Flags, Function, Location, Names, Node, NodeId, Op, Operands, RegionId, StateUse, ThetaId, Ty};
 
 /// How far the pipeline has come.
@@ -293,10 +293,9 @@ impl Simplifier<'_> {
                 return value;
             }
         }
-        let mut computation = (op, ty, [Function::ENTRY; 4]);
-        computation.2.iter_mut().zip(&operands).for_each(|(place, &operand)| *place = operand);
-        if op.is_commutative() {
-            computation.2[..2].sort_unstable();
+        let mut computation: Computation = (op, ty, first_operands(&operands));
+        if op.is_commutative() && computation.2[0] > computation.2[1] {
+            computation.2.swap(0, 1);
         }
         if let Some(known) =
             self.numbers.get(&computation).filter(|_| operands.len() <= 4 && self.allows(Pass::NumberValues))
