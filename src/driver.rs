@@ -49,9 +49,7 @@ pub(crate) fn translate(source: &Source, options: &Options) -> Result<(Unit, Vec
     if source.language == Language::Graph {
         for option in options.for_source_only().into_iter().filter(|_| !options.warnings.are_silenced) {
             let file = source.path.display();
-            eprintln!(
-                "weir: warning: {file}: '{option}' has no effect on a graph; it counts when the graph is emitted"
-            );
+            say!("weir: warning: {file}: '{option}' has no effect on a graph; it counts when the graph is emitted");
         }
         let located = |it: ParseError| {
             Failure::Fault(format!("{}:{}:{}: {}", source.path.display(), it.line, it.column, it.message))
@@ -68,7 +66,7 @@ pub(crate) fn translate(source: &Source, options: &Options) -> Result<(Unit, Vec
         (std::mem::take(&mut outcome.headers), conclude(outcome, options)?)
     };
     if options.time_report {
-        eprintln!("{:<14}{:>10.2} ms", "front end", started.elapsed().as_secs_f64() * 1000.0);
+        say!("{:<14}{:>10.2} ms", "front end", started.elapsed().as_secs_f64() * 1000.0);
     }
     Ok((unit, headers))
 }
@@ -98,13 +96,13 @@ pub(crate) fn compile(
     let files = unit.module.files.clone();
     let compiled =
         pipeline::compile(unit.module, unit.flows, options, product, observer).map_err(|it| late_fault(it, &files))?;
-    compiled.notes.iter().for_each(|note| eprintln!("{note}"));
+    compiled.notes.iter().for_each(|note| say!("{note}"));
     warn(&compiled.warnings, &files, options).map(|()| compiled)
 }
 
 fn warn(warnings: &[Diagnostic], files: &[String], options: &Options) -> Result<(), Failure> {
     let warnings = if options.warnings.are_silenced { &[][..] } else { warnings };
-    warnings.iter().for_each(|warning| eprintln!("weir: warning: {}", placed(warning, files)));
+    warnings.iter().for_each(|warning| say!("weir: warning: {}", placed(warning, files)));
     if options.warnings.are_errors && !warnings.is_empty() { Err(warnings_are_errors()) } else { Ok(()) }
 }
 
@@ -112,17 +110,27 @@ fn warnings_are_errors() -> Failure {
     Failure::Fault("-Werror makes these warnings errors".to_owned())
 }
 
-/// As [`compile`], for an object file. weir writes that itself, unless only the platform's assembler can.
+/// As [`compile`], for an object file.
 pub(crate) fn compile_object(unit: Unit, options: &Options) -> Result<Compiled, Failure> {
+    object_by(unit, options, |unit, product| compile(unit, options, product, &()))
+}
+
+/// Has `compile` make an object file. weir writes that itself, unless only the platform's assembler can.
+pub(crate) fn object_by(
+    unit: Unit,
+    options: &Options,
+    compile: impl FnOnce(Unit, Product) -> Result<Compiled, Failure>,
+) -> Result<Compiled, Failure> {
     if options.assembler_flags.is_empty() && !unit.module.needs_assembler() {
-        return compile(unit, options, Product::Object, &());
+        return compile(unit, Product::Object);
     }
-    let compiled = compile(unit, options, Product::Assembly, &())?;
+    let compiled = compile(unit, Product::Assembly)?;
     Ok(Compiled { bytes: toolchain::assemble(&compiled.bytes, options)?, ..compiled })
 }
 
 /// Gives the object file for a source in assembly, and the headers that it read.
 pub(crate) fn assemble(source: &Source, options: &Options) -> Result<(Vec<u8>, Vec<Header>), Failure> {
+    let options = &toolchain::for_written_assembly(options);
     if source.language == Language::AssemblyWithMacros {
         let mut outcome = source.preprocess(options, Listing::WithLineMarkers);
         let (headers, text) = (std::mem::take(&mut outcome.headers), conclude(outcome, options)?);
@@ -151,14 +159,14 @@ pub(crate) fn temporary_folder() -> Result<tempfile::TempDir, Failure> {
 /// Prints the front end's diagnostics, and gives its result.
 pub(crate) fn conclude<T>(outcome: Outcome<T>, options: &Options) -> Result<T, Failure> {
     for diagnostic in outcome.warnings.iter().chain(outcome.result.as_ref().err()) {
-        eprintln!("{diagnostic}");
+        say!("{diagnostic}");
     }
     match outcome.result {
         Ok(_) if outcome.warnings.iter().any(|it| it.is_error) => Err(Failure::Status(1)),
         Ok(value) => Ok(value),
         Err(_) => {
             let absent = toolchain::headers(options.target).and_then(|headers| headers.require().err());
-            absent.inspect(|message| eprintln!("weir: note: {message}"));
+            absent.inspect(|message| say!("weir: note: {message}"));
             Err(Failure::Status(1))
         }
     }

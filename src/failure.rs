@@ -1,7 +1,5 @@
 //! How a command fails: the message, and the exit status.
 
-use std::io::Write;
-
 /// Why a command did not succeed.
 #[derive(Debug)]
 pub enum Failure {
@@ -21,8 +19,7 @@ impl Failure {
     /// Prints the message, and gives the exit status.
     pub(crate) fn report(&self) -> u8 {
         if let Some(message) = self.message() {
-            // The status must tell even if nobody reads this.
-            _ = writeln!(std::io::stderr(), "weir: error: {message}");
+            say!("weir: error: {message}");
         }
         match *self {
             Failure::Usage(_) => 2,

@@ -4,6 +4,9 @@
 //! It can also bring a [`Policy`] of its own and hand it to [`main`], as `examples/policy.rs` does. The hidden modules serve
 //! those programs and this package's tests and benchmarks, and may change in any release.
 
+#[macro_use]
+mod messages;
+
 #[cfg(target_os = "linux")]
 #[doc(hidden)]
 pub mod allocator;
@@ -37,6 +40,7 @@ pub mod source;
 pub mod stage;
 mod statistics;
 mod toolchain;
+mod words;
 
 pub use library::{Error, compile};
 pub use weir_scheduling::{Form, Goal, Policy, Priced, Question};

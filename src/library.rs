@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use crate::driver::placed;
+use crate::driver::{late_fault, object_by, placed};
 use crate::options::Options;
-use crate::pipeline::{self, Product, STACK_SIZE};
+use crate::pipeline::{self, STACK_SIZE};
 use crate::source::{Language, Source};
 
 /// Why [`compile`] gave no object. It displays as the message that the command line would print.
@@ -45,7 +45,7 @@ fn object(text: &str, words: &[&str]) -> Result<Vec<u8>, String> {
     let (mut options, mut words) = (Options::default(), words.iter().map(|&word| word.to_owned()));
     while let Some(word) = words.next() {
         if !options.accept(&word, &mut words)? {
-            return Err(format!("unknown option '{word}'"));
+            return Err(crate::options::refusal(&word));
         }
     }
     options.check()?;
@@ -54,13 +54,13 @@ fn object(text: &str, words: &[&str]) -> Result<Vec<u8>, String> {
         return Err(error.to_string());
     }
     let unit = outcome.result.map_err(|error| error.to_string())?;
-    let (files, needs_assembler) = (unit.module.files.clone(), unit.module.needs_assembler());
-    let product = if needs_assembler { Product::Assembly } else { Product::Object };
-    let bytes =
-        pipeline::compile(unit.module, unit.flows, &options, product, &()).map_err(|it| placed(&it, &files))?.bytes;
-    match needs_assembler {
-        true => crate::toolchain::assemble(&bytes, &options)
-            .map_err(|failure| failure.message().unwrap_or_default().to_owned()),
-        false => Ok(bytes),
+    let files = unit.module.files.clone();
+    let compiled = object_by(unit, &options, |unit, product| {
+        pipeline::compile(unit.module, unit.flows, &options, product, &()).map_err(|it| late_fault(it, &files))
+    });
+    let compiled = compiled.map_err(|failure| failure.message().unwrap_or_default().to_owned())?;
+    match compiled.warnings.first().filter(|_| options.warnings.are_errors && !options.warnings.are_silenced) {
+        Some(warning) => Err(placed(warning, &files)),
+        None => Ok(compiled.bytes),
     }
 }

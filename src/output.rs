@@ -7,13 +7,24 @@ use std::path::Path;
 
 /// Writes a file, or the standard output for `-`. An error is a message.
 pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<(), String> {
-    if path != Path::new("-") {
-        return replace(path, bytes, 0o666).map_err(|error| cannot_write(path, &error));
+    let written = if path == Path::new("-") { send(io::stdout().lock(), bytes) } else { replace(path, bytes, 0o666) };
+    written.map_err(|error| cannot_write(path, &error))
+}
+
+/// A reader that has gone is no fault.
+fn send(mut stream: impl Write, bytes: &[u8]) -> io::Result<()> {
+    match stream.write_all(bytes).and_then(|()| stream.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        result => result,
     }
-    let mut stdout = io::stdout().lock();
-    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(format!("cannot write the output: {error}")),
-        _ => Ok(()),
+}
+
+/// The descriptor that a path such as `/dev/stdout` names.
+fn descriptor(path: &Path) -> Option<u32> {
+    match path.to_str()? {
+        "/dev/stdout" => Some(1),
+        "/dev/stderr" => Some(2),
+        other => other.strip_prefix("/dev/fd/").or(other.strip_prefix("/proc/self/fd/"))?.parse().ok(),
     }
 }
 
@@ -24,10 +35,21 @@ pub(crate) fn copy(from: &Path, to: &Path) -> Result<(), String> {
 }
 
 fn cannot_write(path: &Path, error: &io::Error) -> String {
-    format!("cannot write '{}': {error}", path.display())
+    if path == Path::new("-") {
+        format!("cannot write the output: {error}")
+    } else {
+        format!("cannot write '{}': {error}", path.display())
+    }
 }
 
 fn replace(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
+    // Others write to the file behind a descriptor too.
+    match descriptor(path) {
+        Some(1) => return send(io::stdout().lock(), bytes),
+        Some(2) => return send(io::stderr().lock(), bytes),
+        Some(_) => return send(fs::File::options().append(true).open(path)?, bytes),
+        None => {}
+    }
     // A device or a pipe is written to, and never replaced.
     if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
         return fs::write(path, bytes);

@@ -41,7 +41,7 @@ impl Progress {
                 bar.set_position(done as u64);
                 bar.set_message(subject.to_owned());
             }
-            None => eprintln!("weir: {phase} {}/{steps}: {subject}", done + 1),
+            None => say!("weir: {phase} {}/{steps}: {subject}", done + 1),
         }
     }
 

@@ -19,7 +19,7 @@ macro_rules! headers {
 
 const OWN_HEADERS: &[(&str, &[u8])] = headers!(
     "float.h" "iso646.h" "limits.h" "stdalign.h" "stdarg.h" "stdatomic.h" "stdbool.h" "stdckdint.h" "stddef.h" "stdint.h"
-    "stdnoreturn.h" "tgmath.h"
+    "stdnoreturn.h" "tgmath.h" "cpuid.h" "mm_malloc.h" "unwind.h"
 );
 
 const MAX_FILE_BYTES: u64 = 1 << 30;
@@ -88,7 +88,7 @@ impl Language {
     /// By the name that `-x` gives it.
     pub(crate) fn named(name: &str) -> Result<Language, String> {
         match name {
-            "c" => Ok(Language::C),
+            "c" | "c-header" => Ok(Language::C),
             "cpp-output" => Ok(Language::Preprocessed),
             "weir" => Ok(Language::Graph),
             "ir" => Ok(Language::Llvm),

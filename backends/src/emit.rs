@@ -223,7 +223,7 @@ impl<'a> Emitter<'a> {
         for instruction in &block.instructions {
             match instruction.kind {
                 Kind::Silent | Kind::Jump | Kind::Branch | Kind::Unreachable => {}
-                Kind::Sequence => {
+                Kind::Sequence { .. } => {
                     visit(Item::Sequence(&self.function.sequences[instruction.immediate as usize], instruction))
                 }
                 Kind::Unwind => {

@@ -59,6 +59,7 @@ pub struct Options {
     /// Checks each register allocation.
     pub verify: bool,
     pub frame_pointer: bool,
+    pub omissions: Omissions,
     /// Only for a target with an operating system.
     pub stack_protection: StackProtection,
     pub function_sections: bool,
@@ -69,6 +70,18 @@ pub struct Options {
     pub listings: bool,
     /// Keeps what [`Backend::debugging`] needs.
     pub debug: bool,
+}
+
+/// What the code is to do without.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Omissions {
+    /// Those that the source does not demand.
+    pub tail_calls: bool,
+    pub jump_tables: bool,
+    /// Locals below the stack pointer.
+    pub red_zone: bool,
+    /// Unless a debugger needs them.
+    pub unwind_tables: bool,
 }
 
 /// A target, with what it needs to know of one bound module.
@@ -109,7 +122,7 @@ impl<'a> Backend<'a> {
 
     /// Rewrites a function's parameters, results, calls and `va_arg`s into the scalar pieces that the ABI passes.
     pub fn lower_abi(&self, function: &mut Function) -> Result<(), Diagnostic> {
-        self.check_sequences(function)?;
+        self.refuse_unsupported(function)?;
         self.target.architecture().lower_abi(self, function)
     }
 
@@ -177,7 +190,7 @@ impl<'a> Backend<'a> {
 
     /// Whether the file has a table of the rules of its frames, for an unwinder or only for a debugger.
     fn has_frame_table(&self) -> bool {
-        self.target.description().system.is_some()
+        self.target.description().system.is_some() && (self.options.debug || !self.options.omissions.unwind_tables)
             || self.options.debug && self.target.architecture().debug_frame_basis().is_some()
     }
 

@@ -9,6 +9,8 @@ pub struct Extensions {
     pub assembly: bool,
     /// Present if it takes `asm goto`.
     pub jumps: Option<Jumps>,
+    /// Whether an input that is tied to an output keeps its own type, and shares only the register.
+    pub ties_registers: bool,
     /// Whether only local variables may be in named registers.
     pub lacks_global_registers: bool,
     pub lacks_atomics: bool,
@@ -90,9 +92,19 @@ pub enum BuiltinMeaning {
     SwapHalves,
     /// Its first argument.
     First,
+    /// An `asm` with this text, which is a barrier too.
+    Text(&'static str),
+    /// A call of this function of the library, with zeros for any further arguments.
+    Call(&'static str),
 }
 
 impl Builtin {
+    /// `__builtin___clear_cache`, for a target whose library does that by this function.
+    pub const fn clear_cache(function: &'static str) -> Builtin {
+        const RANGE: &[(BuiltinType, &str)] = &[(BuiltinType::Pointer, "r"); 2];
+        Builtin::new(&["__builtin___clear_cache"], RANGE, None, BuiltinMeaning::Call(function))
+    }
+
     pub const fn new(
         names: &'static [&'static str],
         parameters: &'static [(BuiltinType, &'static str)],

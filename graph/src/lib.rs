@@ -35,6 +35,7 @@ pub mod interpret;
 pub mod join;
 mod lanes;
 mod layout;
+mod listed;
 mod model;
 mod module;
 mod names;
@@ -61,6 +62,7 @@ pub use function::{
 };
 pub use lanes::{LaneOp, Shift, VectorUnit};
 pub use layout::{Layout, MemberLayout, RecordLayout};
+pub use listed::is_listed;
 pub use model::{BitFieldRule, DataModel, VaListShape};
 pub use module::{
     Assumption, Binding, Callable, Claim, Data, Diagnostic, Duties, Effects, Global, GlobalId, GlobalKind, Image,

@@ -200,6 +200,8 @@ pub enum Op {
     Bitcast,
     /// Whether the operand has become a constant by the end of the rewrites.
     IsConstant,
+    /// The bytes from an address to the end of its object, if inlining shows which that is; or else all ones.
+    ObjectSize,
 
     // Portable arithmetic.
     Div,
@@ -416,11 +418,11 @@ impl Op {
             Assembly(a) => matches!(other, Assembly(b) if a == b),
             Undef | Entry | Port | Add | Sub | Mul | Neg | And | Or | Xor | Not | Shl | LeadingZeros
             | TrailingZeros | PopCount | ByteSwap | PtrAdd | Eq | Ne | FAbs | FSqrt | Unordered | Bitcast
-            | IsConstant | Div | Rem | Shr | Lt | Le | Convert | SignBit | SDiv | UDiv | SRem | URem | AShr | LShr
-            | RotateLeft | SMulHigh | UMulHigh | SLt | SLe | ULt | ULe | Trunc | ZExt | SExt | FAdd | FSub | FMul
-            | FDiv | FNeg | FEq | FLt | FLe | FloatToFloat | SignedToFloat | UnsignedToFloat | FloatToSigned
-            | FloatToUnsigned | Select | Materialize | Copy | Fill | StackSave | StackRestore | FrameAddress
-            | ReturnAddress | VaStart | Barrier | Opaque | Trap | Unreachable => true,
+            | IsConstant | ObjectSize | Div | Rem | Shr | Lt | Le | Convert | SignBit | SDiv | UDiv | SRem | URem
+            | AShr | LShr | RotateLeft | SMulHigh | UMulHigh | SLt | SLe | ULt | ULe | Trunc | ZExt | SExt | FAdd
+            | FSub | FMul | FDiv | FNeg | FEq | FLt | FLe | FloatToFloat | SignedToFloat | UnsignedToFloat
+            | FloatToSigned | FloatToUnsigned | Select | Materialize | Copy | Fill | StackSave | StackRestore
+            | FrameAddress | ReturnAddress | VaStart | Barrier | Opaque | Trap | Unreachable => true,
         }
     }
 
@@ -513,6 +515,7 @@ impl Op {
             | Unordered
             | Bitcast
             | IsConstant
+            | ObjectSize
             | Shr
             | Lt
             | Le

@@ -249,6 +249,7 @@ impl Verifier<'_> {
             Eq | Ne | Lt | Le | SLt | SLe | ULt | ULe => compares(&|ty| int(ty) || pointer(ty)),
             FEq | FLt | FLe | Unordered => compares(&float),
             Bitcast => scalar(ty) && takes(&[&scalar]) && types[0].bits() == ty.bits(),
+            ObjectSize => types.len() == 1 && pointer(types[0]) && int(ty),
             IsConstant | SignBit => types.len() == 1 && (ty == Bool || int(ty)),
             Convert => takes(&[&|ty| scalar(ty) || ty == Bool]) && (scalar(ty) || ty == Bool),
             Trunc => int(ty) && takes(&[&int]) && types[0].bits() > ty.bits(),

@@ -306,7 +306,7 @@ impl Costs {
         use Op::*;
         let table = &self.operations;
         let row = match op {
-            Trunc | Bitcast | Materialize | IsConstant => return Some(Cost::default()),
+            Trunc | Bitcast | Materialize | IsConstant | ObjectSize => return Some(Cost::default()),
             Select => return self.select.integer.or_else(|| Some(self.select.mask? + self.logic(bits) * 3.0)),
             Add | Sub | Neg | PtrAdd => &table.add,
             And | Or | Xor | Not | FNeg | FAbs => &table.logic,

@@ -53,7 +53,7 @@ impl Call {
             let (files, Compiled { mut reports, mut records, .. }) = match compiled {
                 Err(failure) if options.may_be_refused => {
                     failure.report();
-                    eprintln!("weir: note: {} is left out", options.machine());
+                    say!("weir: note: {} is left out", options.machine());
                     continue;
                 }
                 compiled => compiled?,

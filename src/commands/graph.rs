@@ -225,7 +225,7 @@ impl Call {
         let (focus, budget) = (self.selection.focus(), self.selection.budget);
         let is_folded = |subject: &&Subject| subject.frames.iter().any(|frame| !focus.affords(&frame.sketch));
         for Subject { name, .. } in subjects.iter().filter(is_folded) {
-            eprintln!("weir: note: '{name}' is folded to {budget} boxes; see --lines, --depth and --budget");
+            say!("weir: note: '{name}' is folded to {budget} boxes; see --lines, --depth and --budget");
         }
     }
 }

@@ -74,7 +74,7 @@ pub(super) fn run(
             .zip(&ending.tallies)
             .map(|(it, tally)| estimate_cycles(it, tally, &costs, options.reconstruction));
         let (cycles, machine, stage) = (each.sum::<f64>(), options.machine(), stage.name());
-        eprintln!("weir: {cycles:.0} cycles, estimated for {machine} at the stage '{stage}', without the C library");
+        say!("weir: {cycles:.0} cycles, estimated for {machine} at the stage '{stage}', without the C library");
     }
     Ok(ending.status as u8)
 }

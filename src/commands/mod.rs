@@ -17,7 +17,6 @@ mod weir;
 pub use weir::dispatch;
 pub(crate) use weir::dispatch_with;
 
-use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -29,8 +28,7 @@ pub fn main(command: impl FnOnce(Vec<String>) -> Result<(), Failure> + Send + 's
     crate::jobs::Budget::inherit();
     crate::crash::listen();
     let run = move || {
-        let arguments = std::env::args_os().skip(1).map(OsString::into_string).collect::<Result<_, _>>();
-        command(arguments.map_err(|word| Failure::Usage(format!("the argument '{}' is not UTF-8", word.display())))?)
+        command(std::env::args_os().skip(1).map(|it| crate::words::from_bytes(it.as_encoded_bytes())).collect())
     };
     let result = match std::thread::Builder::new().stack_size(pipeline::STACK_SIZE).spawn(run) {
         Ok(thread) => thread

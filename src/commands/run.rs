@@ -74,7 +74,7 @@ impl Call {
 fn as_a_shell_would(status: ExitStatus) -> u8 {
     #[cfg(unix)]
     if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
-        eprintln!("weir: the program was stopped by {status}");
+        say!("weir: the program was stopped by {status}");
         return 128 + signal as u8;
     }
     status.code().map_or(1, |code| code as u8)

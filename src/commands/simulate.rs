@@ -39,9 +39,9 @@ impl Simulation {
         _ = stdout.flush();
 
         for (name, calls) in self.profile.iter().zip(&run.profile) {
-            eprintln!("weir: {name}: {} calls, {} cycles", calls.count, calls.cycles);
+            say!("weir: {name}: {} calls, {} cycles", calls.count, calls.cycles);
         }
-        eprintln!(
+        say!(
             "weir: {} cycles, {} bytes of flash, {} bytes of static RAM, {} bytes of stack at the peak",
             run.cycles,
             program.flash_bytes(),
@@ -53,7 +53,7 @@ impl Simulation {
             Ending::Crashed(why) => (CRASHED, format!("crashed: {why}")),
             Ending::Stopped(why) => (STOPPED, format!("was stopped: {why}")),
         };
-        eprintln!("weir: the program {message}");
+        say!("weir: the program {message}");
         Ok(status)
     }
 }

@@ -49,7 +49,7 @@ impl Call {
             match kept {
                 Err(failure) if options.may_be_refused => {
                     failure.report();
-                    eprintln!("weir: note: {} is left out", options.machine());
+                    say!("weir: note: {} is left out", options.machine());
                 }
                 kept => compilations.push(kept?),
             }

@@ -68,12 +68,14 @@ pub(crate) fn dispatch_with(mut arguments: Vec<String>, policies: Policies) -> R
     if arguments.first().is_some_and(|it| it == "cc") {
         return cc::run_with(arguments.split_off(1), options);
     }
+    arguments.iter().try_for_each(|word| crate::words::require_text(word)).map_err(Failure::Usage)?;
+    options.read_environment();
     let (each, own) = take_shared_options(options, arguments.clone()).map_err(Failure::Usage)?;
     let command = match Command::try_parse_from(own) {
         Ok(command) => command,
         Err(request) if !request.use_stderr() => return write(Path::new("-"), request.to_string().as_bytes()),
         Err(error) => {
-            eprint!("{error}");
+            say!("{}", error.to_string().trim_end());
             return Err(Failure::Status(2));
         }
     };
@@ -119,7 +121,7 @@ fn take_shared_options(mut options: Options, arguments: Vec<String>) -> Result<(
             targets = Some(list.to_owned());
         } else if !options.accept(&word, &mut words)? {
             if word.starts_with("-f") {
-                return Err(format!("unknown option '{word}'"));
+                return Err(crate::options::refusal(&word));
             }
             own.push(word);
         }

@@ -14,8 +14,8 @@ use weir_graph::{Linkage, Module};
 
 use super::carried::Carried;
 use super::script::{Script, without_comments};
-use crate::options::is_listed;
 use crate::source;
+use weir_graph::is_listed;
 
 /// With these, what a symbol means is not known before the linker has run.
 const FORBID_JOINING: &str = "-r -i -Ur --relocatable --wrap* -wrap --just-symbols* @* --defsym* -defsym* \

@@ -192,7 +192,7 @@ impl Link<'_> {
             let conflicts = join::conflicts(&modules, &model);
             let is_of_sources = |it: &Conflict| it.parties.iter().all(|party| group.origins[party.module].is_source);
             super::report(&conflicts, &modules, options, |it| is_strict && is_of_sources(it))
-                .inspect_err(|_| eprintln!("weir: note: with -fno-lto, each file is compiled alone"))?;
+                .inspect_err(|_| say!("weir: note: with -fno-lto, each file is compiled alone"))?;
             if conflicts.iter().any(|conflict| conflict.is_error) {
                 for (origin, module) in group.origins.iter().zip(modules) {
                     self.scan.mentioned.extend(origin.symbols.names().cloned());
@@ -204,7 +204,9 @@ impl Link<'_> {
             }
             group.origins.iter().filter(|it| !it.is_member).for_each(|origin| self.words[origin.position] = None);
             // No symbol of an executable can be replaced from outside.
-            group.options.pic &= self.scan.exports || group.origins.iter().all(|origin| origin.is_source);
+            if !self.scan.exports && !group.origins.iter().all(|origin| origin.is_source) {
+                group.options.leave_libraries();
+            }
             self.groups.push(Group { modules: vec![join::join(modules, &model)], ..group });
         }
         Ok(())

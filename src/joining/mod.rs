@@ -96,7 +96,7 @@ fn report(
         let is_error = conflict.is_error && is_fatal(conflict);
         if is_error || !options.warnings.are_silenced {
             let (own, kind) = (&conflict.parties[0], if is_error { "error" } else { "warning" });
-            eprintln!("weir: {kind}: {}: {}", place(&modules[own.module], own.at), describe(conflict, modules));
+            say!("weir: {kind}: {}: {}", place(&modules[own.module], own.at), describe(conflict, modules));
         }
         fails |= is_error;
     }

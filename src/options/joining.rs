@@ -1,22 +1,13 @@
 //! What the options say about joining graphs, and which of them an object keeps with its graph for the link.
 
-use super::{Options, is_listed};
+use super::spelling::{PARTING, SHARED, has_row};
+use super::{Options, Position};
 use crate::profile::Profiling;
-
-/// Graphs are joined only if they were compiled with the same of these, and for the same goal.
-const PARTING: &str = "-m* -fchoose=* -freconstruct=* -fno-rule=* -fstack-protector* -fno-stack-protector \
-    -ffast-math -fno-fast-math -Ofast -fassociative-math -fno-associative-math -funsafe-math-optimizations \
-    -fno-unsafe-math-optimizations -ffinite-math-only -fno-finite-math-only -ftree-vectorize -fno-tree-vectorize \
-    -fvectorize -fno-vectorize";
-/// One object can serve files that differ in these.
-const SHARED: &str = "-O* -fPIC -fpic -fPIE -fpie -fno-PIC -fno-pic -fno-PIE -fno-pie -fomit-frame-pointer \
-    -fno-omit-frame-pointer -ffunction-sections -fno-function-sections -fdata-sections -fno-data-sections -g -g1 -g2 -g3 \
-    -g0 -ggdb* -gdwarf*";
 
 impl Options {
     /// Keeps an option that shapes the code, and is not in the graph.
     pub(super) fn note_code_word(&mut self, word: &str) {
-        if (is_listed(PARTING, word) || is_listed(SHARED, word)) && !word.contains([' ', '\n']) {
+        if (has_row(PARTING, word) || has_row(SHARED, word)) && !word.contains([' ', '\n']) {
             self.code_words.push(word.to_owned());
         }
     }
@@ -44,7 +35,7 @@ impl Options {
 
     pub(crate) fn compiles_like(&self, other: &Options) -> bool {
         fn parting(options: &Options) -> Vec<&String> {
-            let words = options.code_words.iter().enumerate().filter(|(_, word)| is_listed(PARTING, word));
+            let words = options.code_words.iter().enumerate().filter(|(_, word)| has_row(PARTING, word));
             let last = words.filter(|&(index, word)| !options.code_words[index + 1..].contains(word));
             let mut words: Vec<&String> = last.map(|(_, word)| word).collect();
             words.sort_by_key(|word| word.split('=').next());
@@ -53,9 +44,14 @@ impl Options {
         (self.goal, self.c.signed_char, parting(self)) == (other.goal, other.c.signed_char, parting(other))
     }
 
+    /// For code that turns out to be part of an executable.
+    pub(crate) fn leave_libraries(&mut self) {
+        self.position = self.position.min(Position::Executable);
+    }
+
     /// Makes the code fit for a file with these other options too.
     pub(crate) fn also_serve(&mut self, other: &Options) {
-        self.pic |= other.pic;
+        self.position = self.position.max(other.position);
         self.frame_pointer |= other.frame_pointer;
         self.function_sections |= other.function_sections;
         self.data_sections |= other.data_sections;

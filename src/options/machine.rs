@@ -1,6 +1,7 @@
 //! The machine that the options name: a target with its part and its `-m` options, or a cost file that describes one.
 
 use weir_backends::Target;
+use weir_frontend::c::MacroChange;
 use weir_graph::DataModel;
 use weir_scheduling::{Costs, TomlFile};
 
@@ -58,6 +59,9 @@ impl Options {
     /// Checks what depends on the target, once all the options are in. An error is a message about a wrong call.
     pub(crate) fn check(&self) -> Result<(), String> {
         self.check_description()?;
+        for MacroChange::Define(text) | MacroChange::Undefine(text) in &self.c.macros {
+            crate::words::require_text(text)?;
+        }
         if let Some(named) = self.named_target.filter(|named| named.name() != self.target.name()) {
             return Err(format!("'-mmcu' names a part of {}, but the target is {}", self.target.name(), named.name()));
         }
@@ -65,7 +69,7 @@ impl Options {
         if self.stack_protection != weir_backends::StackProtection::None && is_bare {
             return Err(format!("weir does not support -fstack-protector on {}", self.target.name()));
         }
-        if self.pic && is_bare {
+        if self.is_pic() && is_bare {
             return Err(format!("there is no position-independent code for {}", self.target.name()));
         }
         if let (Profiling::Generate(_), true) = (&self.profiling, is_bare) {

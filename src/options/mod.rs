@@ -1,5 +1,7 @@
 //! The options that every command takes, spelled as gcc spells them: the preprocessor's, the target's, `-O` and `-f`.
 
+mod folders;
+mod inert;
 mod joining;
 mod machine;
 mod spelling;
@@ -8,15 +10,16 @@ mod vectors;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use weir_backends::StackProtection;
-use weir_backends::Target;
+use weir_backends::{Omissions, StackProtection, Target};
 use weir_frontend::c::{self, MacroChange};
 use weir_graph::{DataModel, Visibility};
 use weir_scheduling::{Choose, Goal, Policy, Reconstruction};
 
+pub(crate) use folders::OWN_FOLDER;
+pub(crate) use inert::refusal;
 use machine::CostFile;
-pub(crate) use spelling::{Action, apply, is_listed};
-use spelling::{TABLE, is_without_effect};
+pub(crate) use spelling::{Action, apply};
+use spelling::{OTHERS, PARTING, SHARED};
 
 use crate::decisions::Decisions;
 use crate::jobs::Threads;
@@ -25,6 +28,23 @@ use crate::toolchain::{self, Part};
 
 /// Policies, each with its name for `-fchoose`.
 pub(crate) type Policies = &'static [(&'static str, &'static dyn Policy)];
+
+/// What the code must be fit for. Each serves for those before it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Position {
+    /// `-fno-PIC` and `-fno-PIE` change only the predefined macros: the code is still fit for any address.
+    Dependent,
+    Executable,
+    Shared,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum DebugLevel {
+    None,
+    /// `-g1`
+    Lines,
+    Full,
+}
 
 #[derive(Clone)]
 pub struct Options {
@@ -47,10 +67,11 @@ pub struct Options {
     pub opt_limit: Option<u64>,
     pub time_report: bool,
     pub(crate) threads: Threads,
-    /// Code for a shared library.
-    pub pic: bool,
-    /// `-g`
-    pub debug: bool,
+    position: Position,
+    debug: DebugLevel,
+    omissions: Omissions,
+    /// `-funwind-tables`
+    unwinds_calls: bool,
     pub stack_protection: StackProtection,
     pub frame_pointer: bool,
     pub function_sections: bool,
@@ -77,11 +98,8 @@ pub struct Options {
     named_target: Option<Target>,
     /// The other `-m` options, which only the target can judge.
     machine_flags: Vec<String>,
-    /// `-fno-PIC` and `-fno-PIE` change only the predefined macros: the code is still fit for any address.
-    position_dependent: bool,
     vectors: vectors::Wishes,
-    /// `-g1`
-    only_lines: bool,
+    environment: folders::Environment,
     no_standard_includes: bool,
     /// `-idirafter`
     last_directories: Vec<PathBuf>,
@@ -107,8 +125,10 @@ impl Default for Options {
             opt_limit: None,
             time_report: false,
             threads: Threads::AtMost(1),
-            pic: false,
-            debug: false,
+            position: Position::Executable,
+            debug: DebugLevel::None,
+            omissions: Omissions::default(),
+            unwinds_calls: false,
             stack_protection: StackProtection::None,
             frame_pointer: false,
             function_sections: false,
@@ -125,9 +145,8 @@ impl Default for Options {
             named_part: None,
             named_target: None,
             machine_flags: Vec::new(),
-            position_dependent: false,
             vectors: vectors::Wishes::default(),
-            only_lines: false,
+            environment: folders::Environment::default(),
             no_standard_includes: false,
             last_directories: Vec::new(),
             c: c::Options::default(),
@@ -141,7 +160,7 @@ const POLICIES: Policies =
 impl Options {
     /// Takes `word`, and its value from `rest` if it needs one. Gives `false` if it is none of the shared options.
     pub fn accept(&mut self, word: &str, rest: &mut dyn Iterator<Item = String>) -> Result<bool, String> {
-        if let "--target" | "-target" | "--param" = word {
+        if let "--target" | "-target" | "--param" | "--std" = word {
             let value = rest.next().ok_or_else(|| format!("'{word}' needs a value"))?;
             return self.accept(&format!("--{}={value}", word.trim_start_matches('-')), rest);
         }
@@ -155,7 +174,8 @@ impl Options {
                 .map_err(|problem| format!("unknown option '{word}': {problem}"));
         }
         self.note_code_word(word);
-        Ok(apply(TABLE, self, word, rest)? || is_without_effect(word))
+        let table = [PARTING, SHARED, OTHERS].into_iter().find(|table| spelling::has_row(table, word));
+        table.map_or_else(|| Ok(inert::is_without_effect(word)), |table| apply(table, self, word, rest))
     }
 
     /// What `-fchoose=` takes.
@@ -167,12 +187,18 @@ impl Options {
         [POLICIES, self.added_policies].concat()
     }
 
-    pub(crate) fn include_directories(&self) -> &[PathBuf] {
-        &self.c.include_directories
+    /// Whether the code is for a shared library.
+    pub(crate) fn is_pic(&self) -> bool {
+        self.position == Position::Shared
     }
 
-    fn set_position(&mut self, pic: bool, dependent: bool) {
-        (self.pic, self.position_dependent) = (pic, dependent);
+    pub(crate) fn has_debugging(&self) -> bool {
+        self.debug != DebugLevel::None
+    }
+
+    /// `-MG`
+    pub(crate) fn allow_missing_headers(&mut self) {
+        self.c.allows_missing_headers = true;
     }
 
     fn map_file_prefix(&mut self, map: &str) -> Result<(), String> {
@@ -180,18 +206,6 @@ impl Options {
         self.c.macro_prefix_maps.push(map.clone());
         self.prefix_maps.push(map);
         Ok(())
-    }
-
-    /// A folder of the system's, under the root that was given.
-    fn under_root(&self, folder: &str) -> PathBuf {
-        match (self.header_root.as_ref().or(self.system_root.as_ref()), folder.strip_prefix('/')) {
-            (Some(root), Some(rest)) => root.join(rest),
-            _ => folder.into(),
-        }
-    }
-
-    fn set_debug_level(&mut self, level: u8) {
-        (self.debug, self.only_lines) = (level > 0, level == 1);
     }
 
     fn disable_rule(&mut self, name: &str) -> Result<(), String> {
@@ -219,7 +233,16 @@ impl Options {
         weir_backends::Options {
             optimize: self.goal != Goal::Nothing,
             small: self.goal == Goal::Bytes,
-            pic: self.pic,
+            pic: self.is_pic(),
+            omissions: Omissions {
+                unwind_tables: self.omissions.unwind_tables && !self.unwinds_calls && !self.c.exceptions,
+                red_zone: self
+                    .machine_flags
+                    .iter()
+                    .rfind(|it| it.ends_with("red-zone"))
+                    .is_some_and(|it| it == "-mno-red-zone"),
+                ..self.omissions
+            },
             stack_protection: self.stack_protection,
             verify: self.verify,
             frame_pointer: self.frame_pointer,
@@ -227,7 +250,7 @@ impl Options {
             data_sections: self.data_sections,
             assembly: false,
             listings: false,
-            debug: self.debug,
+            debug: self.has_debugging(),
         }
     }
 
@@ -271,7 +294,7 @@ impl Options {
         let mut options = self.c.clone();
         options.optimize = self.goal != Goal::Nothing;
         options.warnings = self.warnings;
-        options.debug = self.debug && !self.only_lines;
+        options.debug = self.debug == DebugLevel::Full;
         options.trigraphs |= !options.standard.gnu;
         let mut folders = vec![c::OWN_HEADERS.to_owned()];
         if self.has_back_end() {
@@ -294,10 +317,7 @@ impl Options {
             folders.extend(toolchain::interpreter_headers());
             options.target_macros = vec![format!("__{}__=1", self.machine()), "__STDC_NO_COMPLEX__=1".to_owned()];
         }
-        options
-            .system_directories
-            .extend(folders.iter().filter(|_| !self.no_standard_includes).map(|it| self.under_root(it)));
-        options.system_directories.extend_from_slice(&self.last_directories);
+        self.complete_search_path(&mut options, &folders);
         for other in Target::all().filter(|other| other.name() != self.machine()) {
             options.other_models.push(self.with_char_sign(other.data_model()));
             options.foreign_macros.extend(other.macros().iter().map(|&(name, _)| name.to_owned()));
@@ -305,16 +325,17 @@ impl Options {
             options.foreign_macros.extend(macros.iter().filter_map(|it| Some(it.split_once('=')?.0.to_owned())));
         }
         let independent =
-            !self.position_dependent && options.target_macros.iter().any(|it| it.starts_with("__linux__="));
+            self.position != Position::Dependent && options.target_macros.iter().any(|it| it.starts_with("__linux__="));
         let implied = [
             (self.goal == Goal::Bytes, "__OPTIMIZE_SIZE__"),
+            (options.optimize && self.disabled_rules.iter().any(|rule| rule == "inline"), "__NO_INLINE__"),
             (self.stack_protection == StackProtection::Large, "__SSP__=1"),
             (self.stack_protection == StackProtection::Strong, "__SSP_STRONG__=3"),
             (self.stack_protection == StackProtection::All, "__SSP_ALL__=2"),
             (independent, "__PIC__=2"),
             (independent, "__pic__=2"),
-            (independent && !self.pic, "__PIE__=2"),
-            (independent && !self.pic, "__pie__=2"),
+            (independent && !self.is_pic(), "__PIE__=2"),
+            (independent && !self.is_pic(), "__pie__=2"),
         ];
         options.macros.splice(..0, implied.iter().filter(|it| it.0).map(|it| MacroChange::Define(it.1.to_owned())));
         options.time = *TIME;

@@ -21,7 +21,7 @@ impl Paths {
             let replaced = |(old, new): &(String, String)| Some(format!("{new}{}", path.strip_prefix(old)?));
             options.prefix_maps.iter().rev().find_map(replaced).unwrap_or_else(|| path.to_owned())
         };
-        options.debug.then(|| Paths {
+        options.has_debugging().then(|| Paths {
             files: module.files.iter().map(|file| mapped(file)).collect(),
             folder: mapped(&working_folder()),
         })

@@ -394,7 +394,7 @@ impl<'a> Pipeline<'a> {
             watcher: self.observer.watcher(),
             statics,
             optimizing: options.goal != Goal::Nothing,
-            interposable: options.pic,
+            interposable: options.is_pic(),
         }
     }
 

@@ -60,7 +60,7 @@ pub(super) fn link(part: &AvrPart, options: &Options, words: Vec<OsString>, outp
         return Ok(());
     }
     for (name, excess) in excesses.into_iter().filter(|it| it.1 > 0) {
-        eprintln!("weir: the {name} overflows by {excess} bytes");
+        say!("weir: the {name} overflows by {excess} bytes");
     }
     _ = std::fs::remove_file(output);
     Err(overflow(memory))

@@ -23,7 +23,9 @@ fn program(target: Target, native: &str, cross: &str) -> String {
 }
 
 pub(super) fn linker(target: Target) -> Tool {
-    Tool::program(program(target, "cc", "gcc"), "linking", packages(target)[0])
+    let [usual, other] =
+        ["cc", "gcc"].map(|name| Tool::program(program(target, name, "gcc"), "linking", packages(target)[0]));
+    if usual.find().is_none() && other.find().is_some() { other } else { usual }
 }
 
 pub(super) fn assembler(target: Target) -> Tool {

@@ -102,6 +102,19 @@ pub(crate) fn interpreter_headers() -> [String; 2] {
     ["interpreter", "msp430/include"].map(|folder| format!("{LIBRARY_FOLDER}/{folder}"))
 }
 
+/// The options for assembly that weir did not write, whose lines only the assembler can describe for `-g`.
+pub(crate) fn for_written_assembly(options: &Options) -> Options {
+    let (lines, map) = match Platform::of(options.target) {
+        Platform::Msp430 => ("-g", "-fdebug-prefix-map"),
+        Platform::Avr => ("--gdwarf-2", "--debug-prefix-map"),
+        Platform::Hosted | Platform::Riscv32 => ("--gdwarf-4", "--debug-prefix-map"),
+    };
+    let maps = options.prefix_maps.iter().map(|(old, new)| format!("{map}={old}={new}"));
+    let mut changed = options.clone();
+    changed.assembler_flags.splice(..0, maps.chain([lines.to_owned()]).filter(|_| options.has_debugging()));
+    changed
+}
+
 /// Gives the object file for a file of assembly.
 pub(crate) fn assemble_file(path: &Path, options: &Options) -> Result<Vec<u8>, Failure> {
     options.require_back_end().map_err(Failure::Fault)?;
@@ -116,8 +129,8 @@ pub(crate) fn assemble_file(path: &Path, options: &Options) -> Result<Vec<u8>, F
     };
     let folder = temporary_folder()?;
     let object = folder.path().join("assembled.o");
-    words.extend(options.include_directories().iter().flat_map(|directory| ["-I".into(), directory.into()]));
-    words.extend(options.assembler_flags.iter().map(OsString::from));
+    words.extend(options.include_directories().flat_map(|directory| ["-I".into(), directory.into()]));
+    words.extend(options.assembler_flags.iter().map(|flag| crate::words::argument(flag)));
     words.extend([path.into(), "-o".into(), object.clone().into()]);
     tool.run(words, options.verbose)?;
     std::fs::read(&object).map_err(|error| Failure::Fault(format!("the assembler wrote no object file: {error}")))
@@ -155,9 +168,27 @@ fn system_root(options: &Options) -> impl Iterator<Item = OsString> {
 pub(crate) fn link(options: &Options, words: Vec<OsString>, output: &Path) -> Result<(), Failure> {
     let folder = temporary_folder()?;
     let linked = folder.path().join(output.file_name().unwrap_or("a.out".as_ref()));
+    let rules = dependency_file(&words);
     link_in_place(options, words, &linked)?;
+    if let Some((file, text)) =
+        rules.filter(|it| it.is_file()).and_then(|it| Some((it.clone(), std::fs::read(it).ok()?)))
+    {
+        let rest = text.strip_prefix(linked.as_os_str().as_encoded_bytes());
+        let text = rest.map(|rest| [output.as_os_str().as_encoded_bytes(), rest].concat());
+        text.map_or(Ok(()), |text| crate::output::write(&file, &text)).map_err(Failure::Fault)?;
+    }
     // A linker that was only asked a question has written nothing.
     if linked.exists() { crate::output::copy(&linked, output).map_err(Failure::Fault) } else { Ok(()) }
+}
+
+/// Where the linker is told to write a rule for `make`, whose target is then the file that it wrote.
+fn dependency_file(words: &[OsString]) -> Option<std::path::PathBuf> {
+    let words: Vec<String> = words.iter().map(|word| crate::words::from_bytes(word.as_encoded_bytes())).collect();
+    let passed =
+        words.iter().filter(|&word| word != "-Xlinker").flat_map(|it| it.trim_start_matches("-Wl,").split(','));
+    let mut passed = passed.map(|word| (word, word.trim_start_matches('-').strip_prefix("dependency-file")));
+    let value = passed.find_map(|it| it.1)?;
+    value.strip_prefix('=').or_else(|| Some(passed.next()?.0)).map(crate::words::path)
 }
 
 fn link_in_place(options: &Options, mut words: Vec<OsString>, output: &Path) -> Result<(), Failure> {

@@ -4,7 +4,7 @@ use weir_backends::{AvrPart, Target};
 
 use super::Platform;
 use super::msp430::Msp430Part;
-use crate::options::is_listed;
+use weir_graph::is_listed;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Part {
@@ -77,9 +77,14 @@ pub(crate) fn check_machine_flag(target: Target, flag: &str) -> Result<(), Strin
             &[],
         ),
         Platform::Hosted | Platform::Riscv32 => (
-            "-m64 -mtune=* -msse -msse2 -mfpmath=sse -mno-avx* -mno-omit-leaf-frame-pointer \
+            "-m64 -mcmodel=small -mred-zone -mno-red-zone -msse -msse2 -mfpmath=sse -mno-avx* -mno-omit-leaf-frame-pointer \
              -momit-leaf-frame-pointer",
-            &[],
+            &[(
+                "-m16 -m32 -mx32 -mcmodel=* -mabi=* -masm=* -mfpmath=* -mno-sse -mno-sse2 -mno-mmx -mno-80387 -msoft-float \
+                 -mgeneral-regs-only -mms-bitfields -mlong-double-* -mregparm=* -mpreferred-stack-boundary=* \
+                 -mstackrealign -mindirect-branch* -mfunction-return=* -mfentry -mshstk -mavx512* -maes -mpclmul -msha",
+                "weir does not support this option",
+            )],
         ),
         Platform::Avr => (
             "-mrelax -mno-relax -mcall-prologues -mno-call-prologues -mstrict-X -mno-strict-X -mbranch-cost=* \

@@ -10,7 +10,8 @@ use super::Tool;
 use super::library::{Library, text};
 use crate::driver::temporary_folder;
 use crate::failure::Failure;
-use crate::options::{Options, is_listed};
+use crate::options::Options;
+use weir_graph::is_listed;
 
 const PICOLIBC: &str = "/usr/lib/picolibc/riscv64-unknown-elf";
 

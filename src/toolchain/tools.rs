@@ -64,6 +64,12 @@ impl Held {
     }
 }
 
+/// Whether a program is this one, or a link to one of weir's.
+fn is_weir(program: &Path) -> bool {
+    let real = program.canonicalize().unwrap_or_default();
+    real.ends_with("weir") || real.ends_with("weir-cc") || std::env::current_exe().is_ok_and(|own| own == real)
+}
+
 impl Tool {
     pub(super) fn program(name: impl Into<String>, job: &'static str, package: &'static str) -> Tool {
         Tool { name: name.into(), job, package, kind: Kind::Program }
@@ -90,7 +96,7 @@ impl Tool {
         };
         std::env::split_paths(&std::env::var_os("PATH").unwrap_or("/usr/bin:/bin".into())).find_map(|folder| {
             let versioned = if self.kind == Kind::Versioned { newest(&folder) } else { None };
-            versioned.into_iter().chain([folder.join(&self.name)]).find(|path| path.is_file())
+            versioned.into_iter().chain([folder.join(&self.name)]).find(|path| path.is_file() && !is_weir(path))
         })
     }
 
@@ -117,7 +123,7 @@ impl Tool {
             command.stdout(Stdio::piped());
         }
         if verbose {
-            eprintln!("{command:?}");
+            say!("{command:?}");
         }
         let output = command.output().map_err(|error| not_run(format!("cannot run '{name}': {error}")))?;
         HELD.with_borrow_mut(|held| match held {

@@ -54,3 +54,10 @@ void formats(char *text, size_t size, int64_t wide, unsigned char byte) {
     printf(text); // warns
     printf(size ? "a" : "b");
 }
+
+int old(void) __attribute__((deprecated("use another")));
+extern int older __attribute__((deprecated));
+int calls_old(void) { return old(); } // warns
+int reads_older(void) { return older; } // warns
+int distinct(int *a, long *b) { return a == b; } // warns
+int alike(int *a, const int *b, void *c) { return a < b || a == c || a == NULL; }

@@ -109,11 +109,41 @@ KEPT int own(unsigned value, double real) {
     return 0;
 }
 
+// A tied input keeps its type, and one alternative serves all operands.
+KEPT int tied(long wide, double real) {
+    long copy;
+    __asm__(MOVE("%0", "%1") : "=m,r"(copy) : "i,r"(wide));
+    CHECK(copy == wide);
+#if defined __x86_64__
+    int high, counted = 3;
+    float narrow;
+    __asm__("shr $32, %1" : "=r"(high) : "0"(wide << 32));
+    __asm__("cvtsd2ss %1, %0" : "=x"(narrow) : "0"(real));
+    __asm__("movslq %1, %0" : "=r"(copy) : "0"(-high));
+    __asm__("add%z0 $1, %0" : "+m"(counted));
+    CHECK(high == wide && narrow == 1.5f && copy == -wide && counted == 4);
+    __asm__("shr $52, %0" : "=r"(copy) : "0"(real));
+    CHECK(copy == 0x3ff);
+    __asm__ volatile("mov $5, %%eax" ::: "rax");
+    __asm__ volatile("" : "=a"(copy));
+    CHECK(copy == 5);
+#elif defined __aarch64__
+    int high;
+    __asm__("lsr %x0, %x1, 32" : "=r"(high) : "0"(wide << 32));
+    CHECK(high == wide);
+#else
+    unsigned char high;
+    __asm__("srli %0, %1, 8" : "=r"(high) : "0"(wide << 8));
+    CHECK(high == wide);
+#endif
+    return 0;
+}
+
 int main(void) {
     __asm__(".pushsection .data\n.balign 8\n.globl listed\nlisted:\n.Lplace%=: " WORD " %c0, %c1\n.popsection" ::"i"(-9), "i"(&hidden[1]));
     __asm__("nop");
     CHECK(outside == 77 && listed[0] == -9 && *(long *)listed[1] == 6);
     CHECK(shared(1, 2) == 21608 && named(21) == 42);
     CHECK(jumps(0, 1) == -1 && jumps(2, 0) == -4 && jumps(2, 1) == 4);
-    return own(0x1235, 1.5);
+    return tied(5, 1.5) ?: own(0x1235, 1.5);
 }

@@ -49,6 +49,8 @@ fn options_choose_warnings_and_errors() {
         ("-Wall -Werror -w", &[], 0),
         ("-Wno-such-thing -Wshadow -Wformat=2", &[3], 0),
         ("-Wsuch-thing", &[], 2),
+        ("-Wall -pedantic-errors", &[2, 3], 1),
+        ("-Wall -pedantic-errors -Wno-implicit -Wno-error=deprecated-copy", &[2], 0),
     ] {
         assert_eq!(warned(source, options), (lines.to_vec(), Some(status)), "{options}");
     }
@@ -62,6 +64,22 @@ fn c23_runs() {
     let folder = folder_with("a.c", "int bool, nullptr, constexpr; int f(); int g(void) { return f(1); }");
     check(folder.path(), WEIR, "cc -c a.c", &[]);
     assert_eq!(failure(&folder, "cc -c -std=gnu23 a.c").0, Some(1));
+}
+
+#[test]
+fn what_gcc_makes_an_error_is_one() {
+    for (source, status) in [
+        ("constexpr unsigned char c = 300;", 1),
+        ("constexpr unsigned c = -1;", 1),
+        ("void f(void) { constexpr int i = 1.5; }", 1),
+        ("constexpr float f = 0.1;", 1),
+        ("constexpr signed char list[] = {1, 200};", 1),
+        ("constexpr unsigned char c = 255, list[] = {1, 2}; constexpr float f = 0.5, g = 3; char plain = 300;", 0),
+        ("int gone(void) __attribute__((unavailable)); int f(void) { return gone(); }", 1),
+        ("static_assert(__has_attribute(unavailable) && !__has_attribute(error) && !__has_attribute(warning));", 0),
+    ] {
+        assert_eq!(warned(source, "-std=c23").1, Some(status), "{source}");
+    }
 }
 
 #[test]

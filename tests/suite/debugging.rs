@@ -79,9 +79,16 @@ fn gdb_has_lines_and_backtraces_with_optimization() {
 }
 
 #[test]
-fn joined_files_keep_their_variables() {
+fn joined_files_keep_their_variables_of_each_kind() {
     let other = repository().join("tests/debug/other.c");
-    let steps = [("break leaf", "shapes.c"), ("run", "shade=GREEN"), ("print origin", "{x = 1.5, y = 2}")];
+    let steps = [
+        ("break leaf", "shapes.c"),
+        ("run", "shade=GREEN"),
+        ("print origin", "{x = 1.5, y = 2}"),
+        ("print own + hidden", "= 15"),
+        ("print turn", "1 + 2i"),
+        ("print four", "{1, 2, 3, 4}"),
+    ];
     assert_session(&other.display().to_string(), &steps);
 }
 

@@ -66,8 +66,15 @@ fn every_command_takes_it() {
 }
 
 /// Those that clang cannot compile, or that test what gcc does and clang does not.
-const NOT_FOR_CLANG: &[&str] =
-    &["aliasing", "frame_addresses", "initializers", "optimize_attribute", "ordered_selects", "wide_bit_fields"];
+const NOT_FOR_CLANG: &[&str] = &[
+    "aliasing",
+    "empty_assembly",
+    "frame_addresses",
+    "initializers",
+    "optimize_attribute",
+    "ordered_selects",
+    "wide_bit_fields",
+];
 
 #[test]
 fn programs_through_clang() {

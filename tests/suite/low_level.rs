@@ -98,3 +98,37 @@ fn refusals() {
         assert!(status != Some(0) && printed.contains(words), "{line}: {printed}");
     }
 }
+
+#[test]
+fn an_empty_statement_keeps_its_operands_and_its_graph_portable() {
+    let source = "void keep(int a) { asm volatile(\"\" :: \"r\"(a ^ 77)); }
+        int g; int reread(void) { g = 1; asm volatile(\"\" : \"=m\"(g)); return g + 98; }";
+    let folder = folder_with("p.c", source);
+    check(folder.path(), WEIR, "cc -O2 --emit=graph p.c", &[]);
+    for target in HOSTED.into_iter().chain(["riscv32", "avr", "msp430"]) {
+        let text = check(folder.path(), WEIR, &format!("cc -O2 -fverify -S -o - --target={target} p.weir"), &[]);
+        assert!(text.contains("77") && !text.contains("99"), "{text}");
+    }
+}
+
+#[test]
+fn headers_and_builtins_of_the_machine() {
+    for target in HOSTED {
+        check(repository(), WEIR, &format!("run -O2 -Wall -Werror --target={target}"), &[&file("machine.c")]);
+    }
+}
+
+/// Each case of the program overruns an object, unless it is given room.
+#[test]
+fn fortified_calls_stop_an_overflow() {
+    let folder = tempfile::tempdir().unwrap();
+    check(folder.path(), WEIR, "cc -O2 -fverify -D_FORTIFY_SOURCE=2 -o p", &[&file("fortified.c")]);
+    let program = folder.path().join("p");
+    for case in 0..6 {
+        check(folder.path(), program.to_str().unwrap(), &format!("{case} abc"), &[]);
+        let output = attempt(folder.path(), program.to_str().unwrap(), &format!("{case} abcd"), &[]);
+        assert!(String::from_utf8_lossy(&output.stderr).contains("buffer overflow detected"), "{case}: {output:?}");
+    }
+    let folder = folder_with("p.c", "#include <string.h>\nvoid f(long *to, long *from) { memcpy(to, from, 8); }");
+    assert!(!check(folder.path(), WEIR, "cc -O2 -D_FORTIFY_SOURCE=2 -S -o - p.c", &[]).contains("memcpy"));
+}

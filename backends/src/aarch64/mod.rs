@@ -16,7 +16,8 @@ mod text;
 
 use weir_graph::interpret::Abi;
 use weir_graph::{
-    BitFieldRule, DataModel, Diagnostic, Extensions, FloatFormat, IntName, Jumps, Signature, VaListShape, VectorUnit,
+    BitFieldRule, Builtin, DataModel, Diagnostic, Extensions, FloatFormat, IntName, Jumps, Signature, VaListShape,
+    VectorUnit,
 };
 use weir_scheduling::{Blocks, Legality, SoftFloats};
 
@@ -148,6 +149,8 @@ impl Architecture for Aarch64 {
             memory_constraints: "Q",
             jumps: Some(Jumps { set: "mov %w@, #", jump: "b" }),
             lacks_global_registers: true,
+            ties_registers: true,
+            builtins: const { &[Builtin::clear_cache("__clear_cache")] },
             ..Extensions::default()
         }
     }

@@ -94,11 +94,18 @@ fn spell_atomic(Atomic { operation, order, bytes, .. }: Atomic, registers: &[u32
         }
         (AtomicOperation::Store, &[address, value]) => return access(0x3900_0000, "str", value, address, out),
         (AtomicOperation::Exchange | AtomicOperation::CompareExchange, _) => (registers[1], &registers[2..]),
-        _ => (registers[2], &registers[3..]),
+        (AtomicOperation::Add | AtomicOperation::And | AtomicOperation::Or | AtomicOperation::Xor, _) => {
+            (registers[2], &registers[3..])
+        }
+        (AtomicOperation::Load | AtomicOperation::Store, _) => panic!("{operation:?} has the wrong operands"),
     };
     let again = out.label("81");
     let load = if order.acquires() { "ldaxr" } else { "ldxr" };
     access(0x085f_7c00 | u32::from(order.acquires()) << 15, load, result, address, out);
+    let changed = |opcode: Opcode, out: &mut Spelling| {
+        three(opcode, [registers[1], result, inputs[0]], out);
+        registers[1]
+    };
     let new = match operation {
         AtomicOperation::Exchange => inputs[0],
         AtomicOperation::CompareExchange => {
@@ -111,15 +118,12 @@ fn spell_atomic(Atomic { operation, order, bytes, .. }: Atomic, registers: &[u32
             out.word(Opcode::BranchIf.row().bits | 3 << 5 | 1, "b.ne 82f");
             inputs[1]
         }
-        _ => {
-            let opcode = match operation {
-                AtomicOperation::And => Opcode::And,
-                AtomicOperation::Or => Opcode::Orr,
-                AtomicOperation::Xor => Opcode::Eor,
-                _ => Opcode::Add,
-            };
-            three(opcode, [registers[1], result, inputs[0]], out);
-            registers[1]
+        AtomicOperation::Add => changed(Opcode::Add, out),
+        AtomicOperation::And => changed(Opcode::And, out),
+        AtomicOperation::Or => changed(Opcode::Orr, out),
+        AtomicOperation::Xor => changed(Opcode::Eor, out),
+        AtomicOperation::Load | AtomicOperation::Store | AtomicOperation::Fence => {
+            panic!("{operation:?} needs no loop")
         }
     };
     let store = if order.releases() { "stlxr" } else { "stxr" };

@@ -41,6 +41,7 @@ pub(super) const EXTENSIONS: Extensions = Extensions {
     ],
     vectors: None,
     builtins: BUILTINS,
+    ties_registers: false,
     wide_integer: Some(IntName::Int),
     signal_atomic: Some(IntName::SignedChar),
     lanes: weir_graph::LaneRules::NONE,

@@ -85,8 +85,7 @@ impl AvrPart {
 
     /// For an AVR part that weir does not compile for: what core it has.
     pub fn unsupported_core(name: &str) -> Option<&'static str> {
-        let matches = |pattern: &str| pattern.strip_suffix('*').map_or(name == pattern, |stem| name.starts_with(stem));
-        REFUSED.iter().find(|refused| refused.0.split_whitespace().any(matches)).map(|refused| refused.1)
+        REFUSED.iter().find(|refused| weir_graph::is_listed(refused.0, name)).map(|refused| refused.1)
     }
 
     /// The macros that differ between parts, each as a `-D` would give it.

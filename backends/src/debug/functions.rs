@@ -99,8 +99,15 @@ impl Builder<'_> {
             let entry = self.add(parent, gimli::DW_TAG_variable, &object.name, object.ty);
             self.set_flag(entry, gimli::DW_AT_external, global.linkage != Linkage::Internal);
             self.set_place(entry, global.at);
-            // A thread-local object has no one address.
-            if wanted[object.global] && self.backend.thread_access(object.global).is_none() {
+            if self.backend.thread_access(object.global).is_some() {
+                // It has no one address. gdb finds an external object that has no location by its symbol.
+                self.set_flag(entry, gimli::DW_AT_external, wanted[object.global]);
+                self.set_text(
+                    entry,
+                    gimli::DW_AT_linkage_name,
+                    if global.name == object.name { "" } else { &global.name },
+                );
+            } else if wanted[object.global] {
                 let mut location = Expression::new();
                 location.op_addr(self.address(Referent::Object(object.global)));
                 self.set(entry, gimli::DW_AT_location, AttributeValue::Exprloc(location));

@@ -64,7 +64,9 @@ pub(crate) fn write(backend: &Backend, file_name: &str, functions: &[Code]) -> R
         (backend.target.description(), backend.target.architecture().elf_flags(backend.target));
     writer.file.flags = FileFlags::Elf { os_abi: description.elf_abi, abi_version: 0, e_flags };
     if let Some(system) = &description.system {
-        writer.write_unwind_table(system, functions);
+        if backend.has_frame_table() {
+            writer.write_unwind_table(system, functions);
+        }
         writer.file.add_section(Vec::new(), b".note.GNU-stack".into(), SectionKind::Other);
     }
     if let Some(basis) = backend.target.architecture().debug_frame_basis().filter(|_| backend.has_frame_table()) {

@@ -50,7 +50,10 @@ pub(super) fn write(writer: &LlvmWriter, blocks: &Blocks) -> Result<LlvmFunction
         temporaries: 0,
         named: BTreeSet::new(),
         declarations: BTreeSet::new(),
-        may_tail_call: writer.backend.options.optimize && !function.returns_twice && !blocks.blocks.iter().any(uses),
+        may_tail_call: writer.backend.options.optimize
+            && !writer.backend.options.omissions.tail_calls
+            && !function.returns_twice
+            && !blocks.blocks.iter().any(uses),
         arrivals: blocks.blocks.iter().map(|_| Vec::new()).collect(),
     };
     let (head, pinned, mut texts) = (body.enter(), pinned_blocks(writer, blocks), Vec::new());

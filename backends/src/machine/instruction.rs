@@ -36,8 +36,10 @@ pub(crate) enum Kind {
     /// Loads its operand from its memory.
     Reload,
     Call,
-    /// Its immediate is an index into the function's [sequences](crate::sequence). Its condition is 1 if it calls.
-    Sequence,
+    /// Its immediate is an index into the function's [sequences](crate::sequence). One that calls needs a frame.
+    Sequence {
+        calls: bool,
+    },
     /// This and the rest end a block. A jump goes to the one successor, and takes the block's arguments there.
     Jump,
     /// To the second successor if `condition` holds, or else to the first.
@@ -259,7 +261,7 @@ impl Instruction {
 
     /// Whether it needs an aligned stack, and the return address saved.
     pub fn calls(&self) -> bool {
-        self.kind == Kind::Call || (self.kind == Kind::Sequence && self.condition == 1)
+        matches!(self.kind, Kind::Call | Kind::Sequence { calls: true })
     }
 
     pub fn is_tied(&self) -> bool {

@@ -42,6 +42,7 @@ pub(super) const EXTENSIONS: Extensions = Extensions {
     ],
     vectors: Some(Vectors { section: "__interrupt_vector_", step: 2, last: 62 }),
     builtins: BUILTINS,
+    ties_registers: false,
     wide_integer: Some(IntName::Int),
     signal_atomic: None,
     lanes: weir_graph::LaneRules::NONE,

@@ -56,8 +56,8 @@ impl<P: Processor> Selector<'_, P> {
                 self.emit(address.on(prefetch));
             }
             Op::Opaque => {
-                let Some(result) = result else { return };
                 let source = self.value(operands[0]);
+                let Some(result) = result else { return self.emit(Instruction::new(Kind::Silent).reads(source)) };
                 self.emit(Instruction::new(Kind::Silent).with(Operand::new(result, Role::TiedDef)).reads(source));
             }
             Op::Trap => self.emit(processor.shared(SharedOpcode::Trap)),

@@ -13,7 +13,7 @@ pub(super) fn finish(machine: RiscV, instructions: &mut Vec<Instruction>) {
     expand_block(instructions, ZERO, transfer, |instruction, code| expand(machine, instruction, code));
     instructions
         .iter_mut()
-        .filter(|it| !matches!(it.kind, Kind::Branch | Kind::Sequence))
+        .filter(|it| !matches!(it.kind, Kind::Branch | Kind::Sequence { .. }))
         .for_each(|it| it.condition = marks);
 }
 

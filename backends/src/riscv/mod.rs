@@ -17,7 +17,7 @@ mod text;
 
 use object::elf;
 use weir_graph::interpret::{Abi, VaList};
-use weir_graph::{DataModel, Diagnostic, Extensions, FloatFormat, IntName, Jumps, Signature, VaListShape};
+use weir_graph::{Builtin, DataModel, Diagnostic, Extensions, FloatFormat, IntName, Jumps, Signature, VaListShape};
 use weir_scheduling::{Blocks, Legality, SoftFloats};
 
 use crate::assembly::Names;
@@ -196,6 +196,8 @@ impl Architecture for RiscV {
             memory_constraints: "A",
             jumps: Some(Jumps { set: "li %@, #", jump: "j" }),
             lacks_global_registers: true,
+            ties_registers: true,
+            builtins: if self.word == 8 { const { &[Builtin::clear_cache("__riscv_flush_icache")] } } else { &[] },
             ..Extensions::default()
         }
     }

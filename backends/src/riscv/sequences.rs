@@ -133,7 +133,10 @@ fn spell_narrow(atomic: Atomic, registers: &[Register], out: &mut Spelling) {
             AtomicOperation::And => three(Opcode::And, [new, old, operand], out),
             AtomicOperation::Or => three(Opcode::Or, [new, old, operand], out),
             AtomicOperation::Xor => three(Opcode::Xor, [new, old, operand], out),
-            _ => {}
+            AtomicOperation::Exchange => {}
+            AtomicOperation::Load | AtomicOperation::Store | AtomicOperation::Fence => {
+                panic!("{atomic:?} needs no loop")
+            }
         }
         three(Opcode::Xor, [new, old, if atomic.operation.arithmetic().is_some() { new } else { operand }], out);
         three(Opcode::And, [new, new, mask], out);
@@ -180,7 +183,10 @@ impl RiscV {
             (AtomicOperation::Xor, _) => ("amoxor", 4),
             (AtomicOperation::Or, _) => ("amoor", 8),
             (AtomicOperation::And, _) => ("amoand", 12),
-            _ => ("amoswap", 1),
+            (AtomicOperation::Exchange, _) => ("amoswap", 1),
+            (AtomicOperation::Load | AtomicOperation::Store | AtomicOperation::CompareExchange, _) => {
+                panic!("{atomic:?} has the wrong operands")
+            }
         };
         ordered(instruction, bytes, [order.acquires(), order.releases()], [result, registers[1], registers[2]], out);
     }

@@ -126,7 +126,7 @@ impl<I: Isa> Selector<'_, I> {
             bounds,
             word_bits: self.backend.layout.pointer().bits().into(),
             small: self.backend.options.small,
-            table_cases: 5,
+            table_cases: if self.backend.options.omissions.jump_tables { usize::MAX } else { 5 },
             chain: 3,
         });
         let arms = edges.iter().map(|edge| self.edge_block(edge)).collect();

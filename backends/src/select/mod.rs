@@ -371,7 +371,10 @@ impl<I: Isa> Selector<'_, I> {
 
     /// The position of the call that ends the block, if it may reuse the frame.
     pub fn last_call(&self) -> Option<usize> {
-        let may_reuse = self.backend.options.optimize && !self.facts.has_locals && !self.graph.returns_twice;
+        let may_reuse = self.backend.options.optimize
+            && !self.backend.options.omissions.tail_calls
+            && !self.facts.has_locals
+            && !self.graph.returns_twice;
         let nodes = &self.blocks.blocks[self.block].nodes;
         let last = nodes.iter().rposition(|&node| !matches!(self.graph[node].op, Op::Result(_) | Op::SlotEnd(_)));
         last.filter(|&last| may_reuse && matches!(self.graph[nodes[last]].op, Op::MachineCall(_)))

@@ -89,6 +89,8 @@ impl Inline {
 struct Wanted<'a> {
     described: &'a AssemblyOperand,
     ty: Ty,
+    /// Of the value, or of the object in memory.
+    bytes: u8,
     /// What its register is to hold before the statement.
     input: Option<NodeId>,
     /// Of an operand in memory, from that register.
@@ -188,7 +190,12 @@ impl<'a, I: Isa> Selector<'a, I> {
         let ty = ty.ok_or("no register can hold an output of this 'asm'")?;
         let ty = if file.pressure_sets.len() == 1 { Ty::Int(ty.bits() as u8) } else { ty };
         let spans = [input.is_some() || described.is_early(), input.is_none()];
-        let mut wanted = Wanted { described, ty, input, offset: 0, allowed: 0, spans, placed: None };
+        let bytes = if described.by_address {
+            self.backend.layout.scalar(described.ty).map_or(0, |it| it.ty().bytes())
+        } else {
+            ty.bytes()
+        } as u8;
+        let mut wanted = Wanted { described, ty, bytes, input, offset: 0, allowed: 0, spans, placed: None };
         if let Some(address) = input.filter(|_| described.by_address) {
             let (base, offset) = self.split_address(address);
             if dialect.takes_offset(constraint, offset) {
@@ -325,8 +332,8 @@ fn text(dialect: &dyn InlineDialect, assembly: &Assembly, operands: &[Wanted]) -
             TemplatePiece::Unique => parts.push(std::mem::take(&mut part)),
             TemplatePiece::Sign(sign) => return Err(format!("weir does not support '%{sign}' in an 'asm'")),
             TemplatePiece::Operand(modifier, number) => {
-                let (placed, bytes) = (operands[number].placed.as_ref(), operands[number].ty.bytes() as u8);
-                let spelled = match (modifier, placed.expect("each operand has its place")) {
+                let Wanted { ref placed, bytes, .. } = operands[number];
+                let spelled = match (modifier, placed.as_ref().expect("each operand has its place")) {
                     (Some('c'), Placed::Number(value)) => Some(value.to_string()),
                     (Some('c'), Placed::Symbol(name)) => Some(name.clone()),
                     (Some('n'), Placed::Number(value)) => Some(value.wrapping_neg().to_string()),

@@ -158,7 +158,7 @@ impl Backend<'_> {
     }
 
     /// Refuses the atomic operations, the inline assembly and the tail calls that the target cannot have.
-    pub(crate) fn check_sequences(&self, function: &weir_graph::Function) -> Result<(), Diagnostic> {
+    pub(crate) fn refuse_unsupported(&self, function: &weir_graph::Function) -> Result<(), Diagnostic> {
         let must_tail = |node: &weir_graph::Node| node.flags.contains(weir_graph::Flags::MUST_TAIL);
         if !function.nodes.iter().any(|node| matches!(node.op, Op::Atomic(..) | Op::Assembly(_)) || must_tail(node)) {
             return Ok(());

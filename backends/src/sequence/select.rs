@@ -12,7 +12,7 @@ impl<I: Isa> Selector<'_, I> {
     pub(super) fn sequence(&mut self, sequence: Sequence, calls: bool) -> Instruction {
         self.function.sequences.push(sequence);
         let index = self.function.sequences.len() as i64 - 1;
-        Instruction { condition: calls.into(), ..Instruction::new(Kind::Sequence).immediate(index) }
+        Instruction::new(Kind::Sequence { calls }).immediate(index)
     }
 
     fn emit_primitive(&mut self, primitive: Primitive, result: Option<Value>, inputs: &[Value]) {

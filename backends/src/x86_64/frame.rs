@@ -20,7 +20,8 @@ pub(super) fn plan(needs: &Needs) -> Frame {
     let outgoing = needs.outgoing.next_multiple_of(16) as i32;
     let locals_depth = (pushed_depth as u32 + needs.locals).next_multiple_of(16) as i32;
     let is_leaf = !needs.has_calls && !needs.has_dynamic_stack;
-    let depth = if is_leaf && locals_depth - pushed_depth <= RED_ZONE { pushed_depth } else { locals_depth + outgoing };
+    let fits_below = if needs.may_use_red_zone { locals_depth - pushed_depth <= RED_ZONE } else { needs.locals == 0 };
+    let depth = if is_leaf && fits_below { pushed_depth } else { locals_depth + outgoing };
     let (mut rules, mut prologue, mut epilogue) = (Vec::new(), Vec::new(), Vec::new());
     let (stack, pointer) = (dwarf_number(RSP), dwarf_number(RBP));
     let mut inside = vec![if has_pointer { Unwind::Address(pointer, 16) } else { Unwind::Offset(depth) }];

@@ -434,7 +434,7 @@ pub(super) fn has_vex(instruction: &Instruction) -> bool {
 pub(super) fn flag_use(instruction: &Instruction) -> FlagUse {
     match instruction.kind {
         Kind::Plain | Kind::Call | Kind::Dispatch | Kind::Leave => Opcode::of(instruction).row().flags,
-        Kind::Sequence => FlagUse::Sets,
+        Kind::Sequence { .. } => FlagUse::Sets,
         Kind::Branch => FlagUse::Reads,
         Kind::Silent | Kind::Unwind | Kind::Move | Kind::Spill | Kind::Reload | Kind::Jump | Kind::Unreachable => {
             FlagUse::Keeps

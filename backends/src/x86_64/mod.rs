@@ -19,7 +19,7 @@ mod tests;
 mod text;
 
 use weir_graph::interpret::Abi;
-use weir_graph::{DataModel, Diagnostic, Extensions, Jumps, Signature, VectorUnit};
+use weir_graph::{Builtin, BuiltinMeaning, DataModel, Diagnostic, Extensions, Jumps, Signature, VectorUnit};
 use weir_scheduling::{Blocks, Legality};
 
 use self::instructions::Opcode;
@@ -99,7 +99,7 @@ impl Architecture for X86_64 {
     }
 
     fn obey(&self, features: &mut Features, flag: &str) -> Option<Result<(), String>> {
-        features.x86.obey(flag).map(Ok)
+        features.x86.obey(flag)
     }
 
     fn legality(&self, target: Target) -> Legality {
@@ -115,6 +115,13 @@ impl Architecture for X86_64 {
             assembly: true,
             jumps: Some(Jumps { set: "movl $#, %k@", jump: "jmp" }),
             lacks_global_registers: true,
+            ties_registers: true,
+            builtins: const {
+                &[
+                    Builtin::new(&["__builtin_ia32_pause"], &[], None, BuiltinMeaning::Text("pause")),
+                    Builtin::clear_cache("__clear_cache"),
+                ]
+            },
             ..Extensions::default()
         }
     }

@@ -60,7 +60,13 @@ fn spell_atomic(atomic: Atomic, registers: &[Register], out: &mut Spelling) {
         AtomicOperation::And => (Opcode::And, Opcode::AndTo),
         AtomicOperation::Or => (Opcode::Or, Opcode::OrTo),
         AtomicOperation::Xor => (Opcode::Xor, Opcode::XorTo),
-        _ => (Opcode::Add, Opcode::AddTo),
+        // Of these only `Add` uses the pair.
+        AtomicOperation::Add
+        | AtomicOperation::Load
+        | AtomicOperation::Store
+        | AtomicOperation::Exchange
+        | AtomicOperation::CompareExchange
+        | AtomicOperation::Fence => (Opcode::Add, Opcode::AddTo),
     };
     match (atomic.operation, &registers[1..]) {
         (AtomicOperation::Fence, _) if is_sequential => {
@@ -80,7 +86,7 @@ fn spell_atomic(atomic: Atomic, registers: &[Register], out: &mut Spelling) {
             put_locked(&at(Opcode::Cmpxchg, size, desired, address), out);
         }
         (_, &[address, value]) if !atomic.is_wanted => put_locked(&at(in_memory, size, value, address), out),
-        (_, &[address, value]) => {
+        (AtomicOperation::Add, &[address, value]) => {
             copy(result, value, out);
             put_locked(&at(Opcode::Xadd, size, result, address), out);
         }
@@ -224,7 +230,7 @@ impl InlineDialect for X86_64 {
     fn operand(&self, placed: &Placed, modifier: Option<char>, bytes: u8) -> Option<String> {
         let sized = modifier.map_or(Some(bytes), |letter| "bwkq".find(letter).map(|log| 1 << log));
         Some(match (placed, modifier) {
-            (Placed::Register(_), Some('z')) => ["b", "w", "l", "q"][bytes.ilog2() as usize].into(),
+            (_, Some('z')) => ["b", "w", "l", "q"].get(bytes.checked_ilog2()? as usize)?.to_string(),
             (&Placed::Register(it), None | Some('x')) if !is_general(it) => whole(it),
             (&Placed::Register(it), Some('t')) if !is_general(it) => whole(it).replace('x', "y"),
             (&Placed::Register(it), Some('h')) => format!("%{}", ["ah", "ch", "dh", "bh"].get(it.index())?),

@@ -22,8 +22,12 @@ const BMI2: u8 = 1 << Set::Bmi2 as u8;
 const LEVEL_2: u8 = SSE42 | POPCNT;
 const LEVEL_3: u8 = LEVEL_2 | AVX2 | LZCNT | BMI | BMI2;
 
-/// Any other processor is taken to have the baseline.
-const PROCESSORS: [(u8, &str); 2] = [
+const PROCESSORS: [(u8, &str); 3] = [
+    (
+        0,
+        "x86-64 nocona core2 bonnell atom slm knl knm k8 k8-sse3 opteron opteron-sse3 athlon64 athlon64-sse3 athlon-fx \
+         amdfam10 barcelona btver1 eden-x2 eden-x4 nano nano-1000 nano-2000 nano-3000 nano-x2 nano-x4",
+    ),
     (
         LEVEL_2,
         "x86-64-v2 nehalem corei7 westmere sandybridge corei7-avx ivybridge core-avx-i silvermont goldmont \
@@ -69,13 +73,19 @@ impl Sets {
     }
 
     /// Gives `None` for an option that is about something else.
-    pub(super) fn obey(&mut self, flag: &str) -> Option<()> {
+    pub(super) fn obey(&mut self, flag: &str) -> Option<Result<(), String>> {
+        let processor = |name: &str| PROCESSORS.iter().find(|it| weir_graph::is_listed(it.1, name));
+        let unknown = || Some(Err("unknown processor; try native, x86-64, x86-64-v2 or x86-64-v3".to_owned()));
+        if let Some(name) = flag.strip_prefix("-mtune=") {
+            let is_known = matches!(name, "native" | "generic" | "intel") || processor(name).is_some();
+            return if is_known { Some(Ok(())) } else { unknown() };
+        }
         let option = |name: &str| OPTIONS.iter().find(|it| it.0 == name);
         match (flag.strip_prefix("-march="), flag.strip_prefix("-mno-")) {
             (Some("native"), _) => self.of_processor = of_host(),
             (Some(name), _) => {
-                let known = PROCESSORS.iter().find(|it| it.1.split_whitespace().any(|it| it == name));
-                self.of_processor = known.map_or(0, |it| it.0);
+                let Some(known) = processor(name) else { return unknown() };
+                self.of_processor = known.0;
             }
             (_, Some(name)) => self.denied |= option(name)?.2,
             _ => {
@@ -83,7 +93,7 @@ impl Sets {
                 (self.granted, self.denied) = (self.granted | granted, self.denied & !granted);
             }
         }
-        Some(())
+        Some(Ok(()))
     }
 }
 

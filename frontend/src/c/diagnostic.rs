@@ -7,7 +7,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 use super::names::Names;
 use super::source::{Place, Sources};
-use super::warning::Warning;
+use super::warning::{Severity, Warning};
 
 /// An error or a warning, ready to print.
 #[derive(Clone, Debug)]
@@ -75,13 +75,18 @@ impl Fault {
         Box::new(Fault { unsupported: true, is_error: true, message, place: Some(place), note: None })
     }
 
-    pub(crate) fn warning(kind: Warning, is_error: bool, place: Place, mut message: String) -> Fault {
+    pub(crate) fn warning(kind: Warning, severity: Severity, place: Place, mut message: String) -> Option<Fault> {
+        let is_error = match severity {
+            Severity::Off => return None,
+            Severity::Warning => false,
+            Severity::Error => true,
+        };
         match (kind.name(), is_error) {
             (Some(name), false) => message += &format!(" [-W{name}]"),
             (Some(name), true) => message += &format!(" [-Werror={name}]"),
             (None, _) => message += if is_error { " [-Werror]" } else { "" },
         }
-        Fault { unsupported: false, is_error, message, place: Some(place), note: None }
+        Some(Fault { unsupported: false, is_error, message, place: Some(place), note: None })
     }
 
     pub(crate) fn nowhere(message: String) -> Box<Fault> {

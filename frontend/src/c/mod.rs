@@ -87,6 +87,8 @@ pub enum Listing {
     WithLineMarkers,
     /// `-E -P`
     Plain,
+    /// `-E -dD`, with or without `-P`.
+    WithDefinitions { has_markers: bool },
     /// `-E -dM`
     Macros,
 }
@@ -96,6 +98,10 @@ pub fn preprocess(input: Input<'_>, listing: Listing) -> Outcome<Vec<u8>> {
     run(input, Some(NATIVE), |preprocessor| match listing {
         Listing::WithLineMarkers => preprocessor.print(true),
         Listing::Plain => preprocessor.print(false),
+        Listing::WithDefinitions { has_markers } => {
+            preprocessor.definitions = Some(Vec::new());
+            preprocessor.print(has_markers)
+        }
         Listing::Macros => preprocessor.print_macros(),
     })
 }

@@ -55,6 +55,14 @@ pub struct Options {
     pub macros: Vec<MacroChange>,
     /// `-include`
     pub forced_includes: Vec<PathBuf>,
+    /// `-imacros`
+    pub macro_files: Vec<PathBuf>,
+    /// `-undef`: only the macros of standard C are predefined.
+    pub only_standard_macros: bool,
+    /// `-MG`: a header that is not found counts as one that the build will make.
+    pub allows_missing_headers: bool,
+    /// `-ftls-model=`, with a model for objects that exist from the start of the program.
+    pub initial_exec: bool,
     /// `-iquote`
     pub quote_directories: Vec<PathBuf>,
     /// `-I`
@@ -101,6 +109,13 @@ pub struct Options {
 }
 
 impl Options {
+    /// A path as `__FILE__` gives it.
+    pub(crate) fn mapped_path(&self, path: &std::path::Path) -> std::ffi::OsString {
+        let mut maps = self.macro_prefix_maps.iter().rev();
+        let mapped = maps.find_map(|(old, new)| Some(format!("{new}{}", path.to_str()?.strip_prefix(old)?)));
+        mapped.map_or_else(|| path.into(), Into::into)
+    }
+
     pub(crate) fn has_gnu_inline(&self) -> bool {
         self.gnu89_inline || self.standard.year < 1999
     }

@@ -302,6 +302,8 @@ bitflags::bitflags! {
         const IN_FLASH = 1 << 20;
         /// The specifiers have the word `signed`, and `-funsigned-bitfields` makes that matter.
         const SAYS_SIGNED = 1 << 21;
+        const DEPRECATED = 1 << 22;
+        const UNAVAILABLE = 1 << 23;
         const THREAD_LOCAL = 1 << 25;
         /// Its `tls_model` says that it exists from the start of the program.
         const INITIAL_EXEC = 1 << 26;
@@ -324,6 +326,8 @@ pub(crate) struct Attributes {
     pub(crate) section: Option<Name>,
     pub(crate) assembly_name: Option<Name>,
     pub(crate) alias: Option<Name>,
+    /// Why it is deprecated or unavailable.
+    pub(crate) notice: Option<Name>,
     /// The sections whose tables of start-up and exit functions list this one.
     pub(crate) constructor: Option<Name>,
     pub(crate) destructor: Option<Name>,

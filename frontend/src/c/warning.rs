@@ -1,6 +1,7 @@
 //! The kinds of warning, and what `-W` options and `#pragma GCC diagnostic` make of each.
 
 use bitflags::bitflags;
+use weir_graph::is_listed;
 
 bitflags! {
     /// One kind of warning, or several.
@@ -25,8 +26,11 @@ bitflags! {
         const FORMAT = 1 << 15;
         const FORMAT_EXTRA = 1 << 16;
         const FORMAT_SECURITY = 1 << 17;
-        /// One that no option names.
+        /// `#pragma GCC warning`, which no option names.
         const OTHER = 1 << 18;
+        /// A breach of a constraint of C that gcc forgives, and that no option names.
+        const FORGIVEN = 1 << 19;
+        const DEPRECATED = 1 << 20;
 
         const RETURN_TYPE = Self::WRONG_RETURN.bits() | Self::MISSING_RETURN.bits();
         const UNUSED = Self::UNUSED_VARIABLE.bits() | Self::UNUSED_CONSTANT.bits() | Self::UNUSED_FUNCTION.bits()
@@ -41,6 +45,15 @@ const OFF_BY_DEFAULT: Warning = Warning::MISSING_RETURN
     .union(Warning::FORMATS)
     .union(Warning::FORMAT_SECURITY);
 
+/// The kinds that `-pedantic-errors` makes errors.
+const BREACHES: Warning = Warning::IMPLICIT_FUNCTION
+    .union(Warning::IMPLICIT_INT)
+    .union(Warning::INCOMPATIBLE_POINTERS)
+    .union(Warning::INT_CONVERSION)
+    .union(Warning::DISCARDED_QUALIFIERS)
+    .union(Warning::WRONG_RETURN)
+    .union(Warning::FORGIVEN);
+
 /// Each name after `-W`, with the kinds that it names and those that it brings unless their own names say otherwise.
 const NAMES: &[(&str, Warning, Warning)] = {
     const NONE: Warning = Warning::empty();
@@ -51,6 +64,7 @@ const NAMES: &[(&str, Warning, Warning)] = {
         ("int-conversion", Warning::INT_CONVERSION, NONE),
         ("discarded-qualifiers", Warning::DISCARDED_QUALIFIERS, NONE),
         ("attributes", Warning::ATTRIBUTES, NONE),
+        ("deprecated-declarations", Warning::DEPRECATED, NONE),
         ("cpp", Warning::DIRECTIVE, NONE),
         ("pragmas", Warning::PRAGMAS, NONE),
         ("return-type", Warning::RETURN_TYPE, NONE),
@@ -106,6 +120,34 @@ const KNOWN: &str = "NSObject-attribute abi absolute-value address address-of-pa
     vla-larger-than vla-parameter volatile-register-var write-strings zero-length-bounds analyzer-* fatal-errors \
     unused-parameter";
 
+/// The names for C++ and Objective-C, which builds of mixed languages give after `-Wno-error=`.
+const FOREIGN: &str = "abi-tag aligned-new assign-intercept c++0x-compat c++11-compat c++11-extensions c++14-compat \
+    c++14-extensions c++17-compat c++17-extensions c++1z-compat c++20-compat c++20-extensions c++23-extensions \
+    c++2a-compat catch-value class-conversion class-memaccess comma-subscript conditionally-supported conversion-null \
+    ctad-maybe-unsupported ctor-dtor-privacy delete-incomplete delete-non-virtual-dtor deprecated-copy \
+    deprecated-copy-dtor deprecated-enum-enum-conversion deprecated-enum-float-conversion effc++ exceptions extra-semi \
+    import inaccessible-base inherited-variadic-ctor init-list-lifetime interference-size invalid-imported-macros \
+    invalid-offsetof literal-suffix mismatched-new-delete mismatched-tags missing-requires missing-template-keyword \
+    mudflap multiple-inheritance namespaces noexcept noexcept-type non-template-friend non-virtual-dtor \
+    objc-root-class old-style-cast overloaded-virtual pessimizing-move placement-new pmf-conversions \
+    property-assign-default protocol range-loop-construct redundant-move redundant-tags register reorder selector \
+    shadow-ivar sign-promo sized-deallocation strict-null-sentinel strict-selector-match subobject-linkage \
+    suggest-override synth templates terminate undeclared-selector useless-cast vexing-parse virtual-inheritance \
+    virtual-move-assign volatile zero-as-null-pointer-constant";
+
+/// The names that may have a value.
+const VALUED: &str = "abi alloc-size-larger-than alloca-larger-than array-bounds array-parameter attribute-alias \
+    attributes bidi-chars cast-align dangling-pointer format format-overflow format-truncation frame-larger-than \
+    implicit-fallthrough larger-than normalized shadow shift-overflow stack-usage strict-aliasing strict-overflow \
+    stringop-overflow suggest-attribute unused-const-variable use-after-free vla-larger-than";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Severity {
+    Off,
+    Warning,
+    Error,
+}
+
 /// A choice for each kind: by its own name, or else by a group's, or else none.
 #[derive(Clone, Copy, Debug, Default)]
 struct Choices {
@@ -138,6 +180,8 @@ pub struct Warnings {
     pub are_silenced: bool,
     /// `-Werror`
     pub are_errors: bool,
+    /// `-pedantic-errors`
+    pub breaches_are_errors: bool,
 }
 
 impl Warnings {
@@ -149,11 +193,14 @@ impl Warnings {
         let (name, level) = word.split_once('=').unwrap_or((word, "1"));
         let (_, named, mut brought) = NAMES.iter().find(|it| it.0 == name).copied().unwrap_or_default();
         brought.set(Warning::FORMAT_SECURITY, (name, level) == ("format", "2"));
-        let is_known = |known: &str| known.strip_suffix('*').map_or(known == name, |stem| name.starts_with(stem));
+        let is_known = is_listed(KNOWN, name) || (!on && is_listed(FOREIGN, name));
         match name {
+            _ if on && name != word && is_known && !is_listed(VALUED, name) => {
+                return Err("this warning takes no value".to_owned());
+            }
             "error" => self.are_errors = on,
-            "" | "extra" => self.extra = on,
-            _ if on && !KNOWN.split(' ').any(is_known) => return Err("no warning has this name".to_owned()),
+            "" | "extra" if on || !is_error => self.extra = on,
+            _ if (on || is_error) && !is_known => return Err("no warning has this name".to_owned()),
             _ if is_error && !on => self.errors.choose(named, brought, false),
             _ if is_error => {
                 [&mut self.errors, &mut self.shown].into_iter().for_each(|it| it.choose(named, brought, true))
@@ -171,14 +218,17 @@ impl Warnings {
         self.errors.choose(named | brought, Warning::empty(), how == b"error");
     }
 
-    /// `None` if a kind is not given, and else whether it is an error.
-    pub(crate) fn severity(&self, kind: Warning) -> Option<bool> {
+    pub(crate) fn severity(&self, kind: Warning) -> Severity {
         let by_default = match kind {
             Warning::UNUSED_PARAMETER => self.extra && self.shown.on.intersects(Warning::UNUSED),
             _ => !OFF_BY_DEFAULT.contains(kind),
         };
-        (self.shown.get(kind).unwrap_or(by_default) && !self.are_silenced)
-            .then(|| self.errors.get(kind).unwrap_or(self.are_errors))
+        let is_error = self.are_errors || (self.breaches_are_errors && BREACHES.contains(kind));
+        match self.errors.get(kind).unwrap_or(is_error) {
+            _ if self.are_silenced || !self.shown.get(kind).unwrap_or(by_default) => Severity::Off,
+            true => Severity::Error,
+            false => Severity::Warning,
+        }
     }
 }
 

@@ -170,6 +170,7 @@ impl<'a> Machine<'a> {
                 self.spoiled(node.ty, "use after scope: a read of a local whose life has ended")
             }
             Op::Load(_) => self.memory.load(values[0], node.ty)?,
+            Op::ObjectSize => Value::new(node.ty.mask()),
             Op::IsConstant => Value::new(function.constant_bits(node.operands[0]).is_some()),
             Op::Select if values[0].undefined == 0 => values[if values[0].bits == 0 { 2 } else { 1 }].arrived(),
             _ if node.ty == Ty::State => return self.effect(function, id, &values),

@@ -29,6 +29,7 @@ mod join_stores;
 mod laps;
 mod narrow;
 mod neighbours;
+mod object_sizes;
 mod pattern;
 mod peel;
 mod range_tests;

@@ -16,6 +16,7 @@ use super::inline::inline_calls;
 use super::join_stores::join_stores;
 use super::narrow::narrow_values;
 use super::neighbours::pair_accesses;
+use super::object_sizes::settle_object_sizes;
 use super::range_tests::merge_range_tests;
 use super::regroup::regroup_sums;
 use super::replay::watched;
@@ -83,6 +84,7 @@ pub fn split(function: &mut Function, context: Context, phase: Phase) -> bool {
 
 /// The rewrites that wait until inlining is over.
 pub fn optimize(function: &mut Function, context: Context) {
+    settle_object_sizes(function);
     if context.optimizing {
         run_late_rewrites(function, context);
     } else {

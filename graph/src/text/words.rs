@@ -57,7 +57,7 @@ pub(super) const OPERATIONS: Words<Op> = &[
     ("bswap", Op::ByteSwap), ("ptradd", Op::PtrAdd), ("eq", Op::Eq), ("ne", Op::Ne), ("fabs", Op::FAbs), ("fsqrt", Op::FSqrt),
     ("unordered", Op::Unordered), ("bitcast", Op::Bitcast), ("is_constant", Op::IsConstant),
     ("div", Op::Div), ("rem", Op::Rem), ("shr", Op::Shr), ("lt", Op::Lt), ("le", Op::Le), ("convert", Op::Convert),
-    ("sign_bit", Op::SignBit),
+    ("sign_bit", Op::SignBit), ("object_size", Op::ObjectSize),
     ("sdiv", Op::SDiv), ("udiv", Op::UDiv), ("srem", Op::SRem), ("urem", Op::URem), ("ashr", Op::AShr), ("lshr", Op::LShr),
     ("rotl", Op::RotateLeft), ("smulhigh", Op::SMulHigh), ("umulhigh", Op::UMulHigh),
     ("slt", Op::SLt), ("sle", Op::SLe), ("ult", Op::ULt), ("ule", Op::ULe), ("trunc", Op::Trunc), ("zext", Op::ZExt), ("sext", Op::SExt),

@@ -3,10 +3,11 @@
 use std::collections::VecDeque;
 use std::path::PathBuf;
 
-use super::dependencies::Dependencies;
+use super::dependencies::{Dependencies, Headers};
 use crate::options::Action::{self, Flag, Suffixed, Valued};
 use crate::options::{self, Options};
 use crate::source::Language;
+use crate::words;
 
 /// Where to stop. If several are asked for, the earliest wins.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,6 +21,17 @@ pub(super) enum Stop {
     Object,
     #[default]
     Linked,
+}
+
+/// What `-E` shows of the macros.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum ShownMacros {
+    #[default]
+    None,
+    /// `-dD`
+    AmongText,
+    /// `-dM`
+    Alone,
 }
 
 /// The inputs and the linker's options, whose order matters.
@@ -38,7 +50,13 @@ pub(super) struct Call {
     pub(super) output: Option<PathBuf>,
     pub(super) dependencies: Dependencies,
     pub(super) no_line_markers: bool,
-    pub(super) list_macros: bool,
+    pub(super) macros: ShownMacros,
+    /// The sources that are headers, of which gcc would make precompiled ones.
+    pub(super) headers: Vec<PathBuf>,
+    /// `-MG`
+    makes_headers: bool,
+    /// `-fpreprocessed`
+    is_preprocessed: bool,
     pub(super) stack_usage: bool,
     /// An option that asks about the compiler, and for nothing to be compiled.
     pub(super) question: Option<String>,
@@ -53,26 +71,35 @@ const TABLE: &[(&str, Action<Call>)] = &[
     ("-fsyntax-only", Flag(|it| it.stop_at(Stop::Checked))),
     ("--emit=graph", Flag(|it| it.stop_at(Stop::Graph))),
     ("--emit=llvm", Flag(|it| it.stop_at(Stop::Llvm))),
-    ("-o", Valued(|it, path| it.output = Some(path.into()))),
-    ("--output=", Valued(|it, path| it.output = Some(path.into()))),
-    ("--output", Valued(|it, path| it.output = Some(path.into()))),
+    ("-o", Valued(|it, path| it.output = Some(words::path(path)))),
+    ("--output=", Valued(|it, path| it.output = Some(words::path(path)))),
+    ("--output", Valued(|it, path| it.output = Some(words::path(path)))),
     ("-x", Valued(|it, name| it.language = Some(name.to_owned()).filter(|name| name != "none"))),
     ("-P", Flag(|it| it.no_line_markers = true)),
-    ("-dM", Flag(|it| it.list_macros = true)),
+    ("-dM", Flag(|it| it.macros = ShownMacros::Alone)),
+    ("-dD", Flag(|it| it.macros = ShownMacros::AmongText)),
+    ("-fpreprocessed", Flag(|it| it.is_preprocessed = true)),
+    ("-fno-preprocessed", Flag(|it| it.is_preprocessed = false)),
+    ("--verbose", Flag(|it| it.options.verbose = true)),
     ("-v", Flag(|it| it.options.verbose = true)),
     ("-fstack-usage", Flag(|it| it.stack_usage = true)),
     ("-fno-stack-usage", Flag(|it| it.stack_usage = false)),
-    ("-M", Flag(|it| it.only_rules(true))),
-    ("-MM", Flag(|it| it.only_rules(false))),
-    ("-MD", Flag(|it| it.dependencies.enable(true))),
-    ("-MMD", Flag(|it| it.dependencies.enable(false))),
+    ("-M", Flag(|it| it.only_rules(Headers::All))),
+    ("-MM", Flag(|it| it.only_rules(Headers::User))),
+    ("-MD", Flag(|it| it.dependencies.listed = Some(Headers::All))),
+    ("-MMD", Flag(|it| it.dependencies.listed = Some(Headers::User))),
+    ("-MG", Flag(|it| it.makes_headers = true)),
     ("-MP", Flag(|it| it.dependencies.phony = true)),
-    ("-MF", Valued(|it, path| it.dependencies.file = Some(path.into()))),
+    ("-MF", Valued(|it, path| it.dependencies.file = Some(words::path(path)))),
     ("-MT", Valued(|it, target| it.dependencies.targets.push(target.to_owned()))),
     ("-MQ", Valued(|it, target| it.dependencies.targets.push(super::dependencies::quote(target)))),
     ("-l", Valued(|it, name| it.link(&[&format!("-l{name}")]))),
     ("-L", Valued(|it, folder| it.link(&[&format!("-L{folder}")]))),
     ("-T", Valued(|it, script| it.add_script(script))),
+    ("--shared", Flag(|it| it.link(&["-shared"]))),
+    ("--static", Flag(|it| it.link(&["-static"]))),
+    ("-export-dynamic", Flag(|it| it.link(&["-rdynamic"]))),
+    ("--entry=", Suffixed(|it, symbol| it.link(&["-e", symbol]))),
     ("-e", Valued(|it, symbol| it.link(&["-e", symbol]))),
     ("-u", Valued(|it, symbol| it.link(&["-u", symbol]))),
     ("-z", Valued(|it, keyword| it.link(&["-z", keyword]))),
@@ -82,7 +109,7 @@ const TABLE: &[(&str, Action<Call>)] = &[
     ("-fuse-ld=", Suffixed(|it, name| it.link(&[&format!("-fuse-ld={name}")]))),
 ];
 
-const LINKER_FLAGS: &str = "-shared -static -static-pie -static-libgcc -pie -no-pie -rdynamic -r -s -nostdlib -nostartfiles -nodefaultlibs -nodevicelib";
+const LINKER_FLAGS: &str = "-shared -static -static-pie -static-libgcc -shared-libgcc -pie -no-pie -rdynamic -r -s -nostdlib -nostartfiles -nodefaultlibs -nodevicelib";
 const QUESTIONS: &str = "--help --version -dumpversion -dumpfullversion -dumpmachine -print-* --print-*";
 /// The extensions of sources that weir must not pass to the linker's driver, which would compile them itself.
 const OTHER_SOURCES: &str = "cc cp cpp CPP cxx c++ C ii hh hpp hxx H hp h++ HPP tcc m mi mm mii M f F for FOR \
@@ -95,28 +122,49 @@ impl Call {
         let mut words = expand(arguments)?.into_iter();
         while let Some(word) = words.next() {
             if word == "-" || !word.starts_with('-') {
-                call.add_input(word.into())?;
-            } else if options::is_listed(QUESTIONS, &word) {
+                call.add_input(words::path(&word))?;
+            } else if weir_graph::is_listed(QUESTIONS, &word) {
                 call.question = Some(word);
             } else if LINKER_FLAGS.split(' ').any(|flag| flag == word) {
                 call.link(&[&word]);
-            } else if !call.options.accept(&word, &mut words)? && !options::apply(TABLE, &mut call, &word, &mut words)?
+            } else if is_no_symbol(&word)
+                || !call.options.accept(&word, &mut words)? && !options::apply(TABLE, &mut call, &word, &mut words)?
             {
-                return Err(format!("unknown option '{word}'"));
+                return Err(options::refusal(&word));
             } else if word == "-pthread" {
                 call.link(&[&word]);
             }
         }
-        call.options.check().map(|()| call)
+        call.settle().map(|()| call)
+    }
+
+    /// Carries out the options that depend on others, wherever they stood.
+    fn settle(&mut self) -> Result<(), String> {
+        if self.makes_headers {
+            if self.stop != Stop::Rules {
+                return Err("'-MG' needs '-M' or '-MM'".to_owned());
+            }
+            self.options.allow_missing_headers();
+        }
+        for item in self.items.iter_mut().filter(|_| self.is_preprocessed) {
+            if let Item::Source(_, language @ Language::C) = item {
+                *language = Language::Preprocessed;
+            }
+        }
+        let files = self.items.iter().filter(|item| !matches!(item, Item::LinkerOption(_)));
+        if !self.headers.is_empty() && self.headers.len() == files.count() {
+            self.stop_at(Stop::Object);
+        }
+        self.options.check()
     }
 
     fn stop_at(&mut self, stop: Stop) {
         self.stop = self.stop.min(stop);
     }
 
-    fn only_rules(&mut self, system_headers: bool) {
+    fn only_rules(&mut self, headers: Headers) {
         self.stop_at(Stop::Rules);
-        self.dependencies.enable(system_headers);
+        self.dependencies.listed = Some(headers);
     }
 
     fn link(&mut self, words: &[&str]) {
@@ -133,6 +181,9 @@ impl Call {
 
     fn add_input(&mut self, path: PathBuf) -> Result<(), String> {
         let extension = path.extension().and_then(|extension| extension.to_str()).unwrap_or_default();
+        if self.language.as_deref().map_or(extension == "h", |name| name == "c-header") {
+            self.headers.push(path.clone());
+        }
         let item = match self.language.as_deref().map(Language::named).transpose()?.or_else(|| Language::of(&path)) {
             Some(language) => Item::Source(path, language),
             None if OTHER_SOURCES.split_whitespace().any(|other| other == extension) => {
@@ -148,6 +199,12 @@ impl Call {
     }
 }
 
+/// Whether a word begins as `-eSYMBOL` or `-uSYMBOL` does, but is the name of some other option, such as `-emit-llvm`.
+fn is_no_symbol(word: &str) -> bool {
+    let symbol = word.strip_prefix("-e").or(word.strip_prefix("-u"));
+    symbol.is_some_and(|it| it.contains(['-', '='])) && word != "-export-dynamic"
+}
+
 /// Replaces each `@FILE` by the words in it, and each `-Wp,` by the options that it passes.
 fn expand(arguments: Vec<String>) -> Result<Vec<String>, String> {
     const MAX_FILES: u32 = 1000;
@@ -158,9 +215,10 @@ fn expand(arguments: Vec<String>) -> Result<Vec<String>, String> {
             if files > MAX_FILES {
                 return Err(format!("more than {MAX_FILES} '@' files are named; does '{path}' name itself?"));
             }
-            let text = crate::source::read(path.as_ref()).map_err(|error| format!("cannot read '{path}': {error}"))?;
-            let inside = std::str::from_utf8(&text).ok().and_then(shlex::split);
-            let inside = inside.ok_or_else(|| format!("'{path}' is not UTF-8, or has an unclosed quote"))?;
+            let text =
+                crate::source::read(&words::path(path)).map_err(|error| format!("cannot read '{path}': {error}"))?;
+            let inside = shlex::split(&words::from_bytes(&text));
+            let inside = inside.ok_or_else(|| format!("'{path}' has an unclosed quote"))?;
             inside.into_iter().rev().for_each(|word| pending.push_front(word));
         } else if let Some(list) = word.strip_prefix("-Wp,") {
             for passed in list.split(',') {

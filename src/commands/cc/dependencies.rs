@@ -5,11 +5,19 @@ use std::path::{Path, PathBuf};
 use weir_frontend::c::{Header, OWN_HEADERS};
 
 use crate::toolchain::LIBRARY_FOLDER;
+use crate::words;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Headers {
+    /// Not the system's.
+    User,
+    All,
+}
 
 #[derive(Default)]
 pub(super) struct Dependencies {
-    pub(super) wanted: bool,
-    system_headers: bool,
+    /// Present if rules are wanted.
+    pub(super) listed: Option<Headers>,
     /// Also give each header an empty rule, so that deleting it does not stop `make`.
     pub(super) phony: bool,
     pub(super) file: Option<PathBuf>,
@@ -23,14 +31,14 @@ pub(super) fn quote(name: &str) -> String {
 }
 
 impl Dependencies {
-    pub(super) fn enable(&mut self, system_headers: bool) {
-        (self.wanted, self.system_headers) = (true, system_headers);
-    }
-
-    pub(super) fn rule(&self, object: &Path, source: &Path, headers: &[Header]) -> String {
-        let quoted = |path: &Path| quote(&path.strip_prefix(".").unwrap_or(path).to_string_lossy());
+    pub(super) fn rule(&self, object: &Path, source: &Path, headers: &[Header]) -> Vec<u8> {
+        let quoted = |path: &Path| {
+            quote(&words::from_bytes(path.strip_prefix(".").unwrap_or(path).as_os_str().as_encoded_bytes()))
+        };
         let is_built_in = |header: &Header| [OWN_HEADERS, LIBRARY_FOLDER].iter().any(|it| header.path.starts_with(it));
-        let listed = headers.iter().filter(|header| (self.system_headers || !header.system) && !is_built_in(header));
+        let listed = headers
+            .iter()
+            .filter(|header| (self.listed == Some(Headers::All) || !header.system) && !is_built_in(header));
         let headers: Vec<String> = listed.map(|header| quoted(&header.path)).collect();
         let mut rule = if self.targets.is_empty() { quoted(object) } else { self.targets.join(" ") };
         rule.push(':');
@@ -40,6 +48,6 @@ impl Dependencies {
         rule.extend(headers.iter().map(|header| format!(" \\\n {header}")));
         rule.push('\n');
         rule.extend(headers.iter().filter(|_| self.phony).map(|header| format!("{header}:\n")));
-        rule
+        words::bytes(&rule)
     }
 }

@@ -18,7 +18,10 @@ use crate::pipeline::Product;
 use crate::report::FunctionReport;
 use crate::source::{Language, Source};
 use crate::toolchain;
-use arguments::{Call, Item, Stop};
+use arguments::{Call, Item, ShownMacros, Stop};
+
+/// Stands for a precompiled header, which a build expects to find. weir always reads the header itself.
+const PLACEHOLDER: &[u8] = b"weir has checked this header, and does not precompile it.\n";
 
 pub fn run(arguments: Vec<String>) -> Result<(), Failure> {
     run_with(arguments, Options::default())
@@ -27,6 +30,7 @@ pub fn run(arguments: Vec<String>) -> Result<(), Failure> {
 /// `options` are those that hold before the first argument.
 pub(super) fn run_with(arguments: Vec<String>, mut options: Options) -> Result<(), Failure> {
     options.threads = Threads::Spare;
+    options.read_environment();
     let call = Call::parse(arguments, options).map_err(Failure::Usage)?;
     if let Some(question) = &call.question {
         return questions::answer(question, &call.options);
@@ -34,7 +38,8 @@ pub(super) fn run_with(arguments: Vec<String>, mut options: Options) -> Result<(
     if call.options.verbose {
         questions::introduce(&call.options, call.sources().next().is_some());
     }
-    let is_input = |item: &Item| !matches!(item, Item::LinkerOption(word) if !crate::options::is_listed("-l* -Wl,* -Xlinker", word));
+    let is_input =
+        |item: &Item| !matches!(item, Item::LinkerOption(word) if !weir_graph::is_listed("-l* -Wl,* -Xlinker", word));
     if !call.items.iter().any(is_input) {
         return if call.options.verbose { Ok(()) } else { Err(Failure::Usage("no input files".to_owned())) };
     }
@@ -52,6 +57,10 @@ impl Call {
         self.items
             .iter()
             .filter_map(|item| if let Item::Source(path, language) = item { Some((&**path, *language)) } else { None })
+    }
+
+    fn is_precompiled(&self, path: &Path) -> bool {
+        self.headers.iter().any(|header| header == path)
     }
 
     fn check_output(&self) -> Result<(), Failure> {
@@ -80,7 +89,7 @@ impl Call {
                     return Err(Failure::Fault(format!("'{}' does not exist", path.display())));
                 }
                 Item::Linked(path) => {
-                    eprintln!("weir: warning: '{}' is not used, since nothing is linked", path.display())
+                    say!("weir: warning: '{}' is not used, since nothing is linked", path.display())
                 }
                 Item::Source(..) | Item::LinkerOption(_) => {}
             }
@@ -93,6 +102,10 @@ impl Call {
             let output = self.output.clone().unwrap_or_else(|| match self.stop {
                 Stop::Graph => named_after(path, "weir"),
                 Stop::Llvm => named_after(path, "ll"),
+                Stop::Assembly if language.is_assembly() => "-".into(),
+                Stop::Object if self.is_precompiled(path) => {
+                    [path.as_os_str(), ".gch".as_ref()].join("".as_ref() as &std::ffi::OsStr).into()
+                }
                 Stop::Assembly => named_after(path, "s"),
                 Stop::Object => named_after(path, "o"),
                 _ => "-".into(),
@@ -104,11 +117,12 @@ impl Call {
 
     fn compile(&self, path: &Path, language: Language, output: &Path) -> Result<(), Failure> {
         let source = Source::read(path, language).map_err(Failure::Fault)?;
-        if self.stop <= Stop::Preprocessed {
-            let listing = match (self.list_macros, self.no_line_markers) {
-                (true, _) => Listing::Macros,
-                (false, true) => Listing::Plain,
-                (false, false) => Listing::WithLineMarkers,
+        if self.stop <= Stop::Preprocessed || (self.stop, language) == (Stop::Assembly, Language::AssemblyWithMacros) {
+            let listing = match (self.macros, self.no_line_markers) {
+                (ShownMacros::Alone, _) => Listing::Macros,
+                (ShownMacros::AmongText, plain) => Listing::WithDefinitions { has_markers: !plain },
+                (ShownMacros::None, true) => Listing::Plain,
+                (ShownMacros::None, false) => Listing::WithLineMarkers,
             };
             let mut outcome = source.preprocess(&self.options, listing);
             let (headers, text) = (std::mem::take(&mut outcome.headers), conclude(outcome, &self.options)?);
@@ -126,6 +140,9 @@ impl Call {
         let files = unit.module.files.clone();
         let compiled = match self.stop {
             Stop::Rules | Stop::Preprocessed | Stop::Checked | Stop::Graph => return self.write_rule(path, &headers),
+            Stop::Object if self.is_precompiled(path) => {
+                return self.write_rule(path, &headers).and_then(|()| write(output, PLACEHOLDER));
+            }
             Stop::Llvm => compile(unit, &self.options, Product::Llvm, &())?,
             Stop::Assembly => compile(unit, &self.options, Product::Assembly, &())?,
             Stop::Object | Stop::Linked => joining::object_with_graph(unit, &self.options)?,
@@ -138,12 +155,12 @@ impl Call {
     }
 
     fn assemble(&self, path: &Path, source: &Source, output: &Path) -> Result<(), Failure> {
-        if self.stop < Stop::Object {
+        if self.stop < Stop::Object && self.stop != Stop::Checked {
             return Err(Failure::Fault(format!("'{}' is assembly, of which only an object is made", path.display())));
         }
         let (object, headers) = assemble(source, &self.options)?;
         self.write_rule(path, &headers)?;
-        write(output, &object)
+        if self.stop == Stop::Checked { Ok(()) } else { write(output, &object) }
     }
 
     /// The `.su` file: a line for each function, with the bytes of its frame and its return address.
@@ -159,7 +176,7 @@ impl Call {
     }
 
     fn write_rule(&self, source: &Path, headers: &[Header]) -> Result<(), Failure> {
-        if !self.dependencies.wanted {
+        if self.dependencies.listed.is_none() {
             return Ok(());
         }
         let output = self.output.as_ref();
@@ -170,7 +187,7 @@ impl Call {
             (_, Some(output)) => output.with_extension("d"),
             (_, None) => named_after(source, "d"),
         });
-        write(&file, self.dependencies.rule(&object, source, headers).as_bytes())
+        write(&file, &self.dependencies.rule(&object, source, headers))
     }
 
     /// `--emit=graph`, which joins its sources if they have one output.
@@ -201,7 +218,7 @@ impl Call {
         let inputs = self.items.iter().map(|item| match item {
             Item::Source(..) => sources.next().expect("each source has its input"),
             Item::Linked(path) => LinkInput::Word(path.into()),
-            Item::LinkerOption(word) => LinkInput::Word(word.into()),
+            Item::LinkerOption(word) => LinkInput::Word(crate::words::argument(word)),
         });
         let output = self.output.as_deref().unwrap_or(Path::new("a.out"));
         joining::link(inputs.collect(), &self.options, &|words| toolchain::link(&self.options, words, output))

@@ -5,8 +5,9 @@ use std::path::Path;
 use weir_frontend::c::OWN_HEADERS;
 
 use crate::commands::{Failure, write};
-use crate::options::{Options, is_listed};
+use crate::options::Options;
 use crate::toolchain;
+use weir_graph::is_listed;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -26,8 +27,7 @@ pub(super) fn answer(question: &str, options: &Options) -> Result<(), Failure> {
         "--version" => banner(options),
         "-dumpversion" | "-dumpfullversion" => format!("{VERSION}\n"),
         "-dumpmachine" => format!("{}\n", options.target.triple()),
-        // gcc's own headers are not weir's, so this is not found.
-        "-print-file-name=include" => "include\n".to_owned(),
+        "-print-file-name=include" => format!("{}\n", crate::options::OWN_FOLDER),
         other if is_listed(FOR_THE_LINKER, other) => return toolchain::ask_linker(other, options),
         _ => return Err(Failure::Usage(format!("unknown option '{question}'"))),
     };
@@ -36,14 +36,14 @@ pub(super) fn answer(question: &str, options: &Options) -> Result<(), Failure> {
 
 /// What `-v` prints first. Build systems find the folders of headers by these very lines.
 pub(super) fn introduce(options: &Options, has_sources: bool) {
-    eprint!("{}", banner(options));
+    say!("{}", banner(options).trim_end());
     if has_sources {
         let c = options.c();
         let angled = c.include_directories.iter().chain(&c.system_directories);
-        eprintln!("#include \"...\" search starts here:");
-        c.quote_directories.iter().for_each(|folder| eprintln!(" {}", folder.display()));
-        eprintln!("#include <...> search starts here:");
-        angled.filter(|it| it.is_dir() && !it.starts_with(OWN_HEADERS)).for_each(|it| eprintln!(" {}", it.display()));
-        eprintln!("End of search list.");
+        say!("#include \"...\" search starts here:");
+        c.quote_directories.iter().for_each(|folder| say!(" {}", folder.display()));
+        say!("#include <...> search starts here:");
+        angled.filter(|it| it.is_dir() && !it.starts_with(OWN_HEADERS)).for_each(|it| say!(" {}", it.display()));
+        say!("End of search list.");
     }
 }

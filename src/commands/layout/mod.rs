@@ -55,7 +55,7 @@ impl Call {
             match outline::of(&source, options).and_then(|outline| survey::survey(self.chosen(outline), options)) {
                 Err(failure) if options.may_be_refused => {
                     failure.report();
-                    eprintln!("weir: note: {} is left out", options.machine());
+                    say!("weir: note: {} is left out", options.machine());
                 }
                 survey => all.push(survey?),
             }

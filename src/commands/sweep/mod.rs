@@ -100,12 +100,12 @@ fn conclude(plan: &Plan, rows: &[Row]) -> Result<(), Failure> {
                 (None, _) => continue,
             };
         if !noted.contains(&note) {
-            eprintln!("weir: note: {note}");
+            say!("weir: note: {note}");
             noted.push(note);
         }
     }
     for (row, fault) in rows.iter().filter_map(|row| Some((row, row.fault.as_ref()?))) {
-        eprintln!("weir: error: {}: the program {fault}", plan.describe(&row.variant));
+        say!("weir: error: {}: the program {fault}", plan.describe(&row.variant));
     }
     if sound().count() == rows.len() { Ok(()) } else { Err(Failure::Status(1)) }
 }

@@ -46,7 +46,7 @@ impl Axis {
         if self.is_option() {
             let word = format!("{}{}{value}", self.key, if self.key == "-O" { "" } else { "=" });
             let is_known = options.accept(&word, &mut std::iter::empty()).map_err(Failure::Usage)?;
-            return if is_known { Ok(()) } else { Err(Failure::Usage(format!("unknown option '{word}'"))) };
+            return if is_known { Ok(()) } else { Err(Failure::Usage(crate::options::refusal(&word))) };
         }
         options.costs().map_err(Failure::Fault)?;
         let wrong = |TomlError { key, problem, .. }| {

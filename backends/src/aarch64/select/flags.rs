@@ -311,7 +311,8 @@ pub(super) fn drop_repeated_tests(code: &mut Vec<Instruction>) {
     let mut last = None;
     code.retain(|instruction| {
         let opcode = Opcode::of(instruction);
-        if matches!(instruction.kind, Kind::Call | Kind::Sequence) || (opcode.sets_flags() && !opcode.is_test()) {
+        if matches!(instruction.kind, Kind::Call | Kind::Sequence { .. }) || (opcode.sets_flags() && !opcode.is_test())
+        {
             last = None;
         } else if opcode.is_test() {
             let values = [0, 1].map(|index| instruction.operands.get(index).map(|it| it.value));

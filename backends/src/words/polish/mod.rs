@@ -139,7 +139,10 @@ impl<'a> Polisher<'a> {
             let (call, Some((exit, epilogue))) = (&steps[position], rest.split_last()) else { continue };
             let Operation::Call { is_direct, uses_stack: false } = call.operation else { continue };
             let is_restore = |step: &Step| step.operation == Operation::Pop && step.written() & call.read() == 0;
-            if exit.operation == Operation::Return && epilogue.iter().all(is_restore) {
+            if !self.backend.options.omissions.tail_calls
+                && exit.operation == Operation::Return
+                && epilogue.iter().all(is_restore)
+            {
                 let jump = Step::new(Operation::TailCall { is_direct }, call.size, call.inputs.clone());
                 // What the routine keeps and the caller returns must still be there.
                 let kept = crate::machine::set_bits(exit.read() & !call.written())

@@ -185,6 +185,7 @@ impl Selector<'_> {
             word_bits: 0,
             small,
             table_cases: match (self.features.has_program_space, small) {
+                _ if self.backend.options.omissions.jump_tables => usize::MAX,
                 (true, true) => 11,
                 (true, false) => 9,
                 (false, _) => 5,

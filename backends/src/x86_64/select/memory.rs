@@ -83,8 +83,10 @@ impl Selector<'_> {
                 self.emit(address.on(forms[usize::from(locality.min(3))].sized(0)));
             }
             Op::Opaque => {
-                let Some(result) = self.result_of(id, 0) else { return };
                 let source = self.value(operands[0]);
+                let Some(result) = self.result_of(id, 0) else {
+                    return self.emit(Instruction::new(Kind::Silent).reads(source));
+                };
                 self.emit(Instruction::new(Kind::Silent).with(Operand::new(result, Role::TiedDef)).reads(source));
             }
             Op::Trap => self.emit(Opcode::Ud2.sized(0)),

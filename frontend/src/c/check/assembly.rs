@@ -1,15 +1,16 @@
-//! GNU `asm`: statements with and without instructions, text outside functions, and variables in named registers.
+//! GNU `asm`: statements with instructions, text outside functions, and variables in named registers.
 
-use weir_graph::{self as graph, AssemblyKind, Op};
+use weir_graph::{self as graph, AssemblyKind, Flags, Op};
 
 use super::{Checker, Declarator, Declared, Storage};
 use crate::c::diagnostic::{Fault, Result, fail, refuse};
 use crate::c::names::Name;
 use crate::c::source::Place;
 use crate::c::tree::{Assembly, AssemblyValue, ExpressionId, Form, Marks, Statement};
-use crate::c::types::Type;
+use crate::c::types::{Kind, Type};
 
 /// An `asm` statement as it was written.
+#[derive(Clone)]
 pub(crate) struct Asm {
     pub(crate) template: Name,
     pub(crate) volatile: bool,
@@ -21,6 +22,7 @@ pub(crate) struct Asm {
     pub(crate) place: Place,
 }
 
+#[derive(Clone)]
 pub(crate) struct AsmOperand {
     pub(crate) name: Name,
     pub(crate) constraint: Name,
@@ -31,13 +33,56 @@ type Operand = (graph::AssemblyOperand, AssemblyValue);
 
 impl Checker<'_> {
     pub(crate) fn assembly(&mut self, asm: &Asm) -> Result<Statement> {
-        let is_empty = self.names.bytes(asm.template).trim_ascii().is_empty();
-        let names_registers = asm.outputs.iter().chain(&asm.inputs).any(|it| self.named_register(it.value).is_some())
-            || asm.clobbers.iter().any(|&name| !matches!(self.names.bytes(name), b"memory" | b"cc"));
+        let (asm, is_empty) = (&self.one_alternative(asm)?, self.names.bytes(asm.template).trim_ascii().is_empty());
         match (is_empty, self.options.extensions.assembly) {
             (false, false) => refuse!(asm.place, "inline assembly with instructions on this target"),
-            (true, possible) if !(possible && names_registers) => self.empty_assembly(asm),
+            (true, possible) if !(possible && self.needs_machine(asm)) => self.empty_assembly(asm),
             _ => self.instructions(asm).map(Statement::Expression),
+        }
+    }
+
+    /// Of constraints such as `"r,m"`, keeps the first alternative that suits every operand.
+    fn one_alternative(&mut self, asm: &Asm) -> Result<Asm> {
+        let mut asm = asm.clone();
+        let operands: Vec<&mut AsmOperand> = asm.outputs.iter_mut().chain(&mut asm.inputs).collect();
+        let texts: Vec<String> = operands.iter().map(|it| self.names.text(it.constraint).into_owned()).collect();
+        let count = texts.iter().map(|text| text.split(',').count()).max().unwrap_or(1);
+        if texts.iter().any(|text| text.contains(',') && text.split(',').count() != count) {
+            fail!(asm.place, "the constraints of this 'asm' have different numbers of alternatives");
+        }
+        let alternative = |text: &str, nth: usize| {
+            let signs = text.chars().filter(|sign| "=+".contains(*sign)).take(1);
+            signs.chain(text.split(',').nth(nth).unwrap_or(text).replace(['=', '+'], "").chars()).collect::<String>()
+        };
+        let suits =
+            |&nth: &usize| operands.iter().zip(&texts).all(|(it, text)| self.suits(&alternative(text, nth), it.value));
+        let chosen = (0..count).find(suits).unwrap_or(0);
+        for (operand, text) in operands.into_iter().zip(&texts).filter(|it| it.1.contains(',')) {
+            operand.constraint = self.names.intern(alternative(text, chosen).as_bytes());
+        }
+        Ok(asm)
+    }
+
+    fn suits(&self, constraint: &str, value: ExpressionId) -> bool {
+        let ty = self.type_of(value);
+        constraint.chars().filter(char::is_ascii_alphanumeric).any(|letter| match letter {
+            _ if self.means_memory(letter) => self.is_lvalue(value),
+            'i' | 'n' | 's' | 'I'..='P' => self.constant(value).is_some(),
+            'r' | 'g' if self.types.is_float(ty) => false,
+            _ => !matches!(self.types.kind(ty), Kind::Record(_)),
+        })
+    }
+
+    pub(super) fn means_memory(&self, letter: char) -> bool {
+        "moV<>".contains(letter) || self.options.extensions.memory_constraints.contains(letter)
+    }
+
+    /// The number of the output that an input is tied to, by that number or by its name.
+    pub(super) fn tie(&self, input: &AsmOperand, outputs: &[AsmOperand]) -> Option<usize> {
+        let text = self.names.text(input.constraint);
+        match text.trim_start_matches('%').strip_prefix('[').and_then(|text| text.strip_suffix(']')) {
+            Some(label) => outputs.iter().position(|it| self.names.text(it.name) == label),
+            None => text.trim_start_matches('%').parse().ok(),
         }
     }
 
@@ -51,7 +96,7 @@ impl Checker<'_> {
         Ok(())
     }
 
-    fn instructions(&mut self, asm: &Asm) -> Result<ExpressionId> {
+    pub(super) fn instructions(&mut self, asm: &Asm) -> Result<ExpressionId> {
         let (mut operands, mut read_first) = (Vec::new(), Vec::new());
         for (number, written) in asm.outputs.iter().enumerate() {
             let output = self.output(written)?;
@@ -81,7 +126,7 @@ impl Checker<'_> {
         if !text.contains(['=', '+']) {
             fail!(place, "the constraint of an output must have '=' or '+', which \"{text}\" lacks");
         }
-        let mut operand = self.described(written, format!("={}", text.replace(['=', '+'], "")))?;
+        let mut operand = self.described(written, format!("={}", text.replace(['=', '+'], "")));
         if operand.by_address {
             return self.in_memory(operand, written.value);
         }
@@ -95,15 +140,21 @@ impl Checker<'_> {
         if text.contains(['=', '+', '&']) {
             fail!(place, "the constraint of an input cannot have '=', '+' or '&', as \"{text}\" does");
         }
-        let label = text.strip_prefix('[').and_then(|text| text.strip_suffix(']'));
-        let labelled = label.and_then(|label| outputs.iter().position(|it| self.names.text(it.name) == label));
-        let mut operand = self.described(written, labelled.map_or_else(|| text.to_string(), |it| it.to_string()))?;
+        let constraint = self.tie(written, outputs).map_or_else(|| text.to_string(), |it| it.to_string());
+        let mut operand = self.described(written, constraint);
         if operand.by_address {
             return self.in_memory(operand, written.value);
         }
         let mut value = self.value(written.value)?;
         if let Some(output) = operand.tied_to().and_then(|number| outputs.get(number)) {
-            value = self.in_place_of(value, self.type_of(output.value))?;
+            let (ty, output) = (self.type_of(value), self.type_of(output.value));
+            let shares_register = self.options.extensions.ties_registers
+                && self.types.is_float(ty) == self.types.is_float(output)
+                && self.types.is_scalar(ty)
+                && self.types.size_here(ty) <= self.types.size_here(self.types.void_pointer);
+            if !shares_register {
+                value = self.in_place_of(value, output)?;
+            }
             operand.register = None;
         }
         operand.ty = self.register_type(self.type_of(value), place)?;
@@ -111,7 +162,7 @@ impl Checker<'_> {
     }
 
     /// An input as it lies in the registers of the output that it is tied to.
-    fn in_place_of(&mut self, value: ExpressionId, output: Type) -> Result<ExpressionId> {
+    pub(super) fn in_place_of(&mut self, value: ExpressionId, output: Type) -> Result<ExpressionId> {
         let (ty, place, output) = (self.type_of(value), self.place_of(value), output.unqualified());
         let scalars = self.types.is_scalar(ty) && self.types.is_scalar(output);
         if scalars && self.types.is_float(ty) == self.types.is_float(output) {
@@ -120,14 +171,14 @@ impl Checker<'_> {
         if !scalars || self.types.size_here(ty) != self.types.size_here(output) {
             fail!(place, "'{}' cannot be tied to an output of type '{}'", self.describe(ty), self.describe(output));
         }
-        Ok(value)
+        for term in [ty, output].map(|ty| self.types.size_term(ty)) {
+            self.types.answer(term, "the size of this operand", place);
+        }
+        Ok(self.node(Form::Unary(Op::Bitcast, Flags::empty(), value), output, place))
     }
 
     /// An operand with the type that it was written with. It goes by address if no register can stand for it.
-    fn described(&mut self, written: &AsmOperand, constraint: String) -> Result<graph::AssemblyOperand> {
-        if constraint.contains(',') {
-            refuse!(self.place_of(written.value), "alternatives in the constraint of an 'asm' operand");
-        }
+    fn described(&mut self, written: &AsmOperand, constraint: String) -> graph::AssemblyOperand {
         let ty = self.type_of(written.value);
         let mut operand = graph::AssemblyOperand {
             name: self.names.text(written.name).into_owned(),
@@ -136,11 +187,10 @@ impl Checker<'_> {
             ty: self.types.plain_term(ty),
             by_address: false,
         };
-        let is_memory =
-            |letter| "moV<>".contains(letter) || self.options.extensions.memory_constraints.contains(letter);
+        let is_memory = |letter| self.means_memory(letter);
         operand.by_address =
             operand.letters().any(is_memory) && (self.types.is_aggregate(ty) || operand.letters().all(is_memory));
-        Ok(operand)
+        operand
     }
 
     fn in_memory(&mut self, operand: graph::AssemblyOperand, object: ExpressionId) -> Result<Operand> {
@@ -192,54 +242,5 @@ impl Checker<'_> {
         attributes.marks |= Marks::REGISTER;
         attributes.assembly_name = declarator.attributes.assembly_name;
         Ok(Declared::Symbol(symbol))
-    }
-
-    /// Without instructions an `asm` only hides its operands from the optimizer, and may be a barrier. That means the
-    /// same on every target.
-    fn empty_assembly(&mut self, asm: &Asm) -> Result<Statement> {
-        let &Asm { ref outputs, ref inputs, ref clobbers, place, .. } = asm;
-        let mut barrier = (outputs.is_empty() && inputs.is_empty())
-            || clobbers.iter().any(|&name| self.names.bytes(name) == b"memory");
-        let mut effects = Vec::new();
-        let mut hide = |this: &mut Self, value: ExpressionId| -> Result<ExpressionId> {
-            let (mut value, ty) = (value, this.type_of(value));
-            if !this.types.is_scalar(ty) && this.is_lvalue(value) {
-                barrier = true;
-                value = this.address(value, place)?;
-            }
-            let value = this.condition(value)?;
-            Ok(this.operation(Op::Opaque, &[value], this.type_of(value), place))
-        };
-        let mut stores = Vec::new();
-        for input in inputs {
-            let hidden = hide(self, input.value)?;
-            match self.names.text(input.constraint).parse::<usize>().ok().map(|index| outputs.get(index)) {
-                Some(Some(output)) => {
-                    let shared = self.share(hidden);
-                    effects.push(shared);
-                    let value = self.cast(self.type_of(output.value), shared, place)?;
-                    stores.push(self.assign(output.value, value, place)?);
-                }
-                Some(None) => fail!(place, "an operand of this 'asm' is tied to an output that does not exist"),
-                None => effects.push(hidden),
-            }
-        }
-        for output in
-            outputs.iter().filter(|output| self.names.bytes(output.constraint).starts_with(b"+")).collect::<Vec<_>>()
-        {
-            let ty = self.type_of(output.value).unqualified();
-            if !self.types.is_scalar(ty) {
-                effects.push(hide(self, output.value)?);
-                continue;
-            }
-            self.modifiable(output.value, place)?;
-            let (old, operand) = (self.node(Form::Old, ty, place), self.integer(self.types.int, 0, place));
-            let value = self.operation(Op::Opaque, &[old], ty, place);
-            effects.push(self.node(Form::Update { target: output.value, operand, value, postfix: false }, ty, place));
-        }
-        if barrier {
-            effects.push(self.operation(Op::Barrier, &[], self.types.void, place));
-        }
-        Ok(Statement::Block(effects.into_iter().chain(stores).map(Statement::Expression).collect(), Vec::new()))
     }
 }

@@ -233,7 +233,8 @@ impl Checker<'_> {
             Op::And => AtomicOperation::And,
             Op::Or => AtomicOperation::Or,
             Op::Xor => AtomicOperation::Xor,
-            _ => AtomicOperation::Add,
+            Op::Add | Op::Sub => AtomicOperation::Add,
+            other => panic!("no atomic operation does {other:?}"),
         };
         if is_negated || it.carrier.is_none() {
             let result = self.change_in_loop(it, gives_old, |this, old| Ok(changed(this, old)))?;

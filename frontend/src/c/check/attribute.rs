@@ -7,13 +7,15 @@ use crate::c::diagnostic::{Fault, Result, fail};
 use crate::c::names::Name;
 use crate::c::source::Place;
 use crate::c::token::{Kind as TokenKind, Token};
-use crate::c::tree::{Attributes, ExpressionId, Marks};
+use crate::c::tree::{Attributes, ExpressionId, Marks, SymbolId};
 use crate::c::types::{Kind, Type};
 use crate::c::warning::Warning;
 
 #[derive(Clone, Copy)]
 enum Meaning {
     Mark(Marks),
+    /// A mark that may come with a message for each use.
+    Notice(Marks),
     Aligned,
     VectorSize,
     Constructor,
@@ -76,6 +78,8 @@ fn meaning(name: &str, extensions: &Extensions) -> Option<Meaning> {
         "transparent_union" => Meaning::Mark(Marks::TRANSPARENT_UNION),
         "no_stack_protector" => Meaning::Mark(Marks::UNGUARDED),
         "musttail" => Meaning::Mark(Marks::MUST_TAIL),
+        "deprecated" => Meaning::Notice(Marks::DEPRECATED),
+        "unavailable" => Meaning::Notice(Marks::UNAVAILABLE),
         "tls_model" => Meaning::ThreadModel,
         "aligned" => Meaning::Aligned,
         "vector_size" => Meaning::VectorSize,
@@ -95,7 +99,6 @@ fn meaning(name: &str, extensions: &Extensions) -> Option<Meaning> {
         | "alloc_size"
         | "artificial"
         | "assume_aligned"
-        | "deprecated"
         | "designated_init"
         | "error"
         | "externally_visible"
@@ -124,7 +127,6 @@ fn meaning(name: &str, extensions: &Extensions) -> Option<Meaning> {
         | "sysv_abi"
         | "cdecl"
         | "target"
-        | "unavailable"
         | "warn_unused_result"
         | "warning"
         | "nodiscard"
@@ -163,9 +165,9 @@ fn meaning(name: &str, extensions: &Extensions) -> Option<Meaning> {
 
 /// The answer of `__has_attribute`.
 pub(crate) fn has_attribute(name: &str, extensions: &Extensions) -> bool {
-    !matches!(meaning(name, extensions), None | Some(Meaning::Refused))
-        && bare(name) != "target"
-        && !(bare(name) == "musttail" && extensions.lacks_tail_calls)
+    let is_idle = matches!(bare(name), "target" | "error" | "warning")
+        || (bare(name) == "musttail" && extensions.lacks_tail_calls);
+    !is_idle && !matches!(meaning(name, extensions), None | Some(Meaning::Refused))
 }
 
 impl Checker<'_> {
@@ -178,7 +180,12 @@ impl Checker<'_> {
                 Meaning::Aligned | Meaning::VectorSize | Meaning::Constructor | Meaning::Destructor | Meaning::Cleanup,
             ) => ArgumentSyntax::Expression,
             Some(
-                Meaning::Section | Meaning::Alias | Meaning::WeakReference | Meaning::Visibility | Meaning::ThreadModel,
+                Meaning::Section
+                | Meaning::Alias
+                | Meaning::WeakReference
+                | Meaning::Visibility
+                | Meaning::ThreadModel
+                | Meaning::Notice(_),
             ) => ArgumentSyntax::Text,
             Some(Meaning::Mode) => ArgumentSyntax::Word,
             _ => ArgumentSyntax::Skipped,
@@ -195,7 +202,10 @@ impl Checker<'_> {
             return Ok(());
         };
         match (meaning, argument) {
-            (Meaning::Mark(mark), _) => into.marks |= mark,
+            (Meaning::Notice(mark), Argument::Text(text)) => {
+                (into.marks, into.notice) = (into.marks | mark, Some(text))
+            }
+            (Meaning::Mark(mark) | Meaning::Notice(mark), _) => into.marks |= mark,
             (Meaning::Harmless, _) => {}
             (Meaning::Duties(_), Argument::Expression(vector)) => self.add_vector(vector, into)?,
             (Meaning::Duties(duties), _) => into.duties |= duties,
@@ -239,6 +249,20 @@ impl Checker<'_> {
             }
             (Meaning::Cleanup, Argument::Expression(function)) => into.cleanup = Some(function),
             _ => fail!(name.place, "the attribute '{}' needs an argument", self.names.text(name.name)),
+        }
+        Ok(())
+    }
+
+    /// Objects to the use of a function or a static object that is deprecated or unavailable.
+    pub(super) fn check_use(&mut self, symbol: SymbolId, name: Token) -> Result<()> {
+        let Attributes { marks, notice, .. } = self.program.symbols[symbol].attributes;
+        if marks.intersects(Marks::DEPRECATED | Marks::UNAVAILABLE) {
+            let (text, why) =
+                (self.names.text(name.name), notice.map(|it| format!(": {}", self.names.text(it))).unwrap_or_default());
+            if marks.contains(Marks::UNAVAILABLE) {
+                fail!(name.place, "'{text}' is unavailable{why}");
+            }
+            self.warn(Warning::DEPRECATED, name.place, format!("'{text}' is deprecated{why}"));
         }
         Ok(())
     }
@@ -336,6 +360,7 @@ impl Checker<'_> {
         into.section = more.section.or(into.section);
         into.assembly_name = more.assembly_name.or(into.assembly_name);
         into.alias = more.alias.or(into.alias);
+        into.notice = more.notice.or(into.notice);
         into.constructor = more.constructor.or(into.constructor);
         into.destructor = more.destructor.or(into.destructor);
         into.cleanup = more.cleanup.or(into.cleanup);

@@ -27,6 +27,9 @@ enum Builtin {
     ConstantP,
     AssumeAligned,
     ObjectSize,
+    Line,
+    File,
+    Function,
     ClassifyType,
     VaStart,
     VaEnd,
@@ -83,6 +86,9 @@ fn lookup(name: &str) -> Option<Builtin> {
         "constant_p" => Builtin::ConstantP,
         "assume_aligned" => Builtin::AssumeAligned,
         "object_size" | "dynamic_object_size" => Builtin::ObjectSize,
+        "LINE" => Builtin::Line,
+        "FILE" => Builtin::File,
+        "FUNCTION" => Builtin::Function,
         "classify_type" => Builtin::ClassifyType,
         "va_start" => Builtin::VaStart,
         "va_end" => Builtin::VaEnd,
@@ -229,9 +235,20 @@ impl Checker<'_> {
             (Builtin::AssumeAligned, &[pointer, _] | &[pointer, _, _]) => {
                 self.cast(self.types.void_pointer, pointer, place)?
             }
-            (Builtin::ObjectSize, &[_, kind]) => {
-                let unknown = if self.integer_answer(kind, "the kind of size")? & 2 == 0 { -1 } else { 0 };
-                self.integer(self.types.size, unknown, place)
+            (Builtin::ObjectSize, &[pointer, kind]) => self.object_size(pointer, kind, place)?,
+            (Builtin::Line, []) => {
+                self.integer(int, self.sources.position(self.sources.root(place)).line.into(), place)
+            }
+            (Builtin::File, []) => {
+                let path = self.sources.position(self.sources.root(place)).path;
+                let units = self.options.mapped_path(path).into_encoded_bytes().into_iter().map(i64::from).collect();
+                let unit = self.types.integer_type(IntName::Char).with(Type::CONST);
+                let text = self.text_object(units, unit, place);
+                self.value(text)?
+            }
+            (Builtin::Function, []) => {
+                let name = self.function_name(place);
+                self.value(name)?
             }
             (Builtin::ClassifyType, &[operand]) => {
                 let operand = self.value(operand)?;

@@ -130,6 +130,9 @@ impl Checker<'_> {
         }
         let mut merged = std::mem::take(&mut self.program.symbols[symbol].attributes);
         self.merge_attributes(&mut merged, attributes);
+        if is_thread_local && self.options.initial_exec {
+            merged.marks |= Marks::INITIAL_EXEC;
+        }
         merged.visibility = merged.visibility.or(self.visibilities.last().copied());
         let entry = &mut self.program.symbols[symbol];
         entry.attributes = merged;
@@ -259,7 +262,8 @@ impl Checker<'_> {
         if self.types.is_function(entry.ty) {
             fail!(place, "a function cannot have an initializer");
         }
-        let (mut initializer, ty) = self.initializer(entry.ty, written, place)?;
+        let is_constexpr = entry.attributes.marks.contains(Marks::CONSTEXPR);
+        let (mut initializer, ty) = self.declared_initializer(entry.ty, written, is_constexpr, place)?;
         self.make_static(&mut initializer)?;
         let entry = &mut self.program.symbols[symbol];
         (entry.ty, entry.place, entry.definition) = (ty, place, Definition::Object(initializer));
@@ -287,7 +291,8 @@ impl Checker<'_> {
         let (mut ty, place) = (self.program.locals[local].ty, declarator.place);
         let mut initializer = None;
         if let Some(written) = written {
-            let (value, complete) = self.initializer(ty, written, place)?;
+            let (value, complete) =
+                self.declared_initializer(ty, written, self.program.locals[local].is_constexpr, place)?;
             if let Initializer::Value(value) = value {
                 self.program.locals[local].value = self.constant(value);
                 if self.program.locals[local].is_constexpr && self.types.is_scalar(ty) && self.constant(value).is_none()
@@ -330,6 +335,21 @@ impl Checker<'_> {
         };
         if let Some((name, _)) = self.scopes.innermost().find(is_misplaced) {
             fail!(place, "'for' can declare only automatic variables, which '{}' is not", self.names.text(name));
+        }
+        Ok(())
+    }
+
+    /// An alias that only its pragma declares has the type of its target.
+    pub(super) fn declare_weak_aliases(&mut self) -> Result<()> {
+        for [alias, target] in std::mem::take(&mut self.weak_aliases) {
+            let Some(ty) = self.linked.get(&target.name).map(|&it| self.program.symbols[it].ty) else {
+                fail!(target.place, "'{}' is not declared", self.names.text(target.name))
+            };
+            let declared = self.linked.get(&alias.name).copied();
+            let symbol =
+                declared.unwrap_or_else(|| self.add_linked_symbol(alias.name, ty, alias.place, SymbolScope::External));
+            let attributes = &mut self.program.symbols[symbol].attributes;
+            (attributes.marks, attributes.alias) = (attributes.marks | Marks::WEAK, Some(target.name));
         }
         Ok(())
     }

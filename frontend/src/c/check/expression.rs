@@ -19,6 +19,7 @@ impl Checker<'_> {
             }
             Some((Entity::Symbol(symbol), _)) => {
                 self.program.symbols[symbol].attributes.marks |= Marks::NAMED;
+                self.check_use(symbol, token)?;
                 self.symbol(symbol, token.place)
             }
             Some((Entity::Enumerator(term, ty), _)) => self.node(Form::Constant(term), ty, token.place),

@@ -3,7 +3,7 @@
 
 use weir_graph::{self as graph, AssemblyKind, Builtin, BuiltinMeaning, BuiltinType, Duties, Op};
 
-use super::{Checker, Declarator, Entity};
+use super::{Asm, Checker, Declarator, Entity};
 use crate::c::diagnostic::{Result, fail};
 use crate::c::source::Place;
 use crate::c::token::Token;
@@ -33,6 +33,19 @@ impl Checker<'_> {
         }
         Ok(Some(match builtin.meaning {
             BuiltinMeaning::First => values[0],
+            BuiltinMeaning::Text(text) => {
+                let (template, place) = (self.names.intern(text.as_bytes()), name.place);
+                let (outputs, inputs, clobbers) = Default::default();
+                self.instructions(&Asm { template, volatile: true, basic: true, outputs, inputs, clobbers, place })?
+            }
+            BuiltinMeaning::Call(function) => {
+                let function = self.library_function(function, name.place).expect("weir knows the function");
+                let count = self.types.prototype(self.program.symbols[function].ty).map_or(0, |it| it.parameters.len());
+                values.resize(count, self.integer(self.types.int, 0, name.place));
+                let callee = self.symbol(function, name.place);
+                let call = self.call(callee, values, name.place)?;
+                self.convert(call, self.types.void)
+            }
             BuiltinMeaning::SwapHalves => self.swap_halves(values[0], name.place),
             BuiltinMeaning::Instructions => self.builtin_instructions(builtin, values, name.place),
         }))

@@ -6,7 +6,7 @@ use super::Checker;
 use crate::c::source::Place;
 use crate::c::tree::{Definition, ExpressionId, Form, Initializer, SymbolScope};
 use crate::c::types::{Kind, Type};
-use crate::c::warning::Warning;
+use crate::c::warning::{Severity, Warning};
 
 /// What a conversion takes.
 #[derive(Clone, Copy)]
@@ -31,7 +31,9 @@ fn in_library(name: &[u8]) -> Option<(u8, u8)> {
 impl Checker<'_> {
     /// The arguments have been converted.
     pub(super) fn check_format(&mut self, callee: ExpressionId, arguments: &[ExpressionId]) -> Option<()> {
-        self.warning_levels.severity(Warning::FORMAT)?;
+        if self.warning_levels.severity(Warning::FORMAT) == Severity::Off {
+            return None;
+        }
         let symbol = self.program.named_function(callee)?;
         let is_library =
             symbol.scope == SymbolScope::External && !self.options.no_builtins && !self.options.freestanding;

@@ -76,13 +76,57 @@ impl Checker<'_> {
         Ok((initializer, ty))
     }
 
+    pub(super) fn declared_initializer(
+        &mut self,
+        ty: Type,
+        written: &Written,
+        is_constexpr: bool,
+        place: Place,
+    ) -> Result<(Initializer, Type)> {
+        self.wants_exact = is_constexpr;
+        let result = self.initializer(ty, written, place);
+        self.wants_exact = false;
+        result
+    }
+
+    /// A `constexpr` must hold the very value that it is given, and an integer one must be given an integer.
+    fn check_exact(&mut self, written: ExpressionId, converted: ExpressionId) -> Result<()> {
+        let given = self.value(written)?;
+        let (from, to, place) = (self.type_of(given), self.type_of(converted), self.place_of(written));
+        let (Some(before), Some(after)) = (self.constant(given), self.constant(converted)) else { return Ok(()) };
+        let is_exact = match (self.types.is_float(from), self.types.is_float(to)) {
+            (false, false) => self.types.peek(before) == self.types.peek(after),
+            (true, false) => false,
+            (_, true) => {
+                let back = self.convert(converted, from);
+                let differences = [self.apply(Op::Lt, back, given, place), self.apply(Op::Lt, given, back, place)];
+                differences.into_iter().all(|it| self.constant(it).is_some_and(|it| self.types.peek(it) == 0))
+            }
+        };
+        if !is_exact {
+            fail!(
+                place,
+                "a 'constexpr' of type '{}' cannot hold this '{}' exactly",
+                self.describe(to),
+                self.describe(from)
+            );
+        }
+        Ok(())
+    }
+
     fn whole(&mut self, ty: Type, written: &Written) -> Result<Initializer> {
         match (written, self.types.kind(ty)) {
             (&Written::Expression(value), _) if self.initializes_text(ty, value) => Ok(self.text(ty, value)),
             (&Written::Expression(value), Kind::Array(..)) => {
                 fail!(self.place_of(value), "an array of type '{}' needs its initializer in braces", self.describe(ty))
             }
-            (&Written::Expression(value), _) => Ok(Initializer::Value(self.assignable(value, ty, "initialization")?)),
+            (&Written::Expression(value), _) => {
+                let converted = self.assignable(value, ty, "initialization")?;
+                if self.wants_exact {
+                    self.check_exact(value, converted)?;
+                }
+                Ok(Initializer::Value(converted))
+            }
             (&Written::Numbers(tokens, place), _) => match self.integers(ty, tokens, place) {
                 Some(values) => Ok(Initializer::Text(values)),
                 None => {
@@ -113,7 +157,7 @@ impl Checker<'_> {
                 }
                 [first, rest @ ..] => {
                     if !rest.is_empty() {
-                        self.warn(Warning::OTHER, place, "a scalar has more than one initializer".to_owned());
+                        self.warn(Warning::FORGIVEN, place, "a scalar has more than one initializer".to_owned());
                     }
                     self.whole(ty, &first.value)
                 }
@@ -123,6 +167,9 @@ impl Checker<'_> {
 
     /// The elements of an array of integers, if each has a value that is the same on every target and all have room.
     fn integers(&mut self, ty: Type, tokens: &[Token], place: Place) -> Option<Vec<i64>> {
+        if self.wants_exact {
+            return None;
+        }
         let Kind::Array(element, _) = self.types.kind(ty) else { return None };
         (matches!(self.types.kind(element), Kind::Int(_)) && self.types.size_here(element) <= 8).then_some(())?;
         let value = |(minus, number): (Option<Token>, Token)| {
@@ -158,7 +205,7 @@ impl Checker<'_> {
         {
             let length = self.types.answer(length, "the length of this array", place) as usize;
             if length + 1 < units.len() {
-                self.warn(Warning::OTHER, place, format!("this string is too long for '{}'", self.describe(ty)));
+                self.warn(Warning::FORGIVEN, place, format!("this string is too long for '{}'", self.describe(ty)));
             }
             units.truncate(length);
         }
@@ -213,7 +260,7 @@ impl Checker<'_> {
                     Written::Expression(value) => self.place_of(value),
                     Written::List(_, place) | Written::Numbers(_, place) => place,
                 };
-                self.warn(Warning::OTHER, place, format!("too many initializers for '{}'", self.describe(ty)));
+                self.warn(Warning::FORGIVEN, place, format!("too many initializers for '{}'", self.describe(ty)));
                 continue;
             };
             let copies = levels.iter().fold(1u64, |copies, level| copies.saturating_mul(level.last - level.first + 1));

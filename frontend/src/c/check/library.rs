@@ -35,6 +35,8 @@ const FUNCTIONS: &[(&str, &str)] = &[
     ("pzz", "calloc aligned_alloc"),
     ("ppz", "realloc"),
     ("vp", "free"),
+    ("vpp", "__clear_cache"),
+    ("ippl", "__riscv_flush_icache"),
     ("v", "abort"),
     ("vi", "exit _exit _Exit"),
     ("ii", "abs putchar toupper tolower isdigit isalpha isalnum isspace isupper islower isprint isxdigit"),
@@ -189,7 +191,26 @@ impl Checker<'_> {
         let integer = |value| self.types.is_integer(self.type_of(value));
         let gives_pointer = self.types.pointee(result).is_some();
         let keeps_type = |value| self.type_of(value) == result;
+        let is_size = |value| self.type_of(value) == self.types.size;
+        let is_wrapped = self.options.optimize && self.callee_marks(callee).contains(Marks::ALWAYS_INLINE);
         Ok(Some(match (self.names.bytes(name), arguments) {
+            // The library's header wants to check the size first.
+            (b"memcpy" | b"memmove" | b"memset", _) if is_wrapped => return Ok(None),
+            (text @ (b"__memcpy_chk" | b"__memmove_chk" | b"__memset_chk"), &[to, from, size, room])
+                if pointer(to)
+                    && (if text == b"__memset_chk" { integer(from) } else { pointer(from) })
+                    && is_size(size)
+                    && is_size(room)
+                    && gives_pointer
+                    && self.options.optimize =>
+            {
+                let operation = match text {
+                    b"__memcpy_chk" => (Op::Copy, Flags::empty()),
+                    b"__memmove_chk" => (Op::Copy, Flags::OVERLAPPING),
+                    _ => (Op::Fill, Flags::empty()),
+                };
+                self.checked_block_operation(callee, [to, from, size, room], operation, result, place)?
+            }
             (text @ (b"memcpy" | b"memmove"), &[to, from, size])
                 if pointer(to) && pointer(from) && integer(size) && gives_pointer =>
             {
@@ -197,8 +218,6 @@ impl Checker<'_> {
                 self.block_operation(Op::Copy, flags, [to, from, size], result, place)
             }
             (b"memset", &[to, byte, size]) if pointer(to) && integer(byte) && integer(size) && gives_pointer => {
-                let unsigned_char = self.types.integer_type(IntName::UnsignedChar);
-                let byte = self.convert(byte, unsigned_char);
                 self.block_operation(Op::Fill, Flags::empty(), [to, byte, size], result, place)
             }
             (b"alloca", &[size]) if integer(size) && gives_pointer => {
@@ -247,7 +266,7 @@ impl Checker<'_> {
         }
     }
 
-    fn block_operation(
+    pub(super) fn block_operation(
         &mut self,
         op: Op,
         flags: Flags,
@@ -256,6 +275,8 @@ impl Checker<'_> {
         place: Place,
     ) -> ExpressionId {
         let (to, size) = (self.share(to), self.convert(size, self.types.size));
+        let unsigned_char = self.types.integer_type(IntName::UnsignedChar);
+        let from = if op == Op::Fill { self.convert(from, unsigned_char) } else { from };
         let effect = self.node(Form::Operation(op, flags, [to, from, size].into()), self.types.void, place);
         self.node(Form::Comma(effect, to), result, place)
     }

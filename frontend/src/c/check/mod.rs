@@ -3,6 +3,7 @@
 //! This file holds its state and the scopes. It stops at the first error.
 
 mod assembly;
+mod assembly_empty;
 mod assembly_goto;
 mod atomic;
 mod atomic_builtin;
@@ -23,6 +24,7 @@ mod initializer;
 mod lanes;
 mod library;
 mod literal;
+mod object_size;
 mod operator;
 mod outline;
 mod overflow;
@@ -132,6 +134,10 @@ pub(crate) struct Checker<'a> {
     pub(crate) visibilities: Vec<Visibility>,
     /// From `#pragma weak`.
     pub(crate) weak_names: Vec<Name>,
+    /// From `#pragma weak ALIAS = TARGET`.
+    pub(crate) weak_aliases: Vec<[super::token::Token; 2]>,
+    /// Whether the initializer being checked is that of a `constexpr`, which may change no value.
+    wants_exact: bool,
     /// Present if an outline is wanted.
     pub(crate) notes: Option<outline::Notes>,
     /// As the options and the pragmas so far have them.
@@ -173,6 +179,8 @@ impl<'a> Checker<'a> {
             wants_constant: false,
             visibilities: Vec::new(),
             weak_names: Vec::new(),
+            weak_aliases: Vec::new(),
+            wants_exact: false,
             notes: None,
             warning_levels: input.options.warnings,
             watched: Vec::new(),
@@ -219,6 +227,7 @@ impl<'a> Checker<'a> {
 
     /// Completes what the end of the file completes.
     pub(crate) fn finish(mut self) -> Result<(Program, Types)> {
+        self.declare_weak_aliases()?;
         self.resolve_aliases()?;
         self.report_unused_symbols();
         for id in self.program.symbols.indices() {
@@ -243,8 +252,7 @@ impl<'a> Checker<'a> {
     }
 
     pub(crate) fn warn(&mut self, kind: Warning, place: Place, message: String) {
-        let is_error = self.warning_levels.severity(kind);
-        self.warnings.extend(is_error.map(|is_error| Fault::warning(kind, is_error, place, message)));
+        self.warnings.extend(Fault::warning(kind, self.warning_levels.severity(kind), place, message));
     }
 
     fn describe(&self, ty: Type) -> String {

@@ -144,7 +144,14 @@ impl Checker<'_> {
             (Op::Sub, Some(x), Some(y)) if self.compatible(x.unqualified(), y.unqualified()) => {
                 return self.difference(left, right, x, place);
             }
-            (_, Some(_), Some(_)) if op.is_comparison() => {
+            (_, Some(x), Some(y)) if op.is_comparison() => {
+                if !self.types.is_void(x)
+                    && !self.types.is_void(y)
+                    && !self.compatible(x.unqualified(), y.unqualified())
+                {
+                    let (a, b) = (self.describe(a), self.describe(b));
+                    self.warn(Warning::FORGIVEN, place, format!("comparison of the distinct types '{a}' and '{b}'"));
+                }
                 self.static_ranks(left, right, place).unwrap_or((left, right))
             }
             (_, Some(_), None) if op.is_comparison() && self.types.is_integer(b) => {
@@ -173,7 +180,11 @@ impl Checker<'_> {
 
     fn compared_integer(&mut self, integer: ExpressionId, pointer: Type) -> ExpressionId {
         if !self.is_null_constant(integer) {
-            self.warn(Warning::OTHER, self.place_of(integer), "comparison between a pointer and an integer".to_owned());
+            self.warn(
+                Warning::FORGIVEN,
+                self.place_of(integer),
+                "comparison between a pointer and an integer".to_owned(),
+            );
         }
         self.convert(integer, pointer)
     }
@@ -305,14 +316,18 @@ impl Checker<'_> {
                     self.composite(x.unqualified(), y.unqualified())
                 } else {
                     if !self.types.is_void(x) && !self.types.is_void(y) {
-                        self.warn(Warning::OTHER, place, "the arms of '?:' are pointers to different types".to_owned());
+                        self.warn(
+                            Warning::FORGIVEN,
+                            place,
+                            "the arms of '?:' are pointers to different types".to_owned(),
+                        );
                     }
                     self.types.void
                 };
                 self.types.pointer_to(target.with(x.qualifiers | y.qualifiers))
             }
             (Kind::Pointer(_), _) | (_, Kind::Pointer(_)) if self.types.is_integer(a) || self.types.is_integer(b) => {
-                self.warn(Warning::OTHER, place, "one arm of '?:' is a pointer and the other an integer".to_owned());
+                self.warn(Warning::FORGIVEN, place, "one arm of '?:' is a pointer and the other an integer".to_owned());
                 if self.types.is_integer(a) { b } else { a }
             }
             _ => fail!(

@@ -13,7 +13,7 @@ use crate::c::tree::{
     StatementExpression, Switch, SymbolId, SymbolScope,
 };
 use crate::c::types::{Kind, Type};
-use crate::c::warning::Warning;
+use crate::c::warning::{Severity, Warning};
 
 /// What is known of the function being defined.
 #[derive(Default)]
@@ -260,7 +260,10 @@ impl Checker<'_> {
             && self.names.bytes(symbol.name) != b"main"
             && !symbol.attributes.marks.contains(crate::c::tree::Marks::NO_RETURN)
             && symbol.attributes.duties.is_empty();
-        if needs_result && self.warning_levels.severity(Warning::MISSING_RETURN).is_some() && self.can_fall_off(body) {
+        if needs_result
+            && self.warning_levels.severity(Warning::MISSING_RETURN) != Severity::Off
+            && self.can_fall_off(body)
+        {
             self.warn(
                 Warning::MISSING_RETURN,
                 end,

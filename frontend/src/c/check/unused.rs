@@ -6,7 +6,7 @@ use crate::c::names::Name;
 use crate::c::source::Place;
 use crate::c::tree::{Attributes, Definition, LocalId, Marks, SymbolId, SymbolScope};
 use crate::c::types::Type;
-use crate::c::warning::Warning;
+use crate::c::warning::{Severity, Warning};
 
 /// A declaration that is to be warned of unless something names it.
 pub(super) struct Watched<Id> {
@@ -17,9 +17,10 @@ pub(super) struct Watched<Id> {
 impl Checker<'_> {
     /// Pragmas count where the name is declared.
     fn watch<Id>(&self, id: Id, kind: Warning, what: &str, name: Name, place: Place) -> Option<Watched<Id>> {
-        let is_error = self.warning_levels.severity(kind).filter(|_| name != Name::EMPTY)?;
+        let severity =
+            Some(self.warning_levels.severity(kind)).filter(|&it| it != Severity::Off && name != Name::EMPTY)?;
         let message = format!("the {what} '{}' is never used", self.names.text(name));
-        Some(Watched { id, warning: Fault::warning(kind, is_error, place, message) })
+        Some(Watched { id, warning: Fault::warning(kind, severity, place, message)? })
     }
 
     pub(super) fn watch_local(&mut self, id: LocalId, kind: Warning) {

@@ -96,6 +96,7 @@ impl<'p> Parser<'p, '_> {
                 [b"pack", b"(", .., b")"] => self.pragma_pack(&tokens[2..tokens.len() - 1])?,
                 [b"vector", ..] if self.check.options.extensions.vectors.is_some() => self.pragma_vector(ended)?,
                 [b"weak", _] => self.check.weak_names.push(tokens[1].name),
+                [b"weak", _, b"=", _] => self.check.weak_aliases.push([tokens[1], tokens[3]]),
                 [b"GCC", b"visibility", b"push", b"(", _, b")"] => {
                     let visibility = self.check.visibility(tokens[4].name, tokens[4].place)?;
                     self.check.visibilities.push(visibility);

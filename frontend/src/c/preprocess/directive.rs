@@ -60,10 +60,18 @@ impl Preprocessor<'_> {
             _ if word.kind == Kind::End => {}
             _ if word.kind == Kind::Number && self.options.assembly => {}
             _ if word.kind == Kind::Number => self.line(word, true)?,
+            b"define" if self.definitions.is_some() => {
+                let cursor = self.file.lexer.cursor;
+                let name = self.directive_token()?;
+                self.file.lexer.cursor = cursor;
+                self.define()?;
+                self.note_definition(name);
+            }
             b"define" => self.define()?,
             b"undef" => {
-                let name = self.macro_name()?.name;
-                self.macros.set(name, None);
+                let name = self.macro_name()?;
+                self.macros.set(name.name, None);
+                self.note_definition(name);
             }
             b"if" => {
                 let holds = self.condition()?;

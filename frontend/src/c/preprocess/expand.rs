@@ -309,9 +309,9 @@ impl Preprocessor<'_> {
             (Kind::String, text)
         };
         let (kind, text) = match computed {
-            Computed::File => string(&self.mapped(position().path)),
+            Computed::File => string(&self.options.mapped_path(position().path)),
             Computed::FileName => string(position().path.file_name().unwrap_or_default()),
-            Computed::BaseFile => string(&self.mapped(&self.main_path)),
+            Computed::BaseFile => string(&self.options.mapped_path(&self.main_path)),
             Computed::Line => number(position().line as usize),
             Computed::IncludeLevel => number(self.includers.len()),
             Computed::Counter => {
@@ -333,12 +333,6 @@ impl Preprocessor<'_> {
         let spelling = self.names.intern(&text);
         self.pending.push(Token::new(kind, spelling, name.place));
         Ok(true)
-    }
-
-    fn mapped(&self, path: &std::path::Path) -> std::ffi::OsString {
-        let mut maps = self.options.macro_prefix_maps.iter().rev();
-        let mapped = maps.find_map(|(old, new)| Some(format!("{new}{}", path.to_str()?.strip_prefix(old)?)));
-        mapped.map_or_else(|| path.into(), Into::into)
     }
 
     /// Reads the operand of `__has_include` or one of its relatives, and answers.

@@ -5,6 +5,8 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use weir_graph::is_listed;
+
 use super::Preprocessor;
 use super::directive::Conditional;
 use super::lexer::Lexer;
@@ -17,6 +19,8 @@ use crate::c::{OWN_HEADERS, Options, Standard};
 
 const MAX_INCLUDE_DEPTH: usize = 200;
 const MAX_INCLUSIONS: usize = 1 << 20;
+/// The headers of machine instructions that gcc brings, besides those whose names end in `intrin.h`.
+const INTRINSICS: &str = "mm3dnow.h arm_neon.h arm_sve.h arm_acle.h arm_fp16.h arm_bf16.h riscv_vector.h";
 
 /// How far a file has matched the pattern `#ifndef NAME ... #endif`, with nothing round it.
 #[derive(Clone, Copy, PartialEq)]
@@ -131,6 +135,15 @@ impl Preprocessor<'_> {
         let header = self.header_name()?;
         self.expand_to_end(&mut Vec::new())?;
         let Some(found) = self.find_header(&header, next)? else {
+            if self.options.allows_missing_headers {
+                if self.headers.iter().all(|it| it.path != header.path) {
+                    self.headers.push(crate::c::Header { path: header.path, system: false });
+                }
+                return Ok(());
+            }
+            if header.path.to_str().is_some_and(|name| name.ends_with("intrin.h") || is_listed(INTRINSICS, name)) {
+                fail!(header.place, "weir does not support the intrinsics of <{}>", header.path.display());
+            }
             fail!(header.place, "cannot find the header '{}'", header.path.display())
         };
         self.enter_file(found, Some(place))

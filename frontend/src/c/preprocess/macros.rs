@@ -136,7 +136,7 @@ impl Preprocessor<'_> {
         let definition = Macro { form, body: start..self.macros.bodies.len(), place: name.place };
         if let Some(old) = self.macros.get(name.name).filter(|old| !self.macros.same(old, &definition)) {
             let (earlier, message) = (old.place, format!("macro '{}' is redefined", self.names.text(name.name)));
-            if let Some(warning) = self.warn(Warning::OTHER, name.place, message) {
+            if let Some(warning) = self.warn(Warning::FORGIVEN, name.place, message) {
                 warning.note = Some((earlier, "the earlier definition is here"));
             }
         }

@@ -78,6 +78,8 @@ pub(crate) struct Preprocessor<'a> {
     /// The work of expansion since a token was last read from a file.
     produced: usize,
     counter: usize,
+    /// For `-dD`: the `#define` and `#undef` lines that have been read and not yet printed.
+    pub(crate) definitions: Option<Vec<(Place, Vec<u8>)>>,
 
     /// The offsets of the definitions that differ between targets.
     target_text: Range<u32>,
@@ -120,6 +122,7 @@ impl<'a> Preprocessor<'a> {
             argument_depth: 0,
             produced: 0,
             counter: 0,
+            definitions: None,
             target_text: 0..0,
         })
     }
@@ -135,17 +138,27 @@ impl<'a> Preprocessor<'a> {
         }
         self.learn_machine_names();
         self.enter_text("<command line>", &predefined::command_line(self.options))?;
-        self.enter_text("<built-in>", predefined::language(self.options).as_bytes())?;
-        let target = predefined::target(self.options, self.model);
+        let (mut language, mut target) =
+            (predefined::language(self.options), predefined::target(self.options, self.model));
+        if self.options.only_standard_macros {
+            language = language.split_inclusive('\n').filter(|line| line.starts_with("#define __STDC")).collect();
+            target.clear();
+        }
+        self.enter_text("<built-in>", language.as_bytes())?;
         self.enter_text("<built-in>", target.as_bytes())?;
         let start = self.file.lexer.place().offset;
         self.target_text = start..start + target.len() as u32;
+        while !self.options.macro_files.is_empty() {
+            let token = self.next()?;
+            if token.kind == Kind::End || token.spelling(&self.names) == predefined::END_OF_MACROS {
+                break;
+            }
+        }
         Ok(())
     }
 
     fn warn(&mut self, kind: Warning, place: Place, message: String) -> Option<&mut Fault> {
-        let is_error = self.options.warnings.severity(kind)?;
-        self.warnings.push(Fault::warning(kind, is_error, place, message));
+        self.warnings.push(Fault::warning(kind, self.options.warnings.severity(kind), place, message)?);
         self.warnings.last_mut()
     }
 

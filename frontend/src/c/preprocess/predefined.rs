@@ -124,11 +124,16 @@ pub(super) fn command_line(options: &Options) -> Vec<u8> {
         }
     }
     let mut text = text.into_bytes();
-    for path in &options.forced_includes {
-        text.extend([b"#include \"", path.as_os_str().as_encoded_bytes(), b"\"\n"].concat());
+    let include = |path: &std::path::PathBuf| [b"#include \"", path.as_os_str().as_encoded_bytes(), b"\"\n"].concat();
+    if !options.macro_files.is_empty() {
+        text.extend(options.macro_files.iter().flat_map(include).chain(END_OF_MACROS.iter().copied()).chain([b'\n']));
     }
+    text.extend(options.forced_includes.iter().flat_map(include));
     text
 }
+
+/// Stands after the files of `-imacros`, whose other text is dropped.
+pub(super) const END_OF_MACROS: &[u8] = b"__weir_end_of_macros";
 
 const ALWAYS: &str = "__STDC__ __STDC_UTF_16__ __STDC_UTF_32__ \
     __weir__ __GNUC__=12 __GNUC_MINOR__=2 __GNUC_PATCHLEVEL__=0 __CHAR_BIT__=8 \

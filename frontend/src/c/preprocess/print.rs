@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::rc::Rc;
 
-use super::macros::Form;
+use super::macros::{Form, Macro};
 use super::{Preprocessor, lexer};
 use crate::c::diagnostic::Result;
 use crate::c::literal;
@@ -57,6 +57,11 @@ impl Printer {
         self.entered = chain;
     }
 
+    fn start_directive(&mut self, sources: &Sources, offset: u32) {
+        self.move_to(sources, offset);
+        self.out.truncate(self.out.iter().rposition(|&byte| byte != b' ').map_or(0, |at| at + 1));
+    }
+
     fn move_to(&mut self, sources: &Sources, offset: u32) {
         self.end_line();
         let position = sources.position(offset);
@@ -101,12 +106,16 @@ impl Preprocessor<'_> {
         let mut previous: Option<Token> = None;
         loop {
             let token = self.next()?;
+            for (place, line) in self.definitions.iter_mut().flat_map(|lines| lines.drain(..)) {
+                printer.start_directive(&self.sources, place.offset);
+                printer.out.extend(line.strip_suffix(b"\n").unwrap_or(&line));
+                previous = None;
+            }
             let (offset, text) = (self.sources.root(token.place), token.spelling(&self.names));
             match (token.kind, previous) {
                 (Kind::End, _) => break,
                 (Kind::Pragma, _) => {
-                    printer.move_to(&self.sources, offset);
-                    printer.out.truncate(printer.out.iter().rposition(|&byte| byte != b' ').map_or(0, |at| at + 1));
+                    printer.start_directive(&self.sources, offset);
                     printer.out.extend(b"#pragma ");
                 }
                 (_, Some(previous)) if !token.has(Token::LINE_START) => {
@@ -131,19 +140,35 @@ impl Preprocessor<'_> {
         while self.next()?.kind != Kind::End {}
         let mut out = Vec::new();
         for (name, definition) in self.macros.iter().filter(|(_, it)| !matches!(it.form, Form::Computed(_))) {
-            out.extend([b"#define ", self.names.bytes(name)].concat());
-            let mut names: &[Name] = &[];
-            if let Form::Function { parameters, variadic } = &definition.form {
-                names = parameters;
-                let shown = |&name: &Name| if name == Name::VA_ARGS { "".into() } else { self.names.text(name) };
-                let list = names.iter().map(shown).collect::<Vec<_>>().join(",");
-                out.extend(format!("({list}{})", if *variadic { "..." } else { "" }).bytes());
-            }
-            out.push(b' ');
-            self.print_body(definition.body.clone(), names, &mut out);
-            out.push(b'\n');
+            self.print_definition(name, definition, &mut out);
         }
         Ok(out)
+    }
+
+    fn print_definition(&self, name: Name, definition: &Macro, out: &mut Vec<u8>) {
+        out.extend([b"#define ", self.names.bytes(name)].concat());
+        let mut names: &[Name] = &[];
+        if let Form::Function { parameters, variadic } = &definition.form {
+            names = parameters;
+            let shown = |&name: &Name| if name == Name::VA_ARGS { "".into() } else { self.names.text(name) };
+            let list = names.iter().map(shown).collect::<Vec<_>>().join(",");
+            out.extend(format!("({list}{})", if *variadic { "..." } else { "" }).bytes());
+        }
+        out.push(b' ');
+        self.print_body(definition.body.clone(), names, out);
+        out.push(b'\n');
+    }
+
+    /// Keeps the line that gives a macro the meaning that it has now, if such lines are listed.
+    pub(super) fn note_definition(&mut self, name: Token) {
+        let Some(mut lines) = self.definitions.take() else { return };
+        let mut line = Vec::new();
+        match self.macros.get(name.name) {
+            Some(definition) => self.print_definition(name.name, definition, &mut line),
+            None => line = [b"#undef ", self.names.bytes(name.name)].concat(),
+        }
+        lines.push((name.place, line));
+        self.definitions = Some(lines);
     }
 
     fn print_body(&self, mut body: Range<usize>, parameters: &[Name], out: &mut Vec<u8>) {

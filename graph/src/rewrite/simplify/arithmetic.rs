@@ -2,6 +2,7 @@
 
 use super::{Phase, Simplifier};
 use crate::rewrite::alias::compare_within_object;
+use crate::rewrite::object_sizes::object_size;
 use crate::rewrite::{Pass, divide};
 use crate::{Flags, Function, NodeId, Op, Operands, Ty};
 
@@ -18,6 +19,10 @@ impl Simplifier<'_> {
         };
         let twin = match op {
             Op::IsConstant if self.phase != Phase::Early => return Some(self.function.constant(ty, 0)),
+            Op::ObjectSize => {
+                let bytes = object_size(self.context.module, function, operands[0])?;
+                return Some(self.function.constant(ty, bytes.into()));
+            }
             Op::Select => return function.constant_bits(operands[0]).map(|holds| operands[2 - holds as usize]),
             Op::Eq | Op::Ne | Op::SLt | Op::SLe | Op::ULt | Op::ULe => {
                 let outcome = facts

@@ -1,0 +1,17 @@
+/* Aligned memory, under Intel's names. */
+#ifndef _WEIR_MM_MALLOC_H
+#define _WEIR_MM_MALLOC_H
+
+#include <stdlib.h>
+
+extern int posix_memalign(void **, size_t, size_t);
+
+static __inline__ void *_mm_malloc(size_t __size, size_t __alignment) {
+    void *__block;
+    if (__alignment == 1 || __alignment == 2 || __alignment == 4) __alignment = sizeof __block;
+    return posix_memalign(&__block, __alignment, __size) ? NULL : __block;
+}
+
+static __inline__ void _mm_free(void *__block) { free(__block); }
+
+#endif
