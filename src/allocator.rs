@@ -19,8 +19,11 @@ const SMALL: usize = 128;
 const BATCH: usize = 64;
 /// Blocks up to this size are cached, as many of each class as fit in it.
 const CACHED: usize = 32 << 10;
-/// Blocks from this size on are mapped, so that they grow without a copy and leave no hole.
-const MAPPED: usize = 4 << 20;
+/// A block that grows to this size is mapped, so that it grows on without a copy and leaves no hole. One that is so large
+/// from the start is mostly a table of one pass, and lies in the heap, where the next pass can reuse it.
+const LARGE: usize = 4 << 20;
+/// Any block of this size is mapped.
+const HUGE: usize = 64 << 20;
 const SEGMENT: usize = 32 << 20;
 const PAGE: usize = 4 << 10;
 
@@ -132,7 +135,8 @@ unsafe impl dlmalloc::Allocator for Segments {
 enum Origin {
     Cache(usize),
     Heap,
-    Mapping,
+    /// A mapping, or else the heap, at an address that is an odd multiple of the grain and so no mapping's.
+    Large,
 }
 
 impl Origin {
@@ -140,7 +144,7 @@ impl Origin {
     fn of(size: usize, align: usize) -> Origin {
         match size {
             ..=CACHED if align <= GRAIN => Origin::Cache(class_of(size)),
-            MAPPED.. if align <= PAGE => Origin::Mapping,
+            LARGE.. if align <= GRAIN => Origin::Large,
             _ => Origin::Heap,
         }
     }
@@ -230,10 +234,19 @@ impl List {
 
 pub struct Allocator;
 
+/// For a large block.
+fn is_mapped(block: *mut u8) -> bool {
+    block.addr().is_multiple_of(PAGE)
+}
+
 #[inline(never)]
 unsafe fn allocate_uncached(layout: Layout) -> *mut u8 {
     match Origin::of(layout.size(), layout.align()) {
-        Origin::Mapping => map(layout.size(), 0),
+        Origin::Large if layout.size() >= HUGE => map(layout.size(), 0),
+        Origin::Large => {
+            let block = unsafe { heap().blocks.malloc(layout.size() + GRAIN, 2 * GRAIN) };
+            if block.is_null() { block } else { block.wrapping_add(GRAIN) }
+        }
         _ => unsafe { heap().blocks.malloc(layout.size(), layout.align()) },
     }
 }
@@ -241,12 +254,13 @@ unsafe fn allocate_uncached(layout: Layout) -> *mut u8 {
 #[inline(never)]
 unsafe fn free_uncached(block: *mut u8, layout: Layout) {
     match Origin::of(layout.size(), layout.align()) {
-        Origin::Mapping => _ = unsafe { mm::munmap(block.cast(), layout.size()) },
+        Origin::Large if is_mapped(block) => _ = unsafe { mm::munmap(block.cast(), layout.size()) },
+        Origin::Large => unsafe { heap().blocks.free(block.sub(GRAIN), layout.size() + GRAIN, 2 * GRAIN) },
         _ => unsafe { heap().blocks.free(block, layout.size(), layout.align()) },
     }
 }
 
-// SAFETY: a layout decides the origin, so each block goes back to where it came from, with the size that it had there.
+// SAFETY: its layout and address tell a block's origin, so it goes back there, with the size that it had there.
 unsafe impl GlobalAlloc for Allocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
@@ -266,7 +280,8 @@ unsafe impl GlobalAlloc for Allocator {
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         let block = unsafe { self.alloc(layout) };
-        if !block.is_null() && Origin::of(layout.size(), layout.align()) != Origin::Mapping {
+        let is_fresh = Origin::of(layout.size(), layout.align()) == Origin::Large && is_mapped(block);
+        if !block.is_null() && !is_fresh {
             unsafe { block.write_bytes(0, layout.size()) };
         }
         block
@@ -278,11 +293,14 @@ unsafe impl GlobalAlloc for Allocator {
             match (Origin::of(old, align), Origin::of(size, align)) {
                 (Origin::Cache(from), Origin::Cache(to)) if from == to => block,
                 (Origin::Heap, Origin::Heap) => heap().blocks.realloc(block, old, align, size),
-                (Origin::Mapping, Origin::Mapping) => {
+                (Origin::Large, Origin::Large) if is_mapped(block) => {
                     mm::mremap(block.cast(), old, size, MremapFlags::MAYMOVE).unwrap_or(null_mut()).cast()
                 }
-                _ => {
-                    let moved = self.alloc(Layout::from_size_align_unchecked(size, align));
+                (_, origin) => {
+                    let moved = match origin {
+                        Origin::Large => map(size, 0),
+                        _ => self.alloc(Layout::from_size_align_unchecked(size, align)),
+                    };
                     if !moved.is_null() {
                         ptr::copy_nonoverlapping(block, moved, old.min(size));
                         self.dealloc(block, layout);
@@ -315,7 +333,7 @@ mod tests {
         let bytes = |block: usize, size| unsafe { std::slice::from_raw_parts_mut(block as *mut u8, size) };
         let holds = |block, size, fill: u8| bytes(block, size) == vec![fill; size];
         for step in 0..20_000 {
-            let most = if step % 500 == 0 { 3 * MAPPED } else { [SMALL, SMALL, 1024, 2 * CACHED][step % 4] };
+            let most = if step % 500 == 0 { 3 * LARGE } else { [SMALL, SMALL, 1024, 2 * CACHED][step % 4] };
             let (size, align) = (random.usize(1..=most), [1, 8, 16, 16, 64][random.usize(..5)]);
             let (mut layout, mut kept) = (Layout::from_size_align(size, align).unwrap(), (size, 0));
             let block = if blocks.is_empty() || random.usize(..10) < [7, 3][step / 4000 % 2] {

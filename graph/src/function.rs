@@ -532,6 +532,12 @@ impl Function {
         }
     }
 
+    /// Makes room for so many more nodes, with the usual share of leaves.
+    pub fn reserve(&mut self, nodes: usize) {
+        self.nodes.reserve(nodes);
+        self.leaves.reserve(nodes / 8 + 8);
+    }
+
     /// Gives back the room that it has for growing, before it waits for a later stage.
     pub fn shrink_to_fit(&mut self) {
         self.nodes.shrink_to_fit();

@@ -10,7 +10,7 @@ use weir_frontend::flow::{Flow, restructure};
 use weir_graph::rewrite::{
     self, CallGraph, Callee, Context, FieldPremises, Gate, MemberArrays, Phase, Prices, RecordReport, Statics,
 };
-use weir_graph::{Diagnostic, Function, GlobalKind, Layout, Location, Module, bind};
+use weir_graph::{Diagnostic, Flags, Function, GlobalKind, Layout, Location, Module, bind};
 use weir_scheduling::{Choosing, Costs, Goal, Legality, decide, legalize, order, place, reconstruct, sink};
 
 use crate::decisions::Given;
@@ -78,7 +78,7 @@ fn run_stages(
     if !pipeline.reaches(Stage::Bound) {
         return Ok(Compiled::default());
     }
-    let arrays = MemberArrays::new(&functions, &module.types, &pipeline.layout);
+    let arrays = pipeline.member_arrays(module, &functions)?;
     let mut functions = pipeline.bind(module, functions)?;
     let mut warnings = pipeline.profile(module, &mut functions)?;
     if !pipeline.reaches(Stage::Simplified) {
@@ -265,15 +265,25 @@ impl Pipeline<'_> {
         Ok(functions)
     }
 
-    fn bind(&self, module: &mut Module, mut functions: Vec<Function>) -> Result<Vec<Function>, Diagnostic> {
+    fn member_arrays(&self, module: &Module, functions: &[Function]) -> Result<MemberArrays, Diagnostic> {
+        let wanted = functions.iter().filter(|_| self.options.goal != Goal::Nothing).collect();
+        let find = |function| Ok(MemberArrays::new(function, &module.types, &self.layout));
+        Ok(self.workers.map(wanted, |it| size(it), find)?.into_iter().collect())
+    }
+
+    fn bind(&self, module: &mut Module, functions: Vec<Function>) -> Result<Vec<Function>, Diagnostic> {
         let is_portable = module.binding.is_none();
         bind::check_assumptions(module, &self.layout, &self.options.target_macros())?;
         bind::bind_globals(module, &self.layout)?;
-        if !(self.options.has_back_end() && self.options.target.extensions().flash) {
-            bind::drop_flash(module, &mut functions);
+        let has_flash = self.options.has_back_end() && self.options.target.extensions().flash;
+        if !has_flash {
+            bind::drop_flash(module);
         }
         self.observer.begin(Stage::Bound, module);
         self.workers.map(functions, size, |mut function| {
+            if !has_flash {
+                function.nodes.iter_mut().for_each(|node| node.flags.remove(Flags::FLASH));
+            }
             if is_portable {
                 self.tracker.time_of(Stage::Bound, function.global, || {
                     bind::bind_function(&mut function, &module.types, &self.layout)

@@ -29,10 +29,9 @@ pub(super) type Candidate = (usize, Residence);
 pub(super) struct Forecast {
     /// This and the next are for each of liveness's entries.
     fates: Vec<Fate>,
-    /// The chance that a value which arrives in a register is used before it is evicted.
-    need: Vec<f32>,
-    /// The chance that it is evicted before it is used. What remains is the chance that it dies unused.
-    loss: Vec<f32>,
+    /// The chance that a value which arrives in a register is used before it is evicted, and that it is evicted before it
+    /// is used. What remains is the chance that it dies unused.
+    chances: Vec<[f32; 2]>,
     settled: bool,
     residence: IndexVec<Value, Residence>,
     /// For each entry of the current block, the runs in which it arrives in memory, and in a register only.
@@ -44,8 +43,7 @@ impl Forecast {
     pub fn new(function: &Function, liveness: &Liveness) -> Forecast {
         Forecast {
             fates: vec![Fate::Passes; liveness.entries.len()],
-            need: liveness.entries.iter().map(|entry| entry.urgency).collect(),
-            loss: vec![0.0; liveness.entries.len()],
+            chances: liveness.entries.iter().map(|entry| [entry.urgency, 0.0]).collect(),
             settled: true,
             residence: index_vec![Residence::Memory; function.values.len()],
             arriving: Vec::new(),
@@ -69,24 +67,24 @@ impl Forecast {
 
     /// Turns the fates of the last round into chances for the next.
     pub fn propagate(&mut self, function: &Function, flow: &Flow, liveness: &Liveness) {
-        let mut leaving: IndexVec<Value, (f32, f32)> = index_vec![(0.0, 0.0); function.values.len()];
-        self.need.fill(0.0);
-        self.loss.fill(0.0);
+        let mut leaving: IndexVec<Value, [f32; 2]> = index_vec![[0.0; 2]; function.values.len()];
+        self.chances.fill([0.0; 2]);
         for sweep in flow.backward_sweeps() {
             for (id, block) in sweep.rev().map(|id| (BlockId::new(id), &function.blocks[id])) {
-                liveness.entries[liveness.of(id)].iter().for_each(|entry| leaving[entry.value] = (0.0, 0.0));
+                liveness.entries[liveness.of(id)].iter().for_each(|entry| leaving[entry.value] = [0.0; 2]);
                 for edge in &block.successors {
-                    for (index, value) in liveness.arrivals(function, id, edge.block) {
-                        leaving[value].0 += edge.probability * self.need[index];
-                        leaving[value].1 += edge.probability * self.loss[index];
-                    }
+                    let chances = &self.chances[liveness.of(edge.block)];
+                    liveness.for_each_arrival(function, id, edge.block, chances, |value, chances| {
+                        let sum = &mut leaving[value];
+                        *sum = [0, 1].map(|it| sum[it] + edge.probability * chances[it]);
+                    });
                 }
-                for index in liveness.of(id) {
-                    let (need, loss) = leaving[liveness.entries[index].value];
-                    (self.need[index], self.loss[index]) = match self.fates[index] {
-                        Fate::Used => (1.0, 0.0),
-                        Fate::Lost => (0.0, 1.0),
-                        Fate::Passes => (need.min(1.0), loss.min(1.0)),
+                let own = liveness.entries[liveness.of(id)].iter().zip(&self.fates[liveness.of(id)]);
+                for ((entry, fate), chances) in own.zip(&mut self.chances[liveness.of(id)]) {
+                    *chances = match fate {
+                        Fate::Used => [1.0, 0.0],
+                        Fate::Lost => [0.0, 1.0],
+                        Fate::Passes => leaving[entry.value].map(|chance| if chance < 1.0 { chance } else { 1.0 }),
                     };
                 }
             }
@@ -119,7 +117,7 @@ impl Forecast {
         let entries = liveness.of(block);
         let total = self.count_arrivals(function, flow, liveness, plans, block);
         for (index, &(missing, dirty)) in entries.clone().zip(&self.arriving) {
-            let entry = liveness.entries[index];
+            let (entry, [need, loss]) = (liveness.entries[index], self.chances[index]);
             let is_parameter = index - entries.start < function.blocks[block].parameters.len();
             // A value from outside a loop is stored once for all its iterations, so that is no reason to keep it.
             let stores = if is_parameter || !flow.is_head(block) {
@@ -127,10 +125,10 @@ impl Forecast {
             } else {
                 0.0
             };
-            self.settled &= missing == 0.0 || (missing == total && self.need[index] < 0.5);
+            self.settled &= missing == 0.0 || (missing == total && need < 0.5);
             let is_remade = function.values[entry.value].recipe.is_some();
             let reloads = missing * if is_remade { EDGE_RECIPE_COST } else { EDGE_RELOAD_COST };
-            if entry.first_use != DEAD && reloads <= self.need[index] * total + (1.0 - self.loss[index]) * stores {
+            if entry.first_use != DEAD && reloads <= need * total + (1.0 - loss) * stores {
                 let is_stored = dirty == 0.0 && !is_parameter;
                 candidates.push((index, if is_stored { Residence::Both } else { Residence::Register }));
             }

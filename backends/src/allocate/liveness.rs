@@ -75,6 +75,22 @@ impl Liveness {
             .map(move |(index, entry)| (first + index, arguments.get(index).copied().unwrap_or(entry.value)))
     }
 
+    /// As [`arrivals`](Self::arrivals), but quicker. `data` has an item for each entry of `target`.
+    #[inline]
+    pub fn for_each_arrival<T>(
+        &self,
+        function: &Function,
+        source: BlockId,
+        target: BlockId,
+        data: &[T],
+        mut visit: impl FnMut(Value, &T),
+    ) {
+        let arguments = &function.blocks[source].arguments;
+        arguments.iter().zip(data).for_each(|(&value, item)| visit(value, item));
+        let others = self.entries[self.of(target)][arguments.len()..].iter().zip(&data[arguments.len()..]);
+        others.for_each(|(entry, item)| visit(entry.value, item));
+    }
+
     fn trace(&mut self, function: &Function, flow: &Flow) -> Vec<(BlockId, Value)> {
         let mut exposed = Vec::new();
         let mut noted_in: IndexVec<Value, BlockId> = self.defined_in.clone();
@@ -179,9 +195,10 @@ impl Liveness {
         for edge in &function.blocks[block].successors {
             let exits = flow.depth[edge.block] < flow.depth[block];
             let weight = edge.probability * if exits { LOOP_EXIT } else { 1.0 };
-            for (index, value) in self.arrivals(function, block, edge.block) {
-                leaving[value] += weight * self.entries[index].urgency;
-            }
+            let entries = &self.entries[self.of(edge.block)];
+            self.for_each_arrival(function, block, edge.block, entries, |value, it| {
+                leaving[value] += weight * it.urgency
+            });
         }
     }
 

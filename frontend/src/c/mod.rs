@@ -11,6 +11,7 @@ mod lower;
 mod names;
 mod options;
 mod parse;
+mod parts;
 mod preprocess;
 mod source;
 mod spelling;

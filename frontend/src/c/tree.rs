@@ -3,14 +3,13 @@
 //! Every conversion is written out, pointer arithmetic is in bytes, constant expressions are terms, and `break`,
 //! `continue` and `case` are jumps and labels.
 
-use std::collections::BTreeMap;
-
 use index_vec::{IndexVec, define_index_type};
 use rustc_hash::FxHashMap;
 use weir_graph::{Duties, Flags, Hint, Op, Rounding, SignatureId, TermId, Visibility};
 
 use super::diagnostic::Fault;
 use super::names::Name;
+use super::parts::Parts;
 use super::source::Place;
 use super::types::{TagId, Type};
 
@@ -135,7 +134,7 @@ pub(crate) enum Initializer {
     /// The first elements of an array, from a string literal or a list of numbers. Each is cut to the element's width.
     Text(Vec<i64>),
     /// Elements or members, by index.
-    Parts(BTreeMap<u64, Initializer>),
+    Parts(Parts<Initializer>),
 }
 
 pub(crate) enum Statement {
@@ -383,7 +382,7 @@ impl Initializer {
     pub(crate) fn extent(&self) -> u64 {
         match self {
             Initializer::Text(units) => units.len() as u64,
-            Initializer::Parts(parts) => parts.last_key_value().map_or(0, |(last, _)| last + 1),
+            Initializer::Parts(parts) => parts.iter().next_back().map_or(0, |(last, _)| last + 1),
             Initializer::Value(_) | Initializer::Address(..) => 0,
         }
     }

@@ -35,7 +35,7 @@ pub(super) fn build(mut flow: Flow, loops: &Loops, structure: &Structure, result
         variables: Variables::new(flow.variables.clone()),
         function: Function::new(flow.global),
     };
-    builder.function.nodes.reserve(flow.variables.len());
+    builder.function.reserve(flow.variables.len());
     builder.function.names = Names::new(flow.names.is_on());
     for (number, &parameter) in (0..).zip(&flow.parameters) {
         let leaf = builder.function.leaf(Op::Parameter(number), flow.variables[parameter]);

@@ -14,8 +14,8 @@ pub use assumptions::{Macros, check_assumptions};
 pub use nodes::bind_function;
 
 use crate::{
-    Assembly, AssemblyOperand, Binding, Diagnostic, Effects, Flags, Function, GlobalKind, Layout, Location, Module,
-    NodeId, Op, Scalar, Shape, Signature, SignatureId, Ty,
+    Assembly, AssemblyOperand, Binding, Diagnostic, Effects, Function, GlobalKind, Layout, Location, Module, NodeId,
+    Op, Scalar, Shape, Signature, SignatureId, Ty,
 };
 
 /// Binds the static objects of a module whose assumptions hold. Each function is then bound by [`bind_function`].
@@ -50,14 +50,14 @@ fn expose_references(module: &mut Module) {
     types.expose_references();
 }
 
-/// For a target with one space of addresses: what was to lie in program memory lies with all the rest.
-pub fn drop_flash(module: &mut Module, functions: &mut [Function]) {
+/// For a target with one space of addresses: what was to lie in program memory lies with all the rest. The caller
+/// clears the accesses' `FLASH`.
+pub fn drop_flash(module: &mut Module) {
     for global in &mut module.globals {
         if let GlobalKind::Data(data) = &mut global.kind {
             data.in_flash = false;
         }
     }
-    functions.iter_mut().flat_map(|function| &mut function.nodes).for_each(|node| node.flags.remove(Flags::FLASH));
 }
 
 /// Checks that a bound function and its calls take and give what their signatures say.

@@ -17,7 +17,9 @@ enum Home {
     Variable(NodeId, u32),
 }
 
-pub(super) fn remove_dead_nodes(function: &mut Function, module: &Module) {
+/// Says whether any of them replaced the state, which must then be threaded again.
+#[must_use]
+pub(super) fn remove_dead_nodes(function: &mut Function, module: &Module) -> bool {
     let mut homes = IndexVec::from_vec(vec![Home::Body; function.nodes.len()]);
     let mut work = Vec::with_capacity(function.nodes.len());
     work.extend(&function.results);
@@ -55,8 +57,7 @@ pub(super) fn remove_dead_nodes(function: &mut Function, module: &Module) {
             }
         }
     }
-    sweep(function, Function::BODY, &live, &slots);
-    function.thread_state();
+    sweep(function, Function::BODY, &live, &slots)
 }
 
 /// Notes each node's home, and lists the effects.
@@ -96,24 +97,31 @@ fn survey(
     }
 }
 
-fn sweep(function: &mut Function, region: RegionId, live: &FixedBitSet, slots: &FixedBitSet) {
-    let mut nodes = std::mem::take(&mut function[region]);
+fn sweep(function: &mut Function, region: RegionId, live: &FixedBitSet, slots: &FixedBitSet) -> bool {
+    let (mut nodes, mut has_cut_chain) = (std::mem::take(&mut function[region]), false);
     nodes.retain(|&id| {
-        let is_live = live.contains(id.index());
+        let is_live = match function[id].op {
+            Op::SlotStart(slot) | Op::SlotEnd(slot) => slots.contains(slot.index()),
+            _ => live.contains(id.index()),
+        };
+        if !is_live {
+            has_cut_chain |= function.replaced_state(id).is_some();
+            return false;
+        }
         let keep = |port: NodeId| live.contains(port.index()) || function.nodes[port].ty == Ty::State;
         match function.nodes[id].op {
-            Op::SlotStart(slot) | Op::SlotEnd(slot) => return slots.contains(slot.index()),
-            Op::Gamma(gamma) if is_live => function.gammas[gamma].outputs.retain(|it| keep(it.port)),
-            Op::Theta(theta) if is_live => {
+            Op::Gamma(gamma) => function.gammas[gamma].outputs.retain(|it| keep(it.port)),
+            Op::Theta(theta) => {
                 function.thetas[theta].outputs.retain(|it| keep(it.port));
                 function.thetas[theta].variables.retain(|it| keep(it.port));
             }
-            _ => return is_live,
+            _ => return true,
         }
         for index in 0..function.subregions(id).len() {
-            sweep(function, function.subregions(id)[index], live, slots);
+            has_cut_chain |= sweep(function, function.subregions(id)[index], live, slots);
         }
         true
     });
     function[region] = nodes;
+    has_cut_chain
 }

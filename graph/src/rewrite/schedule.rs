@@ -31,6 +31,9 @@ use super::vectorize::{carry_sums, unroll_nests, vectorize_loops, vectorize_runs
 use super::{Callee, Context, Phase};
 use crate::{Function, GlobalId};
 
+/// From so many nodes on, some rewrites share one cleaning.
+const LARGE_FUNCTION: usize = 300;
+
 /// Simplifies, and removes what that leaves dead.
 pub fn clean(function: &mut Function, context: Context, phase: Phase) {
     clean_with(function, context, phase, Loops::Unstudied);
@@ -39,8 +42,10 @@ pub fn clean(function: &mut Function, context: Context, phase: Phase) {
 fn clean_with(function: &mut Function, context: Context, phase: Phase, loops: Loops) {
     if context.optimizing {
         let pass = |function: &mut Function, context: Context| {
-            simplify(function, context, phase, loops);
-            remove_dead_nodes(function, context.module);
+            let is_threaded = simplify(function, context, phase, loops);
+            if remove_dead_nodes(function, context.module) || !is_threaded {
+                function.thread_state();
+            }
         };
         watched(Some("simplify"), pass, function, context);
     }
@@ -98,26 +103,44 @@ pub fn optimize(function: &mut Function, context: Context) {
     function.restricted = 0;
 }
 
+/// The late rewrites of gammas. Says whether they have left something to clean. Most large functions give work to each of
+/// them, and on a core that runs out of order they gain next to nothing from a cleaning in between.
+fn rewrite_gammas(function: &mut Function, context: Context) -> bool {
+    let (waits, mut is_untidy) = (!context.prices.is_in_order && function.nodes.len() >= LARGE_FUNCTION, false);
+    let mut run = |rewrite: fn(&mut Function, Context) -> bool, function: &mut Function| {
+        let changed = watched(None, rewrite, function, context);
+        if changed && !waits {
+            clean(function, context, Phase::Late);
+        }
+        is_untidy |= changed && waits;
+        changed
+    };
+    run(fuse_gammas, function);
+    if run(copy_past_flags, function) {
+        run(fuse_gammas, function);
+    }
+    run(join_stores, function);
+    run(factor_arms, function);
+    is_untidy
+}
+
 fn run_late_rewrites(function: &mut Function, context: Context) {
     watched(None, rotate_loops, function, context);
     watched(None, merge_range_tests, function, context);
     clean_with(function, context, Phase::Late, Loops::Studied);
     apply(settle_tests, function, context, Phase::Late);
-    apply(fuse_gammas, function, context, Phase::Late);
-    if apply(copy_past_flags, function, context, Phase::Late) {
-        apply(fuse_gammas, function, context, Phase::Late);
-    }
-    apply(join_stores, function, context, Phase::Late);
-    apply(factor_arms, function, context, Phase::Late);
+    let is_untidy = rewrite_gammas(function, context);
     watched(None, delay_steps, function, context);
     if apply(unroll_nests, function, context, Phase::Late) {
         split(function, context, Phase::Late);
     }
     let has_short_vectors = apply(vectorize_short_loops, function, context, Phase::Late);
-    apply(unroll_loops, function, context, Phase::Late);
+    let is_tidy = apply(unroll_loops, function, context, Phase::Late) || !is_untidy;
     watched(None, regroup_sums, function, context);
     if watched(None, hoist_invariants, function, context) {
         clean_with(function, context, Phase::Late, Loops::Studied);
+    } else if !is_tidy {
+        clean(function, context, Phase::Late);
     }
     apply(unswitch_loops, function, context, Phase::Late);
     apply(close_loops, function, context, Phase::Late);
@@ -125,8 +148,8 @@ fn run_late_rewrites(function: &mut Function, context: Context) {
         split(function, context, Phase::Late);
     }
     let drop_stores = |function: &mut Function, context: Context| {
-        if remove_dead_stores(function, context) {
-            remove_dead_nodes(function, context.module);
+        if remove_dead_stores(function, context) && remove_dead_nodes(function, context.module) {
+            function.thread_state();
         }
     };
     watched(None, drop_stores, function, context);

@@ -96,7 +96,7 @@ impl Checker<'_> {
         let mut part = whole;
         for index in path {
             part = match part {
-                Initializer::Parts(parts) => parts.get(&index)?,
+                Initializer::Parts(parts) => parts.get(index)?,
                 Initializer::Text(units) => return Some(self.types.int_term(ty, (*units.get(index as usize)?).into())),
                 Initializer::Value(_) | Initializer::Address(..) => return None,
             };
@@ -186,7 +186,7 @@ impl Checker<'_> {
                     return None;
                 };
                 let part = path.iter().try_fold(whole, |part, index| match part {
-                    Initializer::Parts(parts) => parts.get(index),
+                    Initializer::Parts(parts) => parts.get(*index),
                     _ => None,
                 });
                 if let Initializer::Address(target, offset) = *part? { Some((Some(target), offset)) } else { None }

@@ -4,6 +4,7 @@ use weir_graph::{self as graph, FloatName, IntName, Op, Term};
 
 use super::Checker;
 use crate::c::diagnostic::{Result, fail, refuse};
+use crate::c::parts::Parts;
 use crate::c::source::Place;
 use crate::c::tree::{ExpressionId, Form, Initializer};
 use crate::c::types::{Kind, Type};
@@ -254,7 +255,7 @@ impl Checker<'_> {
                 let value = self.assignable(value, members[index].ty, "a cast")?;
                 let union = self.unnamed_object(
                     to,
-                    Initializer::Parts([(index as u64, Initializer::Value(value))].into()),
+                    Initializer::Parts(Parts::only(index as u64, Initializer::Value(value))),
                     place,
                 )?;
                 return self.value(union);

@@ -2,14 +2,13 @@
 //!
 //! Each pair of braces keeps a stack of the aggregates that it has descended into, with the next part of each.
 
-use std::collections::BTreeMap;
-
 use weir_graph::{Op, Term};
 
 use super::Checker;
 use crate::c::diagnostic::{Result, fail, refuse};
 use crate::c::literal::{self, Number};
 use crate::c::names::Name;
+use crate::c::parts::Parts;
 use crate::c::source::Place;
 use crate::c::token::{self, Token};
 use crate::c::tree::{ExpressionId, Initializer};
@@ -22,13 +21,13 @@ const MAX_RANGE_PARTS: u64 = 1 << 24;
 /// An initializer as written.
 pub(crate) enum Written<'t> {
     Expression(ExpressionId),
-    List(Vec<Item<'t>>, Place),
+    List(Box<[Item<'t>]>, Place),
     /// What stands between the braces of a list that has only numbers, each perhaps after a minus.
     Numbers(&'t [Token], Place),
 }
 
 pub(crate) struct Item<'t> {
-    pub(crate) designators: Vec<Designator>,
+    pub(crate) designators: Box<[Designator]>,
     pub(crate) value: Written<'t>,
 }
 
@@ -146,7 +145,7 @@ impl Checker<'_> {
                     _ => self.list(ty, items, *place),
                 }
             }
-            (Written::List(..), Kind::VaList) => Ok(Initializer::Parts(BTreeMap::new())),
+            (Written::List(..), Kind::VaList) => Ok(Initializer::Parts(Parts::default())),
             (&Written::List(ref items, place), _) => match &items[..] {
                 [] => {
                     let zero = self.integer(self.types.int, 0, place);
@@ -185,7 +184,7 @@ impl Checker<'_> {
     fn number_item(&mut self, minus: Option<Token>, number: Token) -> Result<Item<'static>> {
         let value = self.number(number)?;
         let value = minus.map_or(Ok(value), |minus| self.unary(minus.kind, value, minus.place))?;
-        Ok(Item { designators: Vec::new(), value: Written::Expression(value) })
+        Ok(Item { designators: Box::default(), value: Written::Expression(value) })
     }
 
     fn initializes_text(&mut self, ty: Type, value: ExpressionId) -> bool {
@@ -248,7 +247,7 @@ impl Checker<'_> {
     }
 
     fn list(&mut self, ty: Type, items: &[Item], place: Place) -> Result<Initializer> {
-        let mut object = Initializer::Parts(BTreeMap::new());
+        let mut object = Initializer::Parts(Parts::default());
         let mut levels = vec![Level::at(ty, self.usable_part(ty, 0))];
         let mut range_parts = 0u64;
         for item in items {
@@ -276,6 +275,9 @@ impl Checker<'_> {
             }
             self.step(levels.last_mut().expect("the outermost level stays"));
         }
+        if let Initializer::Parts(parts) = &mut object {
+            parts.shrink_to_fit();
+        }
         Ok(object)
     }
 
@@ -298,7 +300,7 @@ impl Checker<'_> {
                 (&Written::Expression(value), record @ Kind::Record(_)) => {
                     self.kind_of(value) != record && !self.are_alike_vectors(self.type_of(value), part)
                 }
-                (Written::Expression(_), Kind::VaList) => return Ok(Some(Initializer::Parts(BTreeMap::new()))),
+                (Written::Expression(_), Kind::VaList) => return Ok(Some(Initializer::Parts(Parts::default()))),
                 _ => false,
             };
             if matches!(self.types.kind(part), Kind::Array(_, Length::Unknown))
@@ -313,7 +315,7 @@ impl Checker<'_> {
             // A part that has no parts of its own uses up the item.
             let first = self.usable_part(part, 0);
             if !self.has_part(part, first, place) {
-                return Ok(Some(Initializer::Parts(BTreeMap::new())));
+                return Ok(Some(Initializer::Parts(Parts::default())));
             }
             levels.push(Level::at(part, first));
         }
@@ -367,23 +369,21 @@ impl Checker<'_> {
     fn put(&mut self, object: &mut Initializer, levels: &[Level], value: Initializer, place: Place) {
         let Some((level, deeper)) = levels.split_first() else { return *object = value };
         if !matches!(object, Initializer::Parts(_)) {
-            let mut parts = BTreeMap::new();
+            let mut parts = Parts::default();
             if let Initializer::Text(units) = object {
                 let unit = self.types.part(level.ty, 0).unqualified();
-                parts.extend(
-                    (0..).zip(units.iter().map(|&code| Initializer::Value(self.integer(unit, code.into(), place)))),
-                );
+                parts = units.iter().map(|&code| Initializer::Value(self.integer(unit, code.into(), place))).collect();
             }
             *object = Initializer::Parts(parts);
         }
         let Initializer::Parts(parts) = object else { unreachable!("it was just made so") };
         if self.is_union(level.ty) {
-            parts.retain(|&index, _| index == level.last);
+            parts.keep(level.last);
         }
-        let empty = || Initializer::Parts(BTreeMap::new());
+        let empty = || Initializer::Parts(Parts::default());
         for index in level.first..level.last {
-            self.put(parts.entry(index).or_insert_with(empty), deeper, value.clone(), place);
+            self.put(parts.entry(index, empty), deeper, value.clone(), place);
         }
-        self.put(parts.entry(level.last).or_insert_with(empty), deeper, value, place);
+        self.put(parts.entry(level.last, empty), deeper, value, place);
     }
 }

@@ -153,7 +153,7 @@ impl Checker<'_> {
     }
 
     pub(super) fn lanes_as_initializer(&self, ty: Type, lanes: &[ExpressionId]) -> Initializer {
-        let parts = Initializer::Parts((0..).zip(lanes.iter().map(|&lane| Initializer::Value(lane))).collect());
-        if self.types.complex_part(ty).is_some() { parts } else { Initializer::Parts([(0, parts)].into()) }
+        let parts = Initializer::Parts(lanes.iter().map(|&lane| Initializer::Value(lane)).collect());
+        if self.types.complex_part(ty).is_some() { parts } else { Initializer::Parts([parts].into_iter().collect()) }
     }
 }

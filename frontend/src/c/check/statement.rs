@@ -219,7 +219,7 @@ impl Checker<'_> {
             return None;
         };
         let mut entries = Vec::new();
-        for (&index, part) in parts {
+        for (index, part) in parts.iter() {
             let Initializer::Value(value) = *part else { return None };
             let term = self.constant(value)?;
             let position = u32::try_from(self.types.peek(term) - 1).ok();

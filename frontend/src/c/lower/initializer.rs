@@ -23,14 +23,14 @@ impl Lowering<'_> {
             Initializer::Text(units) => graph::Initializer::Integers(units.clone()),
             Initializer::Parts(parts) if parts.is_empty() => graph::Initializer::Zero,
             Initializer::Parts(parts) => {
-                let parts = parts
-                    .iter()
-                    .map(|(&index, part)| Ok((index, self.static_contents(part, self.types.part(ty, index))?)));
-                let parts = parts.collect::<Result<Vec<_>>>()?;
+                let mut lowered = Vec::with_capacity(parts.len());
+                for (index, part) in parts.iter() {
+                    lowered.push((index, self.static_contents(part, self.types.part(ty, index))?));
+                }
                 match self.types.kind(ty) {
-                    Kind::Array(..) => graph::Initializer::Elements(parts),
+                    Kind::Array(..) => graph::Initializer::Elements(lowered),
                     _ => graph::Initializer::Members(
-                        parts.into_iter().map(|(index, part)| (index as u32, part)).collect(),
+                        lowered.into_iter().map(|(index, part)| (index as u32, part)).collect(),
                     ),
                 }
             }
@@ -45,7 +45,7 @@ impl Lowering<'_> {
             }
             Initializer::Address(..) => Some(1),
             Initializer::Text(units) => Some(units.len() as u64),
-            Initializer::Parts(parts) => parts.values().map(|part| self.constants_in(part)).sum(),
+            Initializer::Parts(parts) => parts.iter().map(|(_, part)| self.constants_in(part)).sum(),
         }
     }
 
@@ -63,7 +63,7 @@ impl Lowering<'_> {
         };
         match initializer {
             Initializer::Parts(parts) => {
-                parts.len() == count && parts.iter().all(|(&index, part)| self.covers(part, self.types.part(ty, index)))
+                parts.len() == count && parts.iter().all(|(index, part)| self.covers(part, self.types.part(ty, index)))
             }
             _ => initializer.extent() == count as u64,
         }
@@ -163,7 +163,7 @@ impl Body<'_, '_> {
                 self.copy_constant(object, initializer, text)?;
             }
             Initializer::Parts(parts) => {
-                for (&index, part) in parts {
+                for (index, part) in parts.iter() {
                     let part_type = self.unit.types.part(ty, index);
                     let target = match self.unit.types.kind(ty) {
                         Kind::Record(tag) => self.member(object.memory(), tag, index as u32, part_type),

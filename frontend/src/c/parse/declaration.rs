@@ -318,13 +318,13 @@ impl<'p> Parser<'p, '_> {
             } else if self.designators(&mut designators, true)? {
                 self.eat(Kind::Assign);
             }
-            items.push(Item { designators, value: self.nested(HEAVY, Self::initializer)? });
+            items.push(Item { designators: designators.into(), value: self.nested(HEAVY, Self::initializer)? });
             if !self.eat(Kind::Comma) {
                 break;
             }
         }
         self.expect(Kind::RightBrace)?;
-        Ok(Written::List(items, place))
+        Ok(Written::List(items.into(), place))
     }
 
     /// Reads the rest of a list in braces, if that is long and has only numbers, each perhaps negated.

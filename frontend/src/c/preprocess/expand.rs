@@ -224,6 +224,7 @@ impl Preprocessor<'_> {
                     }
                     let range =
                         if verbatim { call.written[position].clone() } else { self.expanded_argument(call, position)? };
+                    self.check_work(range.len(), item)?;
                     out.extend_from_slice(&call.tokens[range]);
                 }
                 Kind::Optional => {
@@ -258,7 +259,12 @@ impl Preprocessor<'_> {
 
     fn count_work(&mut self, tokens: usize, at: Token) -> Result<()> {
         self.produced += tokens;
-        if self.produced > MAX_EXPANSION_TOKENS {
+        self.check_work(0, at)
+    }
+
+    /// Fails before so many more tokens take memory.
+    fn check_work(&self, tokens: usize, at: Token) -> Result<()> {
+        if self.produced + tokens > MAX_EXPANSION_TOKENS {
             fail!(at.place, "this macro expands to more than {MAX_EXPANSION_TOKENS} tokens");
         }
         Ok(())

@@ -8,8 +8,11 @@ impl Facts {
     #[inline]
     pub(in crate::rewrite) fn possible_bits(&self, function: &Function, value: NodeId) -> u128 {
         let ty = function[value].ty;
-        let noted = self.bits.get(value).filter(|_| ty.bits() <= 64).map(|&bits| u128::from(bits));
-        function.constant_bits(value).or(noted).unwrap_or(u128::MAX) & ty.mask()
+        match (function.constant_bits(value), ty.bits()) {
+            (Some(bits), _) => bits,
+            (None, width @ 1..=64) => (self.bits.get(value).unwrap_or(&u64::MAX) & u64::MAX >> (64 - width)).into(),
+            (None, _) => ty.mask(),
+        }
     }
 
     pub(in crate::rewrite) fn set_possible_bits(&mut self, value: NodeId, bits: u128) {

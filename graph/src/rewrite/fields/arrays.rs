@@ -20,10 +20,16 @@ pub(super) struct Reach {
 #[derive(Default)]
 pub struct MemberArrays(FxHashMap<(GlobalId, NodeId), Reach>);
 
+impl FromIterator<MemberArrays> for MemberArrays {
+    fn from_iter<I: IntoIterator<Item = MemberArrays>>(all: I) -> MemberArrays {
+        MemberArrays(all.into_iter().flat_map(|it| it.0).collect())
+    }
+}
+
 impl MemberArrays {
-    /// Finds nothing in functions that are bound already.
-    pub fn new(functions: &[Function], types: &Types, layout: &Layout) -> MemberArrays {
-        let reach = |function: &Function, node: &Node| {
+    /// Finds nothing in a function that is bound already.
+    pub fn new(function: &Function, types: &Types, layout: &Layout) -> MemberArrays {
+        let reach = |node: &Node| {
             let (Op::Load(Alias::Member(record, index)) | Op::Store(Alias::Member(record, index))) = node.op else {
                 return None;
             };
@@ -40,12 +46,9 @@ impl MemberArrays {
             let is_bounded = layout.scalar(element).is_some() && bytes > layout.size(element);
             is_bounded.then_some(Reach { is_first: index == 0, bytes, is_last: index + 1 == members.len() })
         };
-        let mut arrays = MemberArrays::default();
-        for function in functions {
-            let found = function.nodes.iter_enumerated().filter_map(|(id, node)| Some((id, reach(function, node)?)));
-            arrays.0.extend(found.map(|(id, reach)| ((function.global, id), reach)));
-        }
-        arrays
+        let found =
+            function.nodes.iter_enumerated().filter_map(|(id, node)| Some(((function.global, id), reach(node)?)));
+        MemberArrays(found.collect())
     }
 
     pub(super) fn reach(&self, function: &Function, access: NodeId) -> Option<Reach> {

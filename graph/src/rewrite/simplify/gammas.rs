@@ -277,7 +277,7 @@ impl Simplifier<'_> {
         self.here.state = self.function.add_state_output(id, gamma, state_port, before, &ends);
         if self.here.state != before {
             self.joins.insert(self.here.state, (before, writes));
-            self.joining_gammas.extend(self.context.prices.is_in_order.then_some((self.here.state, id)));
+            self.joining_gammas.insert(self.here.state, id);
             self.here.writes.add(writes);
         }
         if returning == 0 {

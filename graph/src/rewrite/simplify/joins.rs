@@ -52,7 +52,7 @@ impl Simplifier<'_> {
     }
 
     fn source_in_arms(&self, wanted: &Wanted, state: NodeId, budget: &mut u32) -> Option<Source> {
-        let id = *self.joining_gammas.get(&state)?;
+        let id = self.joining_gammas.get(&state)?;
         let Op::Gamma(gamma) = self.function[id].op else { return None };
         let gamma = Some(&self.function[gamma]).filter(|it| it.arms.len() == 2)?;
         let ends = gamma.outputs.iter().rfind(|it| it.port == state)?;
@@ -72,6 +72,7 @@ impl Simplifier<'_> {
         let results = (0..).zip(sources.iter().map(|source| self.lead_out(source, ty))).collect();
         let (port, default) = (self.function.add_port(ty, self.function[id].at), self.function.undef(ty));
         self.function[gamma].outputs.push(GammaOutput { port, default, results });
+        self.is_threaded = false;
         self.value_mut(port).depth = self.value_mut(id).depth;
         port
     }

@@ -42,7 +42,8 @@ pub(super) enum Loops {
     Unstudied,
 }
 
-pub(super) fn simplify(function: &mut Function, context: Context, phase: Phase, loops: Loops) {
+/// Says whether it leaves the states as [`Function::thread_state`] would.
+pub(super) fn simplify(function: &mut Function, context: Context, phase: Phase, loops: Loops) -> bool {
     let aliasing = Aliasing::new(context, function);
     let mut simplifier = Simplifier {
         loop_writes: aliasing.loop_writes(function),
@@ -54,7 +55,7 @@ pub(super) fn simplify(function: &mut Function, context: Context, phase: Phase, 
         contents: Scoped::new(),
         facts: Facts::for_function(function),
         joins: Scoped::new(),
-        joining_gammas: FxHashMap::default(),
+        joining_gammas: Scoped::new(),
         here: Rebuilt {
             nodes: Vec::new(),
             state: Function::ENTRY,
@@ -64,6 +65,7 @@ pub(super) fn simplify(function: &mut Function, context: Context, phase: Phase, 
         },
         at: Location::NONE,
         rewrites: 0,
+        is_threaded: true,
         aliasing,
         function,
         context,
@@ -76,8 +78,9 @@ pub(super) fn simplify(function: &mut Function, context: Context, phase: Phase, 
     let mut names = std::mem::replace(&mut simplifier.function.names, Names::new(false));
     names.hand_on(|value| simplifier.replacement(value));
     simplifier.function.names = names;
-    let Rebuilt { nodes, state, .. } = simplifier.here;
+    let Simplifier { here: Rebuilt { nodes, state, .. }, is_threaded, .. } = simplifier;
     (function[Function::BODY], function.exit) = (nodes, state);
+    is_threaded
 }
 
 fn needed_whole(function: &Function) -> FixedBitSet {
@@ -154,11 +157,12 @@ struct Simplifier<'a> {
     /// For a state port, the state before its gamma or theta and what may have been written since.
     joins: Scoped<NodeId, (NodeId, Writes)>,
     /// For the state port of a gamma, that gamma.
-    joining_gammas: FxHashMap<NodeId, NodeId>,
+    joining_gammas: Scoped<NodeId, NodeId>,
     here: Rebuilt,
     at: Location,
     /// How many rewrites are under way.
     rewrites: u32,
+    is_threaded: bool,
 }
 
 impl Simplifier<'_> {

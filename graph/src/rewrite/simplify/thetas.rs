@@ -104,6 +104,7 @@ impl Simplifier<'_> {
             }
             this.function[theta] = ends;
         });
+        self.is_threaded &= writes == (self.function[theta].may_loop_forever || place.state != inside);
         self.emit(id);
         self.here.state = self.function.leave_loop_state(id, theta, place.state);
         if writes {
