@@ -3,8 +3,8 @@
 //! A vector is a register's worth of bits with no type of its own: each operation names the width of its result's lanes.
 //! One of 32 bytes is two *blocks* of 16, and an operation works on each block alone unless it says otherwise.
 
-use crate::evaluate::evaluate;
-use crate::{FloatFormat, Op, Ty};
+use crate::evaluate::{evaluate, round};
+use crate::{FloatFormat, Op, Rounding, Ty};
 
 /// Whether lanes are read as signed.
 type Signed = bool;
@@ -62,6 +62,8 @@ pub enum LaneOp {
     FMul,
     FDiv,
     FSqrt,
+    /// To a whole number.
+    Round(Rounding),
     /// The first if it is the less, or the greater; else the second.
     FMin,
     FMax,
@@ -91,6 +93,12 @@ pub enum LaneOp {
     /// The four words of a block, or the four quarters of a whole vector, in an order of two bits each.
     Words(u8),
     Quarters(u8),
+    /// Two words of the first operand and two of the second, likewise.
+    Pick(u8),
+    /// The last so many bytes of the first operand, and then the start of the second.
+    Slide(u8),
+    /// The second block of the first operand, and the first of the second.
+    Middle,
     /// Extends the first lanes of a whole vector, which have so many bits.
     Extend(u8, Signed),
     /// `[scalar]` in every lane.
@@ -146,6 +154,7 @@ impl LaneOp {
         use LaneOp::*;
         match self {
             Blend => 3,
+            Round(_) => 1,
             Abs | AddHalves(_) | Shift(..) | FSqrt | ToFloat | ToInteger | FloatToDouble | IntegerToDouble
             | DoubleToFloat | DoubleToInteger | Words(_) | Quarters(_) | Extend(..) | Splat | First | Lower | Upper => {
                 1
@@ -165,7 +174,7 @@ impl LaneOp {
         use LaneOp::*;
         self.is_commutative()
             || matches!(self, Sub | AndNot | Blend | Greater(_) | Abs | SubSaturated(_) | Shift(..) | ShiftEach(_))
-            || matches!(self, FSub | FDiv | FSqrt | FMin | FMax | FLt | FLe | ToFloat | ToInteger)
+            || matches!(self, FSub | FDiv | FSqrt | FMin | FMax | FLt | FLe | ToFloat | ToInteger | Round(_))
     }
 
     /// The result, of the type `ty`, for lanes of so many bits.
@@ -202,6 +211,8 @@ impl LaneOp {
                 First | Lower => a[block],
                 Upper => a[1],
                 Join => [a[0], b[0]][block],
+                Middle => [a[1], b[0]][block],
+                Slide(bytes) => a[block] >> (128 - 8 * bytes) | b[block] << (8 * bytes),
                 Blend => a[block] & b[block] | !a[block] & operands[2][block],
                 _ => block_of(bits, |index| match self {
                     Splat => a[0],
@@ -216,6 +227,7 @@ impl LaneOp {
                     Shuffle if lane(own[1], 8, index) >= 128 => 0,
                     Shuffle => lane(own[0], 8, lane(own[1], 8, index) as u32 % 16),
                     Words(order) => lane(own[0], 32, u32::from(order) >> (2 * index) & 3),
+                    Pick(order) => lane(own[index as usize / 2], 32, u32::from(order) >> (2 * index) & 3),
                     Quarters(order) => whole(64, u32::from(order) >> (2 * (first + index)) & 3),
                     Extend(from, _) => converted(from, index),
                     FloatToDouble | IntegerToDouble => converted(32, index),
@@ -272,6 +284,10 @@ impl LaneOp {
             FMul => floating(Op::FMul, a, b),
             FDiv => floating(Op::FDiv, a, b),
             FSqrt => convert(Op::FSqrt, float, float),
+            Round(rounding) => {
+                let format = if bits == 32 { FloatFormat::Binary32 } else { FloatFormat::Binary64 };
+                round(rounding, format, a) as i128
+            }
             FMin => (if floating(Op::FLt, a, b) == 1 { a } else { b }) as i128,
             FMax => (if floating(Op::FLt, b, a) == 1 { a } else { b }) as i128,
             FEq => -floating(Op::FEq, a, b),
@@ -286,7 +302,7 @@ impl LaneOp {
             Pack(signed) => saturated(number(a, 2 * bits, true), bits, signed),
             Extend(from, signed) => number(a, from, signed),
             Blend | ZipLow | ZipHigh | Evens | Odds | Shuffle | Words(_) | Quarters(_) | Splat | First | Lower
-            | Upper | Join => panic!("{self:?} only moves bits"),
+            | Upper | Join | Pick(_) | Slide(_) | Middle => panic!("{self:?} only moves bits"),
         }) as u128
     }
 }

@@ -198,7 +198,7 @@ bitflags::bitflags! {
 }
 
 /// Which whole number a floating value is rounded to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Rounding {
     Up,
     Down,

@@ -104,12 +104,14 @@ impl Generator {
             };
         }
         let (x, y) = (self.float(depth - 1), self.float(0));
-        match self.below(9) {
+        match self.below(11) {
             0..=3 => format!("({x} {} {y})", self.pick(&["+", "-", "*"])),
             4 => format!("({x} / (__builtin_fabs({y}) + 1))"),
             5 => format!("({x} {} {y} ? {x} : {y})", self.pick(&["<", ">", "<="])),
             6 => format!("({} ? {x} : -{y})", self.condition(depth - 1)),
             7 => format!("((float){})", self.integer(depth - 1)),
+            8 => format!("{}({x})", self.pick(&["floorf", "ceil", "truncf", "roundf", "round"])),
+            9 => format!("(sqrt({x} * {x}) + {}({x}, {y}))", self.pick(&["fminf", "fmax"])),
             _ => format!("((float){x})"),
         }
     }
@@ -151,7 +153,7 @@ impl Generator {
             }
         }
         let (result, term) = (self.pick(&INTEGERS), self.value("int"));
-        let statement = |this: &mut Generator| match this.below(18) {
+        let statement = |this: &mut Generator| match this.below(24) {
             0..=2 => format!("r {}= {term};", this.pick(&["+", "+", "+", "-"])),
             3 => format!("r {}= {term};", this.pick(&["^", "|", "&", "*"])),
             4 => format!("{{ {result} t = {term}; if (t {} r) r = t; }}", this.pick(&["<", ">", ">="])),
@@ -168,6 +170,22 @@ impl Generator {
                 let members = 2 + this.below(3);
                 (0..members).map(|it| format!("e[{members} * i + {it}] = {};", this.value(types[1]))).collect()
             }
+            11 => {
+                let (members, value) =
+                    (this.pick(&["2", "3", "4", "6"]), this.value(types[0]).replace("[i]", "[m * i + c]"));
+                let value = value.replace("(3)", "(c * 50)").replace("(7)", "(k + c)");
+                format!("{{ const int m = {members}; for (int c = 0; c < m; c++) d[m * i + c] = {value}; }}")
+            }
+            12 if !is_float(types[1]) => format!("e[7] {}= {term};", this.pick(&["+", "^"])),
+            13 => format!("d[i] = r - {term}; r = {};", this.integer(1)),
+            14 => format!("d[i] = r + {term}; r += k;"),
+            15 => format!(
+                "d[i] = ({} * 300 + {} * {} - {} * (int8_t)k) >> 9;",
+                this.integer(0),
+                this.integer(0),
+                this.integer(0),
+                this.integer(0)
+            ),
             10 => format!("e[{}] = {};", this.pick(&["i", "i + 3", "i + 9", "150 - i"]), this.value(types[1])),
             _ => format!("d[i] = {};", this.value(types[0])),
         };
@@ -195,7 +213,7 @@ fn compare(loops: &str, what: &str) {
         let flags = format!("{machine} -w -I. -fwrapv -fno-strict-aliasing -fverify");
         check(folder.path(), WEIR, &format!("cc {flags} -O0 -DFORM=scalar -c -o scalar.o"), &[&driver]);
         check(folder.path(), WEIR, &format!("cc {flags} -O2 -DFORM=vector -c -o vector.o"), &[&driver]);
-        let differences = check(folder.path(), WEIR, &format!("run {flags} -O1 scalar.o vector.o"), &[&driver]);
+        let differences = check(folder.path(), WEIR, &format!("run {flags} -O1 scalar.o vector.o -lm"), &[&driver]);
         assert!(differences.is_empty(), "{what}, {machine}:\n{differences}");
     }
 }

@@ -1,5 +1,6 @@
 /* With FORM, defines the loops of loops.h. Without it, runs the forms `scalar` and `vector` of each on the same bytes,
    for many lengths and with arrays that overlap or do not, and prints the loops whose forms differ. */
+#include <math.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -23,7 +24,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { ROOM = 640, ARRAYS = 4 };
+enum { ROOM = 900, ARRAYS = 4 };
 typedef uint64_t Loop(void *const *, int, int, float);
 typedef struct { int size, is_float; } Type;
 

@@ -37,6 +37,7 @@ pub(super) fn encode(instruction: &Instruction, encoding: &mut Encoding) {
             Field::Size | Field::SmallSize => instruction.size.ilog2() << 22,
             Field::Precision => if_wide(DOUBLE),
             Field::Element => u32::from(instruction.size) << 16,
+            Field::Bytes => immediate << 11,
             Field::LanesLeft => (bits + immediate) << 16,
             Field::LanesRight => (2 * bits - immediate) << 16,
             Field::Shift => condition << 22 | immediate << 10,

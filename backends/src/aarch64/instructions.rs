@@ -32,6 +32,8 @@ pub(super) enum Field {
     /// The size of the lanes, and the immediate as the count of their shift.
     LanesLeft,
     LanesRight,
+    /// The immediate as the bytes that `ext` skips.
+    Bytes,
     /// The register of a load or store, of any bank and size.
     Data(u8),
     /// The last register is shifted by the immediate, in the way that the condition numbers.
@@ -264,6 +266,11 @@ table! {
     FsqrtVector  "fsqrt"   0x6ea1_f800 [T(0) T(5) Precision];
     Scvtf        "scvtf"   0x4e21_d800 [T(0) T(5) Precision];
     Fcvtzs       "fcvtzs"  0x4ea1_b800 [T(0) T(5) Precision];
+    Frintm       "frintm"  0x4e21_9800 [T(0) T(5) Precision];
+    Frintp       "frintp"  0x4ea1_8800 [T(0) T(5) Precision];
+    Frintz       "frintz"  0x4ea1_9800 [T(0) T(5) Precision];
+    Frinta       "frinta"  0x6e21_8800 [T(0) T(5) Precision];
+    Ext          "ext"     0x6e00_0000 [V(0) V(5) V(16) Bytes];
     Fcvtl        "fcvtl"   0x0e61_7800 [Wide(0) Low(5)];
     Sxtl         "sxtl"    0x0f20_a400 [Wide(0) Low(5)];
     Fcvtn        "fcvtn"   0x0e61_6800 [Low(0) Wide(5)];

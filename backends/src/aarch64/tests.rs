@@ -36,7 +36,7 @@ fn variants(it: Instruction, field: Field) -> Vec<Instruction> {
         Field::T(_) | Field::Low(_) | Field::Wide(_) | Field::Lane(_) | Field::Table(_) => {
             vec![with_register(it, 37 + 9 * nth)]
         }
-        Field::LanesLeft | Field::LanesRight => each(&[(1, 0), (7, 0)]),
+        Field::Bytes | Field::LanesLeft | Field::LanesRight => each(&[(1, 0), (7, 0)]),
         Field::Shift => each(&[(0, 0), (3, 0), (17, 1), (31, 2)]),
         Field::Extended => {
             [0, 2, 5, 6].map(|condition| Instruction { condition, ..with_register(it.clone(), 9).immediate(2) }).into()

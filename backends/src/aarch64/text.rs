@@ -68,7 +68,7 @@ pub(super) fn print(instruction: &Instruction, name: &dyn Fn(Symbol) -> String) 
             Field::Lane(_) => format!("v{}.{}[0]", next().0 % 32, LANES[size.ilog2() as usize]),
             Field::Table(_) => format!("{{{}}}", vector(next(), 1, 16)),
             Field::Size | Field::SmallSize | Field::Precision | Field::Element => return None,
-            Field::LanesLeft | Field::LanesRight => format!("#{immediate}"),
+            Field::Bytes | Field::LanesLeft | Field::LanesRight => format!("#{immediate}"),
             Field::Data(_) => {
                 Some(next()).map(|it| if is_general(it) { general(it, size) } else { floating(it, size) })?
             }

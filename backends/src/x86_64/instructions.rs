@@ -321,6 +321,8 @@ table! {
     PsrawImm     "psraw"       [0x66 0x0f 0x71]      RmImm8(4) None   M V Keeps;
     Psrad        "psrad"       [0x66 0x0f 0xe2]      RegRm     None   V X Keeps;
     PsradImm     "psrad"       [0x66 0x0f 0x72]      RmImm8(4) None   M V Keeps;
+    Pslldq       "pslldq"      [0x66 0x0f 0x73]      RmImm8(7) None   M V Keeps;
+    Psrldq       "psrldq"      [0x66 0x0f 0x73]      RmImm8(3) None   M V Keeps;
     Pshufd       "pshufd"      [0x66 0x0f 0x70]      UnaryImm8 None   V V Keeps;
     Pshuflw      "pshuflw"     [0xf2 0x0f 0x70]      UnaryImm8 None   V V Keeps;
     Shufps       "shufps"      [0x0f 0xc6]           RegRmImm8 None   V V Keeps;
@@ -353,6 +355,9 @@ table! {
 
     // From here on they need SSE4.2.
     Pshufb       "pshufb"      [0x66 0x0f 0x38 0x00] RegRm     None   V V Keeps;
+    Roundps      "roundps"     [0x66 0x0f 0x3a 0x08] UnaryImm8 None   V V Keeps;
+    Roundpd      "roundpd"     [0x66 0x0f 0x3a 0x09] UnaryImm8 None   V V Keeps;
+    Palignr      "palignr"     [0x66 0x0f 0x3a 0x0f] RegRmImm8 None   V V Keeps;
     Pmulld       "pmulld"      [0x66 0x0f 0x38 0x40] RegRm     None   V V Keeps;
     Pmuldq       "pmuldq"      [0x66 0x0f 0x38 0x28] RegRm     None   V V Keeps;
     Pcmpeqq      "pcmpeqq"     [0x66 0x0f 0x38 0x29] RegRm     None   V V Keeps;
@@ -399,6 +404,7 @@ table! {
     PmaskmovqTo  "pmaskmovq"   [0x66 0x48 0x0f 0x38 0x8e] Masked    None   V M Keeps;
     Pblendvb     "pblendvb"    [0x66 0x0f 0x3a 0x4c] Blend     None   V V Keeps;
     Permq        "permq"       [0x66 0x48 0x0f 0x3a 0x00] UnaryImm8 None   V V Keeps;
+    Perm2i128    "perm2i128"   [0x66 0x0f 0x3a 0x46] RegRmImm8 None   V V Keeps;
     Inserti128   "inserti128"  [0x66 0x0f 0x3a 0x38] RegRmImm8 None   V X Keeps;
     Extracti128  "extracti128" [0x66 0x0f 0x3a 0x39] RmRegImm8 None   V X Keeps;
     Zeroupper    "zeroupper"   [0x0f 0x77]           Bare      None   M M Keeps;

@@ -26,7 +26,7 @@ fn addresses() -> Vec<(Memory, Vec<u8>)> {
 fn samples(opcode: Opcode, is_avx: bool) -> Vec<Instruction> {
     let row = opcode.row();
     let sizes: &[u8] = match opcode {
-        Opcode::Broadcasti128 | Opcode::Permq | Opcode::Inserti128 | Opcode::Extracti128 => &[32],
+        Opcode::Broadcasti128 | Opcode::Permq | Opcode::Perm2i128 | Opcode::Inserti128 | Opcode::Extracti128 => &[32],
         _ if [row.reg, row.rm].contains(&Width::V) => &[16, 32][..1 + usize::from(is_avx)],
         _ if row.sizing == Sizing::Any => &[1, 2, 4, 8],
         _ => &[4, 8],

@@ -1,6 +1,6 @@
 //! Operations on vectors, with NEON.
 
-use weir_graph::{LaneOp, NodeId, Shift, VectorUnit};
+use weir_graph::{LaneOp, NodeId, Rounding, Shift, VectorUnit};
 
 use super::Selector;
 use crate::aarch64::instructions::{Field, Opcode};
@@ -43,6 +43,11 @@ fn instruction(op: LaneOp, bits: u8) -> Option<Instruction> {
         L::FMul => FmulVector,
         L::FDiv => FdivVector,
         L::FSqrt => FsqrtVector,
+        L::Round(Rounding::Down) => Frintm,
+        L::Round(Rounding::Up) => Frintp,
+        L::Round(Rounding::TowardZero) => Frintz,
+        L::Round(Rounding::Nearest) => Frinta,
+        L::Slide(_) => Ext,
         L::FEq => Fcmeq,
         L::FLt => Fcmgt,
         L::FLe => Fcmge,
@@ -63,7 +68,7 @@ fn instruction(op: LaneOp, bits: u8) -> Option<Instruction> {
         L::MulHigh(_) | L::MulLowHalves(_) | L::DotHalves | L::SumDistances | L::ShiftAll(_) | L::FMin | L::FMax => {
             return None;
         }
-        L::Words(_) | L::Quarters(_) | L::Extend(..) | L::Upper | L::Join => return None,
+        L::Words(_) | L::Pick(_) | L::Middle | L::Quarters(_) | L::Extend(..) | L::Upper | L::Join => return None,
     };
     // The size is that of the narrower lanes.
     let fields = opcode.row().fields;
@@ -83,6 +88,7 @@ impl Selector<'_> {
             LaneOp::AndNot | LaneOp::FLt | LaneOp::FLe => values.swap(0, 1),
             LaneOp::Shift(_, count) => last.immediate = count.into(),
             LaneOp::ShiftEach(Shift::Right | Shift::RightSigned) => prepare(Opcode::NegVector, size, &mut values[1]),
+            LaneOp::Slide(bytes) => last.immediate = (16 - bytes).into(),
             LaneOp::IntegerToDouble => prepare(Opcode::Sxtl, 4, &mut values[0]),
             LaneOp::DoubleToInteger => prepare(Opcode::Fcvtzs, 8, &mut values[0]),
             LaneOp::Pack(signed) => prepare(if signed { Opcode::Sqxtn } else { Opcode::Sqxtun }, size, &mut values[0]),

@@ -1,6 +1,6 @@
 //! Operations on vectors: SSE2, and what SSE4.2 and AVX2 add.
 
-use weir_graph::{LaneOp, NodeId, Op, Shift, Ty, VectorUnit};
+use weir_graph::{LaneOp, NodeId, Op, Rounding, Shift, Ty, VectorUnit};
 
 use super::address::Place;
 use super::{Selector, class_of, tied};
@@ -54,6 +54,8 @@ fn opcode(op: LaneOp, bits: u8) -> Option<Opcode> {
         L::FMul => (32, &[Mulps, Mulpd]),
         L::FDiv => (32, &[Divps, Divpd]),
         L::FSqrt => (32, &[Sqrtps, Sqrtpd]),
+        L::Round(Rounding::Nearest) => return None,
+        L::Round(_) => (32, &[Roundps, Roundpd]),
         L::FMin => (32, &[Minps, Minpd]),
         L::FMax => (32, &[Maxps, Maxpd]),
         L::FEq => (32, &[Cmpeqps, Cmpeqpd]),
@@ -73,6 +75,9 @@ fn opcode(op: LaneOp, bits: u8) -> Option<Opcode> {
         L::Pack(false) => (8, &[Packuswb, Packusdw]),
         L::Shuffle => (8, &[Pshufb]),
         L::Words(_) => (32, &[Pshufd]),
+        L::Pick(_) => (32, &[Shufps]),
+        L::Slide(_) => (8, &[Palignr]),
+        L::Middle => (8, &[Perm2i128]),
         L::Quarters(_) => (64, &[Permq]),
         L::Extend(8, true) => (16, &[Pmovsxbw, Pmovsxbd, Pmovsxbq]),
         L::Extend(8, false) => (16, &[Pmovzxbw, Pmovzxbd, Pmovzxbq]),
@@ -92,7 +97,7 @@ fn opcode(op: LaneOp, bits: u8) -> Option<Opcode> {
 
 pub(in crate::x86_64) fn vector_unit(sets: Sets) -> VectorUnit {
     fn comes_before(end: Opcode, op: LaneOp, bits: u8) -> bool {
-        op == LaneOp::Splat || opcode(op, bits).is_some_and(|it| it < end)
+        matches!(op, LaneOp::Splat | LaneOp::Slide(_)) || opcode(op, bits).is_some_and(|it| it < end)
     }
     if sets.has(Set::Avx2) {
         VectorUnit { bytes: 32, has: |op, bits| opcode(op, bits).is_some(), masked_bits: Some(32) }
@@ -135,11 +140,19 @@ impl Selector<'_> {
         });
         let immediate = match op {
             LaneOp::Shift(_, immediate) | LaneOp::Words(immediate) | LaneOp::Quarters(immediate) => immediate,
+            LaneOp::Pick(order) => order,
+            LaneOp::Slide(bytes) => 16 - bytes,
+            LaneOp::Middle => 0x21,
+            // Without the exception for an inexact result.
+            LaneOp::Round(rounding) => {
+                9 + u8::from(rounding == Rounding::Up) + 2 * u8::from(rounding == Rounding::TowardZero)
+            }
             LaneOp::Evens if bits == 32 => 0b10_00_10_00,
             LaneOp::Odds if bits == 32 => 0b11_01_11_01,
             _ => matches!(op, LaneOp::Upper | LaneOp::Join).into(),
         };
-        if op.is_commutative() && self.is_foldable(first) && !self.is_foldable(last) && self.has(Set::Avx2) {
+        let would_fold = op.is_commutative() && self.is_foldable(first) && !self.is_foldable(last);
+        if (would_fold && self.has(Set::Avx2)) || matches!(op, LaneOp::Slide(_)) {
             (first, last) = (last, first);
         }
         let loose = opcode.sized(size).with(Operand::new(result, Role::LooseDef));
@@ -149,6 +162,14 @@ impl Selector<'_> {
                 Instruction { opcode: Opcode::Movaps as u16, size: 16, ..loose }.reads(self.value(first))
             }
             (LaneOp::First, _) => opcode.sized(8).writes(result).reads(self.value(first)),
+            (LaneOp::Slide(bytes), _) if !self.has(Set::Sse42) => {
+                let [low, high] =
+                    [(Opcode::Psrldq, last, immediate), (Opcode::Pslldq, first, bytes)].map(|(opcode, node, count)| {
+                        let value = self.value(node);
+                        self.compute(VECTOR, |it| tied(opcode, 16, it, value).immediate(count.into()))
+                    });
+                return self.emit(tied(Opcode::Por, 16, result, low).reads(high));
+            }
             (LaneOp::Upper, _) => loose.reads(self.value(first)),
             (_, Form::RmImm8(_)) => tied(opcode, size, result, self.value(first)),
             (_, Form::Blend) => {

@@ -247,6 +247,12 @@ impl Checker<'_> {
             (b"conj" | b"conjf" | b"conjl", &[value]) if self.is_complex(result) && keeps_type(value) => {
                 self.complex_unary(Operator::Tilde, value, place)
             }
+            (text @ (b"fmin" | b"fminf" | b"fmax" | b"fmaxf"), &[a, b])
+                if self.options.optimize && self.types.is_float(result) && keeps_type(a) && keeps_type(b) =>
+            {
+                let is_least = text[2] == b'i';
+                self.extreme(is_least, a, b, place)?
+            }
             (b"sqrt" | b"sqrtf", &[value]) if keeps_type(value) => return self.square_root(callee, value, place),
             _ => return Ok(None),
         }))
@@ -319,6 +325,17 @@ impl Checker<'_> {
         let Form::Address(array) = *self.form(pointer) else { return None };
         let bytes = self.types.size_here(self.type_of(array));
         self.text_of(array).filter(|units| units.len() as u64 == bytes)?.split(|&unit| unit == 0).next()
+    }
+
+    /// The less or the greater of two floating values, where a NaN counts for nothing.
+    fn extreme(&mut self, is_least: bool, a: ExpressionId, b: ExpressionId, place: Place) -> Result<ExpressionId> {
+        let (a, b) = (self.share(a), self.share(b));
+        let is_first = if is_least { self.apply(Op::Lt, a, b, place) } else { self.apply(Op::Lt, b, a, place) };
+        let (better, is_missing) =
+            (self.conditional(is_first, Some(a), b, place)?, self.apply(Op::Unordered, b, b, place));
+        // Both are evaluated before any choice.
+        let is_missing = self.node(Form::Comma(a, is_missing), self.type_of(is_missing), place);
+        self.conditional(is_missing, Some(a), better, place)
     }
 
     /// The library is called only for a negative argument, so that it sets `errno`.

@@ -33,6 +33,11 @@ impl Simplifier<'_> {
                     None => self.canonical_carry(op, operands),
                 };
             }
+            Op::FLt
+                if function.constant_bits(operands[1]) == Some(0) && is_never_negative(function, operands[0], 6) =>
+            {
+                return self.allows(Pass::Facts).then(|| self.function.boolean(false));
+            }
             Op::Add => return self.joined_carries(ty, operands),
             Op::And => {
                 let kept = function.constant_bits(operands[1])?;
@@ -135,5 +140,19 @@ impl Simplifier<'_> {
         }
         let word_bits = self.context.prices.word_bits;
         Some(self.expand(|builder| divide::expand(builder, op, flags, operands[0], divisor, word_bits)))
+    }
+}
+
+/// Whether a floating value is sure not to be below zero, as a sum of squares is. It may be a NaN.
+fn is_never_negative(function: &Function, value: NodeId, depth: u32) -> bool {
+    let node = &function[value];
+    match node.op {
+        Op::FAbs | Op::FSqrt | Op::UnsignedToFloat => true,
+        Op::Const(bits) => node.ty.signed(bits.get()) >= 0,
+        Op::FMul if node.operands[0] == node.operands[1] => true,
+        Op::FAdd | Op::FMul | Op::FloatToFloat => {
+            depth > 0 && node.operands.iter().all(|&it| is_never_negative(function, it, depth - 1))
+        }
+        _ => false,
     }
 }

@@ -5,7 +5,9 @@ use smallvec::{SmallVec, smallvec};
 
 use super::formula::Format;
 use crate::evaluate::evaluate;
-use crate::{Flags, Function, Gamma, GammaOutput, Hint, Location, Node, NodeId, Op, StateUse, ThetaId, Ty};
+use crate::{
+    Flags, Function, Gamma, GammaOutput, Hint, Location, Node, NodeId, Op, StateUse, ThetaId, ThetaVariable, Ty,
+};
 
 pub(super) const WORD: Ty = Ty::Int(64);
 /// Constants and strides of addresses stay below this, so that no sum of a few overflows.
@@ -100,9 +102,14 @@ impl Code<'_> {
 
     /// A pointer or an integer after so many steps.
     pub(super) fn stepped(&mut self, value: NodeId, steps: NodeId, step: i64) -> NodeId {
+        let step = self.function.constant(Ty::Int(self.function[value].ty.bits() as u8), step as u128);
+        self.stepped_by(value, steps, step)
+    }
+
+    pub(super) fn stepped_by(&mut self, value: NodeId, steps: NodeId, step: NodeId) -> NodeId {
         let ty = self.function[value].ty;
         let steps = self.resize(steps, ty.bits(), false);
-        let distance = self.with_constant(Op::Mul, steps, step.into());
+        let distance = self.binary(Op::Mul, steps, step);
         self.binary(if matches!(ty, Ty::Ptr(_)) { Op::PtrAdd } else { Op::Add }, value, distance)
     }
 
@@ -155,6 +162,7 @@ pub(super) struct Extension {
 pub(super) struct Scalars<'a> {
     /// It runs before the loop.
     pub(super) code: Code<'a>,
+    theta: ThetaId,
     /// The values that the loop defines.
     defined: FxHashSet<NodeId>,
     invariants: FxHashMap<NodeId, Option<NodeId>>,
@@ -171,7 +179,7 @@ impl<'a> Scalars<'a> {
         let defined = defined.chain(function[theta].variables.iter().map(|it| it.port)).collect();
         let (code, (invariants, affines, widened)) =
             (Code { at: function[node].at, function, nodes: Vec::new() }, Default::default());
-        let mut scalars = Scalars { code, defined, invariants, affines, widened, extensions: Vec::new() };
+        let mut scalars = Scalars { code, theta, defined, invariants, affines, widened, extensions: Vec::new() };
         scalars.find_counters(theta);
         scalars
     }
@@ -197,17 +205,47 @@ impl<'a> Scalars<'a> {
         }
     }
 
+    /// The start and the step of a variable to which each trip adds one invariant.
+    pub(super) fn ramp(&mut self, port: NodeId) -> Option<(NodeId, NodeId)> {
+        let function = &*self.code.function;
+        let variable = *function[self.theta].variables.iter().find(|it| it.port == port)?;
+        let terms = function.operands_of(Op::Add, variable.next)?;
+        Some((variable.initial, self.invariant(terms[1 - terms.iter().position(|&it| it == port)?])?))
+    }
+
+    /// What each trip adds to a variable, if that is the same.
+    pub(super) fn step(&mut self, variable: &ThetaVariable) -> Option<NodeId> {
+        let ty = Ty::Int(self.code.function[variable.port].ty.bits() as u8);
+        match self.affines.get(&variable.port) {
+            Some(Some(counter)) => Some(self.code.function.constant(ty, counter.stride as u128)),
+            _ => self.ramp(variable.port).map(|it| it.1),
+        }
+    }
+
+    /// Whether a value is computed from no variable but those that count.
+    pub(super) fn is_fresh(&mut self, value: NodeId, budget: &mut u32) -> bool {
+        let node = self.code.function[value].clone();
+        *budget = budget.saturating_sub(1);
+        match node.op {
+            _ if !self.defined.contains(&value) => true,
+            Op::Port => self.is_known_affine(value),
+            Op::Load(_) => true,
+            _ => *budget > 0 && node.operands.iter().all(|&it| self.is_fresh(it, budget)),
+        }
+    }
+
     /// Whether a value was found to be affine on the way to an address or to the loop's test.
     pub(super) fn is_known_affine(&self, value: NodeId) -> bool {
         matches!(self.affines.get(&value), Some(Some(_)))
     }
 
-    /// Says that a load gives the same on each trip, and makes it before the loop.
-    pub(super) fn hoist_load(&mut self, load: NodeId, address: NodeId) {
+    /// Makes a load before the loop. If it `stays`, it gives the same on each trip.
+    pub(super) fn hoist_load(&mut self, load: NodeId, address: NodeId, stays: bool) -> NodeId {
         let Node { op, ty, flags, at, .. } = self.code.function[load];
         let copy = self.code.function.add(Node::new(op, ty, &[address], at).with(flags));
         self.code.nodes.push(copy);
-        self.invariants.insert(load, Some(copy));
+        self.invariants.insert(load, stays.then_some(copy));
+        copy
     }
 
     /// What stands for a value before the loop, if it is the same on each trip.
@@ -218,7 +256,7 @@ impl<'a> Scalars<'a> {
             return known;
         }
         let node = self.code.function[value].clone();
-        let is_pure = node.state_use() == StateUse::None && node.op != Op::Port;
+        let is_pure = node.state_use() == StateUse::None && !matches!(node.op, Op::Port | Op::Result(_));
         let operands: Option<SmallVec<[NodeId; 4]>> =
             is_pure.then(|| node.operands.iter().map(|&it| self.invariant(it)).collect()).flatten();
         let copy = operands.map(|operands| self.code.node(node.op, node.ty, &operands));

@@ -8,7 +8,7 @@ use index_vec::{IndexVec, define_index_type};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use crate::{LaneOp, NodeId, Shift, VectorUnit};
+use crate::{LaneOp, NodeId, Shift, ThetaVariable, VectorUnit};
 
 define_index_type! { pub(super) struct Id = u32; }
 
@@ -85,8 +85,10 @@ pub(super) enum Kind {
     Constant(i128),
     /// A value from before the loop, read as signed or not.
     Invariant(NodeId, bool),
-    /// A value that starts as an invariant formula, and to which each trip adds so much.
-    Counter(Id, i64),
+    /// A value that starts as an invariant formula, and to which each trip adds another.
+    Counter(Id, Id),
+    /// What a formula was on the last trip, in lanes of so many bits: an index into [`Formulas::echoes`].
+    Echo(usize, u8),
     /// Constants that repeat from lane to lane: an index into [`Formulas::patterns`].
     Pattern(usize),
     /// What the last trip has left in the variable with this port.
@@ -105,6 +107,9 @@ pub(super) enum Kind {
     /// A shift in lanes of so many bits.
     ShiftBy(Shift, u8, Id, Id),
     Select(Id, Id, Id),
+    /// In lanes of so many bits.
+    SwapBytes(Id, u8),
+    CountOnes(Id, u8),
     /// An operation of the machine on lanes of so many bits, which the operands have too unless it converts doubles.
     Lanes(LaneOp, u8, Id, Id),
 }
@@ -113,8 +118,9 @@ impl Kind {
     pub(super) fn operands(self) -> SmallVec<[Id; 3]> {
         match self {
             Kind::Constant(_) | Kind::Pattern(_) | Kind::Invariant(..) | Kind::Counter(..) => SmallVec::new(),
-            Kind::Carried(_) | Kind::Load(..) => SmallVec::new(),
+            Kind::Carried(_) | Kind::Echo(..) | Kind::Load(..) => SmallVec::new(),
             Kind::Wrap(a, _) | Kind::Saturate(a, _) | Kind::Shl(a, _) | Kind::Shr(a, _) => smallvec![a],
+            Kind::SwapBytes(a, _) | Kind::CountOnes(a, _) => smallvec![a],
             Kind::Binary(_, a, b) | Kind::Slice(a, b, ..) | Kind::ShiftBy(_, _, a, b) | Kind::Lanes(_, _, a, b) => {
                 smallvec![a, b]
             }
@@ -126,7 +132,7 @@ impl Kind {
     pub(super) fn with_operands(self, new: &[Id]) -> Kind {
         match self {
             Kind::Constant(_) | Kind::Pattern(_) | Kind::Invariant(..) | Kind::Counter(..) => self,
-            Kind::Carried(_) | Kind::Load(..) => self,
+            Kind::Carried(_) | Kind::Echo(..) | Kind::Load(..) => self,
             Kind::Wrap(_, format) => Kind::Wrap(new[0], format),
             Kind::Saturate(_, format) => Kind::Saturate(new[0], format),
             Kind::Shl(_, count) => Kind::Shl(new[0], count),
@@ -135,6 +141,8 @@ impl Kind {
             Kind::Slice(_, _, format, first) => Kind::Slice(new[0], new[1], format, first),
             Kind::ShiftBy(shift, bits, ..) => Kind::ShiftBy(shift, bits, new[0], new[1]),
             Kind::Lanes(op, bits, ..) => Kind::Lanes(op, bits, new[0], new[1]),
+            Kind::SwapBytes(_, bits) => Kind::SwapBytes(new[0], bits),
+            Kind::CountOnes(_, bits) => Kind::CountOnes(new[0], bits),
             Kind::Select(..) => Kind::Select(new[0], new[1], new[2]),
         }
     }
@@ -156,6 +164,8 @@ pub(super) struct Formula {
 pub(super) struct Formulas {
     pub(super) unit: VectorUnit,
     pub(super) patterns: Vec<Vec<i128>>,
+    /// Variables that only hand a value to the next trip, each with the formula of that.
+    pub(super) echoes: Vec<(ThetaVariable, Id)>,
     all: IndexVec<Id, Formula>,
     known: FxHashMap<Kind, Id>,
 }
@@ -164,7 +174,7 @@ index_by!(Formulas, all, Id => Formula);
 
 impl Formulas {
     pub(super) fn new(unit: VectorUnit) -> Formulas {
-        Formulas { unit, patterns: Vec::new(), all: IndexVec::new(), known: FxHashMap::default() }
+        Formulas { unit, patterns: Vec::new(), echoes: Vec::new(), all: IndexVec::new(), known: FxHashMap::default() }
     }
 
     pub(super) fn constant(&mut self, value: i128) -> Id {
@@ -194,6 +204,11 @@ impl Formulas {
         formats.find(|&it| self.fits(a, it) && self.fits(b, it))
     }
 
+    /// Whether any formula is computed in lanes of more than so many bits.
+    pub(super) fn has_wider(&self, bits: u8) -> bool {
+        self.all.iter().any(|it| it.home > bits)
+    }
+
     /// The widest home of those that vary.
     pub(super) fn widest(&self, operands: &[Id]) -> u8 {
         operands.iter().filter(|&&it| self[it].varies).map(|&it| self[it].home).max().unwrap_or(0)
@@ -215,7 +230,8 @@ impl Formulas {
         let bounds = if (bounds.0.unsigned_abs() | bounds.1.unsigned_abs()) >> 64 == 0 { bounds } else { UNBOUNDED };
         let (operands, (least, home)) = (kind.operands(), self.widths(kind, bounds));
         let is_carried = matches!(kind, Kind::Carried(_));
-        let varies = is_carried || matches!(kind, Kind::Pattern(_) | Kind::Counter(..) | Kind::Load(..));
+        let varies =
+            is_carried || matches!(kind, Kind::Pattern(_) | Kind::Counter(..) | Kind::Echo(..) | Kind::Load(..));
         let varies = varies || operands.iter().any(|&it| self[it].varies);
         let carries = is_carried || operands.iter().any(|&it| self[it].carries);
         let id = self.all.push(Formula { kind, bounds, least, home, varies, carries });
@@ -255,6 +271,7 @@ impl Formulas {
             Kind::Shr(a, _) => only(self.whole_bits(&[a])),
             Kind::Select(condition, a, b) => modular(least_of(&[a, b]), &[condition, a, b]),
             Kind::ShiftBy(_, bits, ..) | Kind::Lanes(_, bits, ..) => only(bits),
+            Kind::SwapBytes(_, bits) | Kind::CountOnes(_, bits) | Kind::Echo(_, bits) => only(bits),
         }
     }
 

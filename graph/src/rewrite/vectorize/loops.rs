@@ -12,11 +12,13 @@ use crate::estimate::Frequencies;
 use crate::rewrite::alias::Aliasing;
 use crate::rewrite::unroll::TRIP_LIMIT;
 use crate::rewrite::{Context, Pass};
-use crate::{Function, NodeId, Op, RegionId, Theta, ThetaId, ThetaOutput, ThetaVariable, Ty};
+use crate::{Function, Node, NodeId, Op, RegionId, Theta, ThetaId, ThetaOutput, ThetaVariable, Ty};
 
 /// What a gamma costs a scalar loop if it must be a branch, and what a test before a loop costs.
 const BRANCH: f32 = 6.0;
 const TEST: f32 = 3.0;
+/// The most nodes that compute what is handed from one trip to the next.
+const ECHO_SIZE: u32 = 32;
 
 pub(super) struct Site<'a> {
     pub(super) context: Context<'a>,
@@ -42,8 +44,7 @@ impl Site<'_> {
         theta.variables.retain(|it| function[it.port].ty != Ty::State);
         theta.outputs.retain(|it| function[it.port].ty != Ty::State);
         let mut scalars = Scalars::of_loop(function, self.node, self.theta);
-        let (counters, others): (Vec<ThetaVariable>, Vec<_>) =
-            theta.variables.iter().partition(|it| scalars.is_known_affine(it.port));
+
         let mut reader = Reader::new(self.context.module, &mut scalars, Formulas::new(self.how.unit));
         reader.survey(theta.body, true, &mut false)?;
         let trips = Trips::new(reader.scalars, theta.repeat)?;
@@ -55,14 +56,12 @@ impl Site<'_> {
             .any(|it| it.0.iter().any(|it| matches!(reader.scalars.code.function[it.0].op, Op::Slot(_))));
         (!self.is_early || (known? <= TRIP_LIMIT && !in_locals)).then_some(())?;
         reader.most_trips = known.unwrap_or(i128::MAX);
-        let mut plan = Site::read(reader, &theta, &others, self.how)?;
+        let mut plan = Site::read(reader, &theta, self.how)?;
         let scalar_price = self.scalar_price(&scalars, theta.body, theta.body) + if self.is_early { 0.0 } else { STEP };
-        let (likely, reductions) = (
-            plan.trips_within.into_iter().chain(known).chain(theta.trips.map(|it| it as i128)).min(),
-            &plan.reductions,
-        );
+        let (likely, carried) =
+            (plan.trips_within.into_iter().chain(known).chain(theta.trips.map(|it| it as i128)).min(), plan.carried());
 
-        let last = |output: &ThetaOutput| match reductions.iter().position(|it| it.variable.next == output.value) {
+        let last = |output: &ThetaOutput| match carried.iter().position(|it| it.next == output.value) {
             Some(index) => Some(Last::Reduced(index)),
             None => scalars.affine(output.value).map(Last::Affine),
         };
@@ -83,6 +82,7 @@ impl Site<'_> {
         let fewest = shapes.last()?.trips();
         self.context.gate.allows(Pass::VectorizeLoops).then_some(())?;
 
+        let steps: Vec<Option<NodeId>> = theta.variables.iter().map(|it| scalars.step(it)).collect();
         let (extensions, mut code) = (scalars.extensions, scalars.code);
         let count = code.with_constant(Op::Sub, trips.count, spare);
         let mut conditions = trips.reaches(&mut code, fewest as i128 + spare);
@@ -93,7 +93,7 @@ impl Site<'_> {
         let mut before = std::mem::take(&mut code.nodes);
 
         let mut done = code.function.constant(WORD, 0);
-        let mut reduced: Vec<NodeId> = plan.reductions.iter().map(|it| it.variable.initial).collect();
+        let mut reduced: Vec<NodeId> = carried.iter().map(|it| it.initial).collect();
         for &shape in &shapes {
             let end = code.with_constant(Op::And, count, -(shape.trips() as i128));
             let (has_trips, before) = (code.binary(Op::Ne, done, end), std::mem::take(&mut code.nodes));
@@ -105,13 +105,16 @@ impl Site<'_> {
 
         // What each variable of the theta starts as, whether it runs, and what it would give: without vectors and with.
         let mut pairs: Vec<(NodeId, NodeId)> = Vec::new();
-        for variable in &theta.variables {
-            let reduction = plan.reductions.iter().position(|it| it.variable == *variable);
-            pairs.push((variable.initial, reduction.map_or(variable.initial, |index| reduced[index])));
-            if counters.contains(variable) {
-                let step = step_of(code.function, variable);
-                pairs.last_mut()?.1 = code.stepped(variable.initial, done, step);
-            }
+        let now = |port: NodeId| carried.iter().position(|it| it.port == port).map(|index| reduced[index]);
+        for (variable, step) in theta.variables.iter().zip(steps) {
+            pairs.push((
+                variable.initial,
+                step.map(|step| code.stepped_by(variable.initial, done, step)).or(now(variable.port))?,
+            ));
+        }
+        for cell in &plan.cells {
+            let operands = [cell.address, now(cell.variable.port)?].as_slice().into();
+            code.nodes.push(code.function.add(Node { operands, ..code.function[cell.store].clone() }));
         }
         let yes = code.function.boolean(true);
         pairs.push((yes, if lasts.is_some() { trips.goes_on(&mut code, done) } else { yes }));
@@ -141,10 +144,16 @@ impl Site<'_> {
         Some(code.nodes)
     }
 
-    /// `carried` are the variables that do not count.
-    fn read(mut reader: Reader, theta: &Theta, carried: &[ThetaVariable], how: Vectorizing) -> Option<Plan> {
+    fn read(mut reader: Reader, theta: &Theta, how: Vectorizing) -> Option<Plan> {
+        let (scalars, mut carried) = (&mut *reader.scalars, theta.variables.clone());
+        carried.retain(|it| !scalars.is_known_affine(it.port) && scalars.ramp(it.port).is_none());
+        let is_echo = |it: &mut ThetaVariable| {
+            scalars.code.function[it.port].ty != Ty::Bool && scalars.is_fresh(it.next, &mut { ECHO_SIZE })
+        };
+        let echoes: Vec<ThetaVariable> = carried.extract_if(.., is_echo).collect();
+        carried.extend(reader.cells.iter().map(|it| it.variable));
         let mut rolled = None;
-        if carried.is_empty() && reader.has_records {
+        if carried.is_empty() && echoes.is_empty() && reader.has_records {
             let mut twin = reader.twin();
             twin.keeps_records = true;
             let is_read = twin.read_body(theta.body).is_some();
@@ -152,7 +161,13 @@ impl Site<'_> {
             rolled.take_if(|it| roll(&mut it.formulas, &mut it.memory).is_none());
         }
         rolled.or_else(|| {
+            // Their formulas are known only once the loads have been read.
+            let nothing = reader.formulas.constant(0);
+            reader.formulas.echoes = echoes.iter().map(|&it| (it, nothing)).collect();
             reader.read_body(theta.body)?;
+            for (index, echo) in echoes.iter().enumerate() {
+                reader.formulas.echoes[index].1 = reader.formula(echo.next)?;
+            }
             let reduction = |&variable: &ThetaVariable| {
                 let (next, ty) = (reader.formula(variable.next)?, reader.scalars.code.function[variable.port].ty);
                 Reduction::find(&mut reader.formulas, variable, ty, next, how)
@@ -191,18 +206,12 @@ impl Site<'_> {
                 share * own + gamma.arms.iter().map(|&arm| self.scalar_price(scalars, arm, body)).sum::<f32>()
             }
             Op::Trunc | Op::ZExt | Op::SExt | Op::Bitcast => 0.0,
-            Op::FDiv | Op::FSqrt => share * DIVISION,
+            Op::FDiv | Op::FSqrt | Op::Call(_) => share * DIVISION,
             _ if scalars.is_known_affine(id) || id == function[self.theta].repeat => 0.0,
             _ => share,
         };
         function[region].iter().map(price).sum()
     }
-}
-
-fn step_of(function: &Function, variable: &ThetaVariable) -> i64 {
-    let steps = std::iter::successors(Some(variable.next), |&it| function[it].operands.first().copied());
-    let steps = steps.take_while(|&it| it != variable.port);
-    steps.filter_map(|it| function.constant_signed(function[it].operands[1])).sum::<i128>() as i64
 }
 
 /// The conditions under which some narrow values do not wrap in so many trips.

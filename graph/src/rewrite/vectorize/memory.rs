@@ -6,7 +6,7 @@
 use super::affine::{Affine, Code, Terms};
 use super::formula::Id;
 use crate::rewrite::alias::{self, Aliasing};
-use crate::{Alias, Function, NodeId, Op, Ty};
+use crate::{Alias, Function, NodeId, Op, ThetaVariable, Ty};
 
 /// The most tests of overlap that a loop is worth.
 const TEST_LIMIT: usize = 12;
@@ -51,6 +51,15 @@ pub(super) struct Store {
     pub(super) stream: Stream,
     /// One for each member.
     pub(super) values: Vec<Id>,
+}
+
+/// A place that each trip loads and then stores, as if it were a variable. Its load stands for the port.
+#[derive(Clone, Copy)]
+pub(super) struct Cell {
+    pub(super) variable: ThetaVariable,
+    pub(super) store: NodeId,
+    /// As it is before the loop.
+    pub(super) address: NodeId,
 }
 
 #[derive(Clone, Copy)]

@@ -62,7 +62,7 @@ fn vectorize(function: &mut Function, context: Context, is_early: bool) -> bool 
     let Some(how) = context.prices.vectors else { return false };
     let is_candidate = |function: &Function, theta: ThetaId| {
         let mut room = SIZE_LIMIT;
-        is_counted(function, theta, is_early) && is_plain(function, function[theta].body, how, false, &mut room)
+        is_counted(function, theta, is_early) && is_plain(function, function[theta].body, context, false, &mut room)
     };
     if !function.thetas.indices().any(|theta| is_candidate(function, theta)) {
         return false;
@@ -95,7 +95,7 @@ fn is_counted(function: &Function, theta: ThetaId, is_fixed: bool) -> bool {
 
 /// Whether a region has only arithmetic, plain accesses, open two-way choices and, if it `nests`, loops with constant
 /// bounds; and no more nodes than `room`.
-fn is_plain(function: &Function, region: RegionId, how: Vectorizing, nests: bool, room: &mut u32) -> bool {
+fn is_plain(function: &Function, region: RegionId, context: Context, nests: bool, room: &mut u32) -> bool {
     function[region].iter().all(|&id| {
         *room = room.saturating_sub(1);
         let node = &function[id];
@@ -103,16 +103,19 @@ fn is_plain(function: &Function, region: RegionId, how: Vectorizing, nests: bool
             && match node.op {
                 Op::Gamma(gamma) => {
                     let gamma = &function[gamma];
-                    let is_open = how.blends && gamma.cases.is_none() && gamma.hint.order.is_none();
-                    is_open && gamma.arms.iter().all(|&arm| is_plain(function, arm, how, false, room))
+                    let is_open = context.prices.vectors.is_some_and(|it| it.blends)
+                        && gamma.cases.is_none()
+                        && gamma.hint.order.is_none();
+                    is_open && gamma.arms.iter().all(|&arm| is_plain(function, arm, context, false, room))
                 }
                 Op::Theta(theta) => {
                     nests
                         && is_counted(function, theta, true)
-                        && is_plain(function, function[theta].body, how, true, room)
+                        && is_plain(function, function[theta].body, context, true, room)
                 }
                 Op::Load(_) | Op::Store(_) => !node.flags.contains(Flags::VOLATILE) && !node.ty.is_vector(),
                 Op::Lanes(..) => false,
+                Op::Call(_) => read::rounding_of(context.module, function, id).is_some(),
                 _ => node.state_use() == StateUse::None,
             }
     })

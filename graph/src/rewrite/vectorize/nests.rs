@@ -22,7 +22,7 @@ pub(in crate::rewrite) fn unroll_nests(function: &mut Function, context: Context
     let is_nest = |function: &Function, theta: ThetaId| {
         let (body, mut room) = (function[theta].body, SIZE_LIMIT);
         let has_loop = || function[body].iter().any(|&it| matches!(function[it].op, Op::Theta(_)));
-        is_counted(function, theta, false) && is_plain(function, body, how, true, &mut room) && has_loop()
+        is_counted(function, theta, false) && is_plain(function, body, context, true, &mut room) && has_loop()
     };
     if !function.thetas.indices().any(|theta| is_nest(function, theta)) {
         return false;

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::affine::{Code, WORD};
 use super::formula::Formulas;
-use super::memory::Memory;
+use super::memory::{Cell, Memory};
 use super::reduce::Reduction;
 use super::registers::Registers;
 use super::widths::Lanes;
@@ -26,6 +26,8 @@ pub(super) struct Shape {
     bytes: u8,
     pub(super) lanes: usize,
     copies: usize,
+    /// See [`Registers::keeps_blocks`].
+    keeps_blocks: bool,
 }
 
 impl Shape {
@@ -38,7 +40,9 @@ impl Shape {
 pub(super) struct Plan {
     pub(super) formulas: Formulas,
     pub(super) memory: Memory,
+    /// Those of the variables, and then those of the cells.
     pub(super) reductions: Vec<Reduction>,
+    pub(super) cells: Vec<Cell>,
     /// The most trips for which this holds.
     pub(super) most_trips: i128,
     /// The most that stay within the arrays that it names.
@@ -58,20 +62,24 @@ pub(super) struct Room {
 }
 
 impl Plan {
+    /// The variables that go from one vector loop to the next: the reductions, and then the echoes.
+    pub(super) fn carried(&self) -> Vec<ThetaVariable> {
+        self.reductions.iter().map(|it| it.variable).chain(self.formulas.echoes.iter().map(|it| it.0)).collect()
+    }
+
     /// The loops that are worth having, the one that makes most trips at once first.
     pub(super) fn shapes(&mut self, code: &mut Code, room: Room, scalar_price: f32) -> Vec<Shape> {
         let streams = self.memory.loads.iter().chain(self.memory.stores.iter().map(|it| &it.stream));
-        let narrowest = streams.filter(|it| it.epoch != usize::MAX).map(|it| it.place.bits()).min().or(self
-            .reductions
-            .iter()
-            .map(|it| it.bits)
-            .min());
+        let widths: Vec<u8> = streams.filter(|it| it.epoch != usize::MAX).map(|it| it.place.bits()).collect();
+        let is_uniform =
+            widths.iter().all(|&it| it == widths[0]) && self.formulas.has_wider(widths.first().copied().unwrap_or(64));
+        let narrowest = widths.into_iter().min().or(self.reductions.iter().map(|it| it.bits).min());
         let Some(size) = narrowest.map(|bits| usize::from(bits / 8)) else { return Vec::new() };
         let (mut shapes, mut left) = (Vec::<Shape>::new(), room.trips.unwrap_or(i128::MAX));
         for bytes in [32, 16, 8].into_iter().filter(|&it| it <= self.formulas.unit.bytes).collect::<Vec<u8>>() {
             // Trips that take an even number of lanes fill whole registers sooner.
             let lanes = (usize::from(bytes) / size) >> self.memory.lanes_a_trip.trailing_zeros();
-            let shape = Shape { bytes: bytes.max(16), lanes: lanes.max(1), copies: 1 };
+            let shape = Shape { bytes: bytes.max(16), lanes: lanes.max(1), copies: 1, keeps_blocks: false };
             let is_needed = bytes >= 16 || (self.memory.lanes_a_trip == 1 && (shapes.is_empty() || room.is_exact));
             if !is_needed
                 || shape.lanes * self.memory.lanes_a_trip < 2
@@ -80,7 +88,9 @@ impl Plan {
             {
                 continue;
             }
-            let Some(price) = self.price(code, shape) else { continue };
+            let other = (bytes > 16 && is_uniform).then_some(Shape { keeps_blocks: true, ..shape });
+            let priced = [shape].into_iter().chain(other).filter_map(|it| Some((it, self.price(code, it)?)));
+            let Some((shape, price)) = priced.min_by(|a, b| a.1.total_cmp(&b.1)) else { continue };
             let copies = [4, 2]
                 .into_iter()
                 .find(|&it| price * it as f32 <= UNROLLED_PRICE && (it * shape.lanes) as i128 <= left);
@@ -90,7 +100,7 @@ impl Plan {
             if SLOWNESS * price + overhead >= scalar_price * shape.lanes as f32 {
                 continue;
             }
-            for shape in [first, shape].into_iter().take(if bytes > 16 { 1 } else { 2 }) {
+            for shape in [first, shape] {
                 if shapes.last().is_none_or(|it| it.trips() > shape.trips()) && shape.trips() as i128 <= left {
                     shapes.push(shape);
                     left = if room.is_exact { left % shape.trips() as i128 } else { left };
@@ -103,7 +113,7 @@ impl Plan {
     /// What one copy of the body costs.
     fn price(&mut self, code: &mut Code, shape: Shape) -> Option<f32> {
         let mut trial = Code { function: code.function, nodes: Vec::new(), at: code.at };
-        let initials: Vec<NodeId> = self.reductions.iter().map(|it| it.variable.initial).collect();
+        let initials: Vec<NodeId> = self.carried().iter().map(|it| it.initial).collect();
         let zero = trial.function.constant(WORD, 0);
         let theta = self.build(&mut trial, shape, [zero; 2], &initials)?.1;
         let (function, theta) = (&*code.function, &code.function[theta]);
@@ -115,7 +125,9 @@ impl Plan {
                 price += match function[id].op {
                     Op::Lanes(LaneOp::FDiv | LaneOp::FSqrt, _) => DIVISION,
                     Op::Lanes(LaneOp::Lower, _) => 0.0,
-                    Op::Lanes(..) | Op::Load(_) | Op::Store(_) => 1.0,
+                    Op::Load(_) => 0.5,
+                    Op::Lanes(LaneOp::Quarters(_) | LaneOp::Upper, _) => 1.5,
+                    Op::Lanes(..) | Op::Store(_) => 1.0,
                     Op::MaskedLoad(_) | Op::MaskedStore(_) => 3.0,
                     _ => 0.0,
                 };
@@ -134,6 +146,7 @@ impl Plan {
     ) -> Option<(Vec<NodeId>, ThetaId)> {
         let mut registers =
             Registers::new(code.function, VectorUnit { bytes: shape.bytes, ..self.formulas.unit }, code.at);
+        registers.keeps_blocks = shape.keeps_blocks;
         let done = registers.port(WORD);
         let mut lanes = Lanes::new(
             registers,
@@ -142,12 +155,14 @@ impl Plan {
             shape.lanes * self.memory.lanes_a_trip,
             [start, done],
         );
+        lanes.start_echoes(&reduced[self.reductions.len()..])?;
         for copy in 0..shape.copies {
             lanes.store_all(copy)?;
             self.reductions.iter().enumerate().try_for_each(|(number, it)| lanes.accumulate(number, it))?;
+            lanes.hand_on_echoes()?;
         }
-        let mut variables = lanes.counters(shape.copies);
-        let Lanes { mut registers, mut accumulators, .. } = lanes;
+        let mut variables = lanes.counters(shape.copies)?;
+        let Lanes { mut registers, mut accumulators, mut echoes, .. } = lanes;
         let step = registers.function.constant(WORD, shape.trips() as u128);
         let next = registers.node(Op::Add, WORD, &[done, step]);
         let known = registers.function.constant_signed(start).zip(registers.function.constant_signed(end));
@@ -158,10 +173,10 @@ impl Plan {
 
         variables.push(ThetaVariable { port: done, initial: start, next });
         let (function, mut outputs) = (&mut *code.function, Vec::new());
-        for accumulator in &mut accumulators {
-            variables.push(accumulator.variable);
-            let port = function.add_port(function[accumulator.variable.port].ty, code.at);
-            outputs.push(ThetaOutput { port, value: std::mem::replace(&mut accumulator.variable.next, port) });
+        for variable in accumulators.iter_mut().map(|it| &mut it.variable).chain(&mut echoes) {
+            variables.push(*variable);
+            let port = function.add_port(function[variable.port].ty, code.at);
+            outputs.push(ThetaOutput { port, value: std::mem::replace(&mut variable.next, port) });
         }
         let body = function.regions.push(body);
         let theta =
@@ -170,6 +185,15 @@ impl Plan {
         code.nodes.push(function.add(Node::new(Op::Theta(theta), Ty::Unit, &[], code.at)));
         let each = self.reductions.iter().zip(reduced).enumerate();
         let after = each.map(|(number, (it, &before))| it.finish(code, &self.formulas, number, &accumulators, before));
-        Some((after.collect::<Option<_>>()?, theta))
+        let mut after: Vec<NodeId> = after.collect::<Option<_>>()?;
+        let mut registers =
+            Registers::new(code.function, VectorUnit { bytes: shape.bytes, ..self.formulas.unit }, code.at);
+        for (echo, &before) in echoes.iter().zip(&reduced[self.reductions.len()..]) {
+            let ty = registers.function[before].ty;
+            let turned = registers.slide(echo.next, echo.next, ty.bits() as u8);
+            after.push(registers.typed(LaneOp::First, ty.bits() as u8, ty, &[turned]));
+        }
+        code.nodes.append(&mut registers.before);
+        Some((after, theta))
     }
 }

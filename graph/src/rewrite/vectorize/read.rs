@@ -4,11 +4,14 @@ use rustc_hash::FxHashMap;
 
 use super::affine::Scalars;
 use super::formula::{Binary, Format, Formulas, Id, Kind, UNBOUNDED};
-use super::memory::{Access, Memory, Place, Store, Stream};
+use super::memory::{Access, Cell, Memory, Place, Store, Stream};
 use super::plan::Plan;
 use super::reduce::Reduction;
 use crate::rewrite::facts::Facts;
-use crate::{Alias, Flags, GammaId, LaneOp, Linkage, Module, NodeId, Op, Readable, RegionId, Shift, StateUse, Ty};
+use crate::{
+    Alias, Flags, Function, GammaId, LaneOp, Linkage, Module, NodeId, Op, Readable, RegionId, Rounding, Shift,
+    StateUse, ThetaVariable, Ty,
+};
 
 /// The most members of a record that is taken apart or put together.
 const MEMBER_LIMIT: usize = 16;
@@ -35,6 +38,7 @@ pub(super) struct Reader<'a, 'b> {
     reads_ahead: bool,
     /// Whether the survey has seen a store of a member of a record.
     pub(super) has_records: bool,
+    pub(super) cells: Vec<Cell>,
     /// Whether each member that is loaded is to be a stream of its own, for [`roll`](super::roll).
     pub(super) keeps_records: bool,
     values: FxHashMap<NodeId, Option<Id>>,
@@ -56,6 +60,7 @@ impl<'a, 'b> Reader<'a, 'b> {
             formulas,
             memory: Memory { lanes_a_trip: 1, ..Memory::default() },
             has_records: false,
+            cells: Vec::new(),
             keeps_records: false,
             most_trips: i128::MAX,
             reads_ahead: false,
@@ -80,8 +85,8 @@ impl<'a, 'b> Reader<'a, 'b> {
 
     pub(super) fn into_plan(self, reductions: Vec<Reduction>) -> Plan {
         let trips_within = self.memory.accesses.iter().filter_map(|it| self.trips_within(it.place)).min();
-        let Reader { formulas, memory, most_trips, reads_ahead, .. } = self;
-        Plan { formulas, memory, reductions, most_trips, trips_within, reads_ahead }
+        let Reader { formulas, memory, cells, most_trips, reads_ahead, .. } = self;
+        Plan { formulas, memory, cells, reductions, most_trips, trips_within, reads_ahead }
     }
 
     /// Finds where all loads are, and makes those before the loop that stay in one place.
@@ -111,13 +116,31 @@ impl<'a, 'b> Reader<'a, 'b> {
                     let is_early = address == node.operands[0] || !self.has_late_load;
                     (is_readable || (is_certain && is_early)).then_some(())?;
                     self.has_late_load |= *has_stored && matches!(node.ty, Ty::Ptr(_) | Ty::Int(_));
-                    self.scalars.hoist_load(id, address);
-                    self.memory.accesses.push(Access { place, alias, is_store: false, epoch: 0 });
+                    let store = self.store_after(id, region).filter(|_| is_certain);
+                    let initial = self.scalars.hoist_load(id, address, store.is_none());
+                    self.memory.accesses.push(Access { place, alias, is_store: store.is_some(), epoch: 0 });
+                    if let Some(store) = store {
+                        let next = self.scalars.code.function[store].operands[1];
+                        self.cells.push(Cell { variable: ThetaVariable { port: id, initial, next }, store, address });
+                    }
                 }
                 _ => {}
             }
         }
         Some(())
+    }
+
+    /// The later store of a load's region that gives its place a new value, unless a cell has that.
+    fn store_after(&self, load: NodeId, region: RegionId) -> Option<NodeId> {
+        let function = &*self.scalars.code.function;
+        let (address, ty) = (function[load].operands[0], function[load].ty);
+        let is_it = |&id: &NodeId| matches!((function[id].op, &function[id].operands[..]), (Op::Store(_), &[to, value]) if to == address && function[value].ty == ty);
+        function[region]
+            .iter()
+            .copied()
+            .skip_while(|&it| it != load)
+            .find(is_it)
+            .filter(|&store| self.cells.iter().all(|it| it.store != store))
     }
 
     fn place(&mut self, address: NodeId, ty: Ty) -> Option<Place> {
@@ -139,6 +162,12 @@ impl<'a, 'b> Reader<'a, 'b> {
             let is_access = node.state_use() != StateUse::None;
             match node.op {
                 Op::Gamma(gamma) => self.gamma(gamma, node.operands[0], guard, waiting)?,
+                _ if self.cells.iter().any(|it| it.variable.port == id) => {
+                    let carried =
+                        self.formulas.add(Kind::Carried(id), Format::new(node.ty.bits() as u8, false).bounds());
+                    self.values.insert(id, Some(carried));
+                }
+                Op::Store(_) if self.cells.iter().any(|it| it.store == id) => {}
                 Op::Load(_) if self.scalars.invariant(id).is_some() => {}
                 Op::Load(alias) if waiting.is_empty() => {
                     let place = self.place(node.operands[0], node.ty)?;
@@ -150,6 +179,7 @@ impl<'a, 'b> Reader<'a, 'b> {
                     let place = self.place(node.operands[0], ty).filter(|it| it.stride != 0)?;
                     waiting.push(Waiting { place, alias, value: self.formula(node.operands[1])?, guard: None });
                 }
+                Op::Call(_) => _ = rounding_of(self.module, self.scalars.code.function, id)?,
                 _ if is_access || node.flags.contains(Flags::VOLATILE) => return None,
                 _ => {}
             }
@@ -198,8 +228,8 @@ impl<'a, 'b> Reader<'a, 'b> {
         let &[(object, _)] = &self.memory.bases[place.base].0[..] else { return None };
         let shape = match function[object].op {
             Op::Slot(slot) => function[slot].shape,
-            Op::Global(global) if self.module[global].linkage.is_defined_here() => {
-                self.module[global].data().filter(|_| self.module[global].linkage != Linkage::Weak)?.shape
+            Op::Global(global) if !matches!(self.module[global].linkage, Linkage::Weak | Linkage::ImportedWeak) => {
+                self.module[global].data()?.shape
             }
             _ => return None,
         };
@@ -299,7 +329,11 @@ impl<'a, 'b> Reader<'a, 'b> {
     }
 
     fn counter(&mut self, port: NodeId, ty: Ty) -> Option<Id> {
-        let counter = self.scalars.affine(port)?;
+        let Some(counter) = self.scalars.affine(port) else {
+            let (start, step) = self.scalars.ramp(port)?;
+            let kind = Kind::Counter(self.invariant(start), self.invariant(step));
+            return Some(self.formulas.add(kind, UNBOUNDED));
+        };
         let start = self.scalars.code.sum(&counter.terms, counter.constant, ty.bits());
         let (start, step) = (self.invariant(start), i128::from(counter.stride));
         let (first, all) = (self.formulas[start].bounds, Format::new(ty.bits() as u8, true).bounds());
@@ -316,7 +350,8 @@ impl<'a, 'b> Reader<'a, 'b> {
             _ if counter.is_exact && ty.bits() < 64 => (all.0, first.1),
             _ => UNBOUNDED,
         };
-        Some(self.formulas.add(Kind::Counter(start, counter.stride), bounds))
+        let step = self.formulas.constant(step);
+        Some(self.formulas.add(Kind::Counter(start, step), bounds))
     }
 
     fn derive(&mut self, value: NodeId) -> Option<Id> {
@@ -328,10 +363,16 @@ impl<'a, 'b> Reader<'a, 'b> {
         if let Some(&(selector, [no, yes])) = self.choices.get(&value) {
             let (holds, yes, no) = (self.formula(selector)?, self.formula(yes)?, self.formula(no)?);
             return Some(self.formulas.select(holds, yes, no, bits));
+        } else if let Op::Result(_) = node.op {
+            let argument = *self.scalars.code.function[node.operands[0]].operands.get(1)?;
+            return self.rounded(node.operands[0], bits).filter(|_| self.scalars.code.function[argument].ty == node.ty);
         } else if node.op == Op::Port {
             let counter = self.counter(value, node.ty);
             let bounds = if node.ty == Ty::Bool { (-1, 0) } else { Format::new(bits, false).bounds() };
-            return Some(counter.unwrap_or_else(|| self.formulas.add(Kind::Carried(value), bounds)));
+            let echo = self.formulas.echoes.iter().position(|it| it.0.port == value);
+            return Some(counter.unwrap_or_else(|| {
+                self.formulas.add(echo.map_or(Kind::Carried(value), |it| Kind::Echo(it, bits)), bounds)
+            }));
         }
         let (first, last) = (*node.operands.first()?, *node.operands.last()?);
         let from = self.scalars.code.function[first].ty;
@@ -350,8 +391,12 @@ impl<'a, 'b> Reader<'a, 'b> {
             Op::ZExt if from == Ty::Bool => formulas.negated(a),
             Op::ZExt | Op::SExt => self.whole(first, node.op == Op::SExt)?,
             Op::Shl | Op::LShr | Op::AShr | Op::RotateLeft => self.shift(node.op, bits, first, last)?,
-            Op::ByteSwap => self.swap_bytes(a, bits),
-            Op::PopCount => self.count_ones(a, bits),
+            Op::ByteSwap => formulas.add(Kind::SwapBytes(a, bits), Format::new(bits, false).bounds()),
+            Op::PopCount => {
+                let whole = formulas.wrap(a, Format::new(bits, false));
+                let bits = formulas.whole_bits(&[whole]);
+                formulas.add(Kind::CountOnes(whole, bits), (0, bits.into()))
+            }
             Op::Eq | Op::Ne => {
                 let is_signed = from != Ty::Bool && formulas.common_format(a, b, own) != Some(Format::new(own, false));
                 let is_signed = is_signed && [a, b].iter().all(|&it| formulas.fits(it, Format::new(own, true)));
@@ -445,26 +490,27 @@ impl<'a, 'b> Reader<'a, 'b> {
         })
     }
 
-    fn swap_bytes(&mut self, value: Id, bits: u8) -> Id {
-        let format = Format::new(bits, false);
-        let value = self.formulas.wrap(value, format);
-        self.formulas.add(Kind::Lanes(LaneOp::Shuffle, bits, value, value), format.bounds())
-    }
-
-    /// Adds neighbouring fields of bits, which are twice as wide each time.
-    fn count_ones(&mut self, value: Id, bits: u8) -> Id {
-        let (formulas, format) = (&mut self.formulas, Format::new(bits, false));
-        let mut value = formulas.wrap(value, format);
-        for width in (0..bits.ilog2()).map(|log| 1 << log) {
-            let (mask, upper) = (format.bounds().1 / ((1 << width) + 1), formulas.shr(value, width));
-            let terms =
-                [value, upper].map(|it| if width < 4 { formulas.with_constant(Binary::And, it, mask) } else { it });
-            let sum = formulas.binary(Binary::Add, terms[0], terms[1]);
-            value =
-                if width == 4 { formulas.with_constant(Binary::And, sum, mask) } else { formulas.wrap(sum, format) };
+    /// What a call of `floor` or one of its relatives gives.
+    fn rounded(&mut self, call: NodeId, bits: u8) -> Option<Id> {
+        let function = &*self.scalars.code.function;
+        let (rounding, argument) = (rounding_of(self.module, function, call)?, function[call].operands[1]);
+        let (mut value, mut op) = (self.formula(argument)?, LaneOp::Round(rounding));
+        let formulas = &mut self.formulas;
+        if rounding == Rounding::Nearest && !(formulas.unit.has)(op, bits) {
+            let almost_half = if bits == 32 { i128::from(0.5f32.to_bits()) } else { 0.5f64.to_bits().into() } - 1;
+            let sign = formulas.with_constant(Binary::And, value, -1 << (bits - 1));
+            let nudge = formulas.with_constant(Binary::Or, sign, almost_half);
+            (value, op) = (formulas.lanes(LaneOp::FAdd, bits, value, nudge), LaneOp::Round(Rounding::TowardZero));
         }
-        formulas.with_constant(Binary::And, value, 0x7f)
+        Some(formulas.lanes(op, bits, value, value))
     }
+}
+
+/// How a node rounds, if it is a call that only does that.
+pub(super) fn rounding_of(module: &Module, function: &Function, call: NodeId) -> Option<Rounding> {
+    let (Op::Call(_), &[callee, argument]) = (function[call].op, &function[call].operands[..]) else { return None };
+    let Op::Global(callee) = function[callee].op else { return None };
+    module[callee].callable()?.rounding.filter(|_| function[argument].ty.is_float() && is_lane(function[argument].ty))
 }
 
 fn is_lane(ty: Ty) -> bool {

@@ -253,7 +253,7 @@ impl Lanes<'_, '_> {
                     (value, bytes) =
                         if count == 1 { (low, 16) } else { (registers.raw(LaneOp::Add, 64, &[low, high]), bytes) };
                 } else {
-                    value = add_halves(registers, value, format);
+                    value = registers.add_halves(value, format);
                     count = if own == 32 { 2 } else { count };
                 }
             }
@@ -264,26 +264,6 @@ impl Lanes<'_, '_> {
         }
         Some(())
     }
-}
-
-fn add_halves(registers: &mut Registers, value: NodeId, Format { bits, signed }: Format) -> NodeId {
-    let wide = 2 * bits;
-    if registers.has(LaneOp::AddHalves(signed), wide) {
-        return registers.raw(LaneOp::AddHalves(signed), wide, &[value]);
-    } else if (bits, signed) == (16, true) && registers.has(LaneOp::DotHalves, 32) {
-        let ones = registers.constant(16, 1);
-        return registers.raw(LaneOp::DotHalves, 32, &[value, ones]);
-    }
-    let halves = if signed {
-        let raised = registers.shift(Shift::Left, wide, value, bits);
-        [raised, value].map(|it| registers.shift(Shift::RightSigned, wide, it, bits))
-    } else {
-        [
-            registers.with_constant(LaneOp::And, wide, value, (1 << bits) - 1),
-            registers.shift(Shift::Right, wide, value, bits),
-        ]
-    };
-    registers.raw(LaneOp::Add, wide, &halves)
 }
 
 impl Reduction {

@@ -20,6 +20,8 @@ pub(super) struct Registers<'a> {
     pub(super) body: Vec<NodeId>,
     varying: FxHashSet<NodeId>,
     known: FxHashMap<(Op, Ty, Operands), NodeId>,
+    /// Whether wider lanes are kept in the block of the narrow ones that they come from, and so out of order.
+    pub(super) keeps_blocks: bool,
     /// Whether an operation was asked for that the machine lacks. What has been built is then of no use.
     pub(super) has_failed: bool,
 }
@@ -27,7 +29,17 @@ pub(super) struct Registers<'a> {
 impl<'a> Registers<'a> {
     pub(super) fn new(function: &'a mut Function, unit: VectorUnit, at: Location) -> Registers<'a> {
         let (varying, known) = Default::default();
-        Registers { function, unit, at, before: Vec::new(), body: Vec::new(), varying, known, has_failed: false }
+        Registers {
+            function,
+            unit,
+            at,
+            before: Vec::new(),
+            body: Vec::new(),
+            varying,
+            known,
+            keeps_blocks: false,
+            has_failed: false,
+        }
     }
 
     pub(super) fn ty(&self) -> Ty {
@@ -36,6 +48,11 @@ impl<'a> Registers<'a> {
 
     pub(super) fn is_wide(&self) -> bool {
         self.unit.bytes > 16
+    }
+
+    /// Whether widening and narrowing take no instruction that works across blocks.
+    pub(super) fn zips(&self) -> bool {
+        self.keeps_blocks || !self.is_wide()
     }
 
     pub(super) fn has(&self, op: LaneOp, bits: u8) -> bool {
@@ -248,6 +265,58 @@ impl<'a> Registers<'a> {
         self.negate_where(sign, bits, value)
     }
 
+    pub(super) fn swap_bytes(&mut self, value: NodeId, bits: u8) -> NodeId {
+        if self.has(Shuffle, 8) {
+            let order = self.constants(8, |index| ((index % 16) ^ u32::from(bits / 8 - 1)).into());
+            return self.raw(Shuffle, 8, &[value, order]);
+        }
+        [16, 32, 64].into_iter().filter(|&it| it <= bits).fold(value, |value, bits| {
+            let [up, down] = [Shift::Left, Shift::Right].map(|it| self.shift(it, bits, value, bits / 2));
+            self.binary(Or, bits, up, down)
+        })
+    }
+
+    /// The number of set bits in each lane.
+    pub(super) fn count_ones(&mut self, value: NodeId, bits: u8) -> NodeId {
+        let fields = |registers: &mut Self, value: NodeId, width: u8, mask: i128| {
+            [value, registers.shift(Shift::Right, 16, value, width)].map(|it| registers.with_constant(And, 8, it, mask))
+        };
+        let halves = if self.has(Shuffle, 8) {
+            let table = self.constants(8, |index| (index % 16).count_ones().into());
+            fields(self, value, 4, 0x0f).map(|it| self.raw(Shuffle, 8, &[table, it]))
+        } else {
+            let counts = [(1, 0x55), (2, 0x33)].into_iter().fold(value, |value, (width, mask)| {
+                let halves = fields(self, value, width, mask);
+                self.raw(Add, 8, &halves)
+            });
+            fields(self, counts, 4, 0x0f)
+        };
+        let bytes = self.raw(Add, 8, &halves);
+        if bits == 64 && self.has(SumDistances, 64) {
+            return self.with_constant(SumDistances, 64, bytes, 0);
+        }
+        let widths = [8, 16, 32].into_iter().filter(|&it| it < bits);
+        widths.fold(bytes, |counts, bits| self.add_halves(counts, Format::new(bits, bits == 16)))
+    }
+
+    /// Adds neighbouring lanes of a format, into lanes of twice the width.
+    pub(super) fn add_halves(&mut self, value: NodeId, Format { bits, signed }: Format) -> NodeId {
+        let wide = 2 * bits;
+        if self.has(AddHalves(signed), wide) {
+            return self.raw(AddHalves(signed), wide, &[value]);
+        } else if (bits, signed) == (16, true) && self.has(DotHalves, 32) {
+            let ones = self.constant(16, 1);
+            return self.raw(DotHalves, 32, &[value, ones]);
+        }
+        let halves = if signed {
+            let raised = self.shift(Shift::Left, wide, value, bits);
+            [raised, value].map(|it| self.shift(Shift::RightSigned, wide, it, bits))
+        } else {
+            [self.with_constant(And, wide, value, (1 << bits) - 1), self.shift(Shift::Right, wide, value, bits)]
+        };
+        self.raw(Add, wide, &halves)
+    }
+
     pub(super) fn blend(&mut self, mask: NodeId, a: NodeId, b: NodeId) -> NodeId {
         if self.has(Blend, 8) { self.raw(Blend, 8, &[mask, a, b]) } else { self.blend_bits(mask, a, b) }
     }
@@ -319,9 +388,9 @@ impl<'a> Registers<'a> {
     /// The lanes of one half of a register at twice their width.
     pub(super) fn extend(&mut self, value: NodeId, format: Format, is_upper: bool) -> NodeId {
         let op = Extend(format.bits, format.signed);
-        let is_dealt = self.function[value].op == Op::Lanes(Quarters(DEALT), 64);
+        let is_dealt = !self.keeps_blocks && self.function[value].op == Op::Lanes(Quarters(DEALT), 64);
         let value = if is_dealt { self.function[value].operands[0] } else { value };
-        if !is_dealt && (self.is_wide() || format.signed && self.has(op, 2 * format.bits)) {
+        if !is_dealt && !self.keeps_blocks && (self.is_wide() || format.signed && self.has(op, 2 * format.bits)) {
             let half = self.half(value, is_upper);
             return self.raw(op, 2 * format.bits, &[half]);
         }
@@ -372,6 +441,13 @@ impl<'a> Registers<'a> {
                 self.unzip(&half, bits)
             });
             return (0..count).map(|member| halves[member % 2][member / 2]).collect();
+        } else if let (&[a, b, c], true) = (records, bits == 32 && self.has(Pick(0), 32)) {
+            let (late, early) = (self.pick(b, c, [2, 3, 1, 2]), self.pick(a, b, [1, 2, 0, 1]));
+            return vec![
+                self.pick(a, late, [0, 3, 0, 2]),
+                self.pick(early, late, [0, 2, 1, 3]),
+                self.pick(early, c, [1, 3, 0, 3]),
+            ];
         } else if bits < 64 && self.has(Shuffle, 8) {
             return (0..count).map(|member| self.gather(records, bits, |lane| lane * count + member)).collect();
         }
@@ -399,6 +475,14 @@ impl<'a> Registers<'a> {
             let each =
                 |index: usize| self.raw([ZipLow, ZipHigh][index % 2], bits, &[evens[index / 2], odds[index / 2]]);
             return (0..count).map(each).collect();
+        } else if let (&[x, y, z], true) = (members, bits == 32 && self.has(Pick(0), 32)) {
+            let (xy, yz, zx) =
+                (self.pick(x, y, [0, 2, 0, 2]), self.pick(y, z, [1, 3, 1, 3]), self.pick(z, x, [0, 2, 1, 3]));
+            return vec![
+                self.pick(xy, zx, [0, 2, 0, 2]),
+                self.pick(yz, xy, [0, 2, 1, 3]),
+                self.pick(zx, yz, [1, 3, 1, 3]),
+            ];
         } else if bits < 64 && self.has(Shuffle, 8) {
             let source = |place: usize| place % count * lanes + place / count;
             return (0..count).map(|index| self.gather(members, bits, |lane| source(index * lanes + lane))).collect();
@@ -417,6 +501,16 @@ impl<'a> Registers<'a> {
             };
             (0..count).map(each).collect()
         })
+    }
+
+    fn pick(&mut self, a: NodeId, b: NodeId, words: [u8; 4]) -> NodeId {
+        self.raw(Pick(words.iter().rev().fold(0, |order, word| order << 2 | word)), 32, &[a, b])
+    }
+
+    /// The last lane of one register, and all but the last of the next.
+    pub(super) fn slide(&mut self, before: NodeId, value: NodeId, bits: u8) -> NodeId {
+        let before = if self.is_wide() { self.raw(Middle, 8, &[before, value]) } else { before };
+        self.raw(Slide(bits / 8), 8, &[before, value])
     }
 
     /// Block by block: the lanes of several registers, numbered through them all, that `source` names for each lane.

@@ -11,6 +11,9 @@ use super::reduce::Accumulator;
 use super::registers::Registers;
 use crate::{Alias, LaneOp, NodeId, Op, Shift, ThetaVariable, Ty};
 
+/// The most terms of a sum that are looked at together.
+const TERM_LIMIT: usize = 64;
+
 /// Builds one vector loop's body.
 pub(super) struct Lanes<'a, 'b> {
     pub(super) registers: Registers<'a>,
@@ -30,6 +33,8 @@ pub(super) struct Lanes<'a, 'b> {
     /// Each with its formula and the width of its lanes.
     counters: Vec<(Id, u8, ThetaVariable)>,
     pub(super) accumulators: Vec<Accumulator>,
+    /// For each echo, the register whose last lane is that of the last trip so far.
+    pub(super) echoes: Vec<ThetaVariable>,
 }
 
 impl<'a, 'b> Lanes<'a, 'b> {
@@ -42,7 +47,7 @@ impl<'a, 'b> Lanes<'a, 'b> {
     ) -> Lanes<'a, 'b> {
         let streams = memory.stores.iter().map(|it| &it.stream).chain(&memory.loads);
         let is_backward = streams.map(|it| it.place.stride.signum()).sum::<i64>() < 0;
-        let (parts, loads, counters, accumulators) = Default::default();
+        let (parts, loads, counters, accumulators, echoes) = Default::default();
         Lanes {
             registers,
             formulas,
@@ -56,7 +61,32 @@ impl<'a, 'b> Lanes<'a, 'b> {
             loads,
             counters,
             accumulators,
+            echoes,
         }
+    }
+
+    /// `starts` are what the echoes are on the first trip.
+    pub(super) fn start_echoes(&mut self, starts: &[NodeId]) -> Option<()> {
+        for &start in starts {
+            let ty = self.registers.function[start].ty;
+            let bits = ty.bits() as u8;
+            (!self.is_backward && self.used_bytes(bits) == self.registers.unit.bytes && !matches!(ty, Ty::Ptr(_)))
+                .then_some(())?;
+            let (port, initial) =
+                (self.registers.port(self.registers.ty()), self.registers.raw(LaneOp::Splat, bits, &[start]));
+            self.echoes.push(ThetaVariable { port, initial, next: port });
+        }
+        Some(())
+    }
+
+    /// Ends a copy of the body.
+    pub(super) fn hand_on_echoes(&mut self) -> Option<()> {
+        for index in 0..self.echoes.len() {
+            let (variable, source) = self.formulas.echoes[index];
+            let bits = self.registers.function[variable.port].ty.bits() as u8;
+            self.echoes[index].next = self.get(source, bits, self.parts(bits) - 1)?;
+        }
+        Some(())
     }
 
     /// Begins a copy of the body, and makes its stores.
@@ -68,13 +98,26 @@ impl<'a, 'b> Lanes<'a, 'b> {
     }
 
     /// The variables that count in lanes, for a body of so many copies.
-    pub(super) fn counters(&mut self, copies: usize) -> Vec<ThetaVariable> {
+    pub(super) fn counters(&mut self, copies: usize) -> Option<Vec<ThetaVariable>> {
+        let counters = std::mem::take(&mut self.counters);
         let stepped = |(id, bits, variable): (Id, u8, ThetaVariable)| {
             let Kind::Counter(_, step) = self.formulas[id].kind else { panic!("only a counter counts") };
-            let distance = i128::from(step) * (copies * self.count) as i128;
-            ThetaVariable { next: self.registers.with_constant(LaneOp::Add, bits, variable.port, distance), ..variable }
+            Some(ThetaVariable {
+                next: self.advanced(variable.port, step, bits, (copies * self.count) as i128)?,
+                ..variable
+            })
         };
-        std::mem::take(&mut self.counters).into_iter().map(stepped).collect()
+        counters.into_iter().map(stepped).collect()
+    }
+
+    /// The lanes of a counter after so many trips.
+    fn advanced(&mut self, value: NodeId, step: Id, bits: u8, trips: i128) -> Option<NodeId> {
+        if trips == 0 {
+            return Some(value);
+        }
+        let distance = self.formulas.with_constant(Binary::Mul, step, trips);
+        let distance = self.get(distance, bits, 0)?;
+        Some(self.registers.binary(LaneOp::Add, bits, value, distance))
     }
 
     pub(super) fn parts(&self, bits: u8) -> usize {
@@ -93,7 +136,12 @@ impl<'a, 'b> Lanes<'a, 'b> {
         if let Some(&known) = self.parts.get(&(id, bits, part)) {
             return Some(known);
         }
-        let own = if formula.home == 0 { bits } else { bits.min(formula.home) }.max(formula.least);
+        let own =
+            if formula.home == 0 || self.loads_wide(id) { bits } else { bits.min(formula.home) }.max(formula.least);
+        // These need lanes in their true order, and so does a register that is not full.
+        let is_ordered = matches!(formula.kind, Kind::Counter(..) | Kind::Pattern(_) | Kind::Echo(..))
+            || (formula.varies && self.used_bytes(bits) < self.registers.unit.bytes);
+        (!is_ordered || !self.registers.keeps_blocks).then_some(())?;
         let low = match formula.kind {
             Kind::Wrap(inner, format) => Some(inner).filter(|_| bits <= format.bits),
             Kind::Shr(inner, count) => self.low_bits_of_shift(inner, count, bits),
@@ -108,6 +156,14 @@ impl<'a, 'b> Lanes<'a, 'b> {
         };
         self.parts.insert((id, bits, part), value);
         Some(value)
+    }
+
+    /// Whether a formula is a load with one cheap step after it, which costs less than extending across blocks.
+    fn loads_wide(&self, id: Id) -> bool {
+        let Kind::Binary(Binary::Add | Binary::Sub, a, b) = self.formulas[id].kind else { return false };
+        let is_load =
+            |id: Id| matches!(self.formulas[self.formulas.unwrapped(id, self.formulas[id].home)].kind, Kind::Load(..));
+        !self.registers.zips() && [(a, b), (b, a)].iter().any(|it| is_load(it.0) && !self.formulas[it.1].varies)
     }
 
     /// A formula with the same low bits as a shift to the right, that can be computed in narrower lanes.
@@ -142,7 +198,11 @@ impl<'a, 'b> Lanes<'a, 'b> {
         let Kind::Load(index, _) = self.formulas[self.formulas.unwrapped(id, bits)].kind else { return None };
         let (stream, bytes) = (self.memory.loads[index], self.used_bytes(wider) / (wider / bits));
         let is_plain = stream.guard.is_none() && stream.place.stride == self.direction() * i64::from(bits / 8);
-        let is_fit = is_plain && stream.place.bits() == bits && stream.epoch == self.epoch && bytes >= 4;
+        let is_fit = is_plain
+            && !self.registers.keeps_blocks
+            && stream.place.bits() == bits
+            && stream.epoch == self.epoch
+            && bytes >= 4;
         is_fit.then(|| self.load_bytes(index, part as i64 * i64::from(bytes), bytes))
     }
 
@@ -180,7 +240,7 @@ impl<'a, 'b> Lanes<'a, 'b> {
             None => LaneOp::Evens,
         };
         let packed = registers.binary(op, bits, pair[0], pair[1]);
-        Some(registers.deal(packed))
+        Some(if registers.zips() { packed } else { registers.deal(packed) })
     }
 
     fn both(&mut self, a: Id, b: Id, bits: u8, part: usize) -> Option<[NodeId; 2]> {
@@ -200,6 +260,12 @@ impl<'a, 'b> Lanes<'a, 'b> {
                 let (values, first) =
                     (&self.formulas.patterns[index], part * usize::from(self.registers.unit.bytes / (bits / 8)));
                 self.registers.constants(bits, |lane| values[(first + lane as usize) % values.len()])
+            }
+            Kind::Echo(index, _) => {
+                let source = self.formulas.echoes[index].1;
+                let before = if part == 0 { self.echoes[index].next } else { self.get(source, bits, part - 1)? };
+                let value = self.get(source, bits, part)?;
+                self.registers.slide(before, value, bits)
             }
             Kind::Carried(_) => return None,
             Kind::Load(stream, member) => self.load(stream, part)?[usize::from(member)],
@@ -221,6 +287,9 @@ impl<'a, 'b> Lanes<'a, 'b> {
                 }
             },
             Kind::Binary(Binary::Mul, a, b) => self.product(a, b, bits, part)?,
+            Kind::Binary(Binary::Add | Binary::Sub, ..) if bits == 32 && self.has_products_to_pair(id) => {
+                self.sum_of_products(id, part)?
+            }
             Kind::Binary(op, a, b) => self.binary(op, a, b, bits, part)?,
             Kind::Shl(inner, count) => {
                 let value = self.get(inner, bits, part)?;
@@ -246,6 +315,14 @@ impl<'a, 'b> Lanes<'a, 'b> {
                 let (mask, [a, b]) = (self.get(condition, bits, part)?, self.both(a, b, bits, part)?);
                 self.registers.blend(mask, a, b)
             }
+            Kind::SwapBytes(inner, _) => {
+                let value = self.get(inner, bits, part)?;
+                self.registers.swap_bytes(value, bits)
+            }
+            Kind::CountOnes(inner, _) => {
+                let value = self.get(inner, bits, part)?;
+                self.registers.count_ones(value, bits)
+            }
             Kind::Lanes(op, _, a, b) => self.machine_operation(op, a, b, bits, part)?,
         })
     }
@@ -269,31 +346,27 @@ impl<'a, 'b> Lanes<'a, 'b> {
         })
     }
 
-    fn counter(&mut self, id: Id, start: Id, step: i64, bits: u8, part: usize) -> Option<NodeId> {
-        let (step, direction) = (i128::from(step), i128::from(self.direction()));
-        let known = self.counters.iter().find(|it| (it.0, it.1) == (id, bits)).map(|it| it.2.port);
-        let port = match known {
-            Some(port) => port,
-            None => {
-                let (start, ty, registers) = (self.scalar(start, bits)?, Ty::Int(bits), &mut self.registers);
-                let done = if bits == 64 { self.done[0] } else { registers.node(Op::Trunc, ty, &[self.done[0]]) };
-                let factor = registers.function.constant(ty, step as u128);
-                let distance = registers.node(Op::Mul, ty, &[done, factor]);
-                let first = registers.node(Op::Add, ty, &[start, distance]);
-                let (first, lowest) =
-                    (registers.raw(LaneOp::Splat, bits, &[first]), if self.is_backward { self.count - 1 } else { 0 });
-                let steps = registers.constants(bits, |lane| (lowest as i128 + direction * i128::from(lane)) * step);
-                let (port, initial) =
-                    (registers.port(registers.ty()), registers.raw(LaneOp::Add, bits, &[first, steps]));
-                self.counters.push((id, bits, ThetaVariable { port, initial, next: port }));
-                port
+    fn counter(&mut self, id: Id, start: Id, step: Id, bits: u8, part: usize) -> Option<NodeId> {
+        let direction = i128::from(self.direction());
+        if !self.counters.iter().any(|it| (it.0, it.1) == (id, bits)) {
+            let (start, stride, ty) = (self.scalar(start, bits)?, self.scalar(step, bits)?, Ty::Int(bits));
+            let (registers, lowest) = (&mut self.registers, if self.is_backward { self.count as i128 - 1 } else { 0 });
+            let done = if bits == 64 { self.done[0] } else { registers.node(Op::Trunc, ty, &[self.done[0]]) };
+            let distance = registers.node(Op::Mul, ty, &[done, stride]);
+            let first = registers.node(Op::Add, ty, &[start, distance]);
+            let (first, known) = (registers.raw(LaneOp::Splat, bits, &[first]), self.formulas.value(step));
+            let mut steps =
+                registers.constants(bits, |lane| (lowest + direction * i128::from(lane)) * known.unwrap_or(1));
+            if known.is_none() {
+                let stride = registers.raw(LaneOp::Splat, bits, &[stride]);
+                steps = registers.binary(LaneOp::Mul, bits, steps, stride);
             }
-        };
+            let (port, initial) = (registers.port(registers.ty()), registers.raw(LaneOp::Add, bits, &[first, steps]));
+            self.counters.push((id, bits, ThetaVariable { port, initial, next: port }));
+        }
+        let port = self.counters.iter().find(|it| (it.0, it.1) == (id, bits))?.2.port;
         let lanes = part * usize::from(self.registers.unit.bytes / (bits / 8));
-        Some(match (self.copy * self.count) as i128 + direction * lanes as i128 {
-            0 => port,
-            trips => self.registers.with_constant(LaneOp::Add, bits, port, trips * step),
-        })
+        self.advanced(port, step, bits, (self.copy * self.count) as i128 + direction * lanes as i128)
     }
 
     fn binary(&mut self, op: Binary, a: Id, b: Id, bits: u8, part: usize) -> Option<NodeId> {
@@ -350,7 +423,9 @@ impl<'a, 'b> Lanes<'a, 'b> {
                 let factors = self.both(a, b, half, part / 2)?;
                 return Some(self.registers.raw([LaneOp::MulLow, LaneOp::MulUpper][part % 2](signed), bits, &factors));
             }
-            Some(Format { bits: 16, signed }) if !is_direct && formulas.widest(&[a, b]) <= 16 => {
+            Some(Format { bits: 16, signed })
+                if (!is_direct || self.registers.keeps_blocks) && formulas.widest(&[a, b]) <= 16 =>
+            {
                 let factors = self.both(a, b, 16, part / 2)?;
                 let halves = [LaneOp::Mul, LaneOp::MulHigh(signed)].map(|op| self.registers.raw(op, 16, &factors));
                 return Some(self.registers.raw([LaneOp::ZipLow, LaneOp::ZipHigh][part % 2], 16, &halves));
@@ -386,8 +461,68 @@ impl<'a, 'b> Lanes<'a, 'b> {
         Some(self.registers.binary(LaneOp::Mul, bits, a, b))
     }
 
+    /// Lists the terms of a wide sum, each with whether it is subtracted.
+    fn terms(&self, id: Id, is_negated: bool, terms: &mut Vec<(Id, bool)>) {
+        let inner = self.formulas.unwrapped(id, 32);
+        match self.formulas[inner].kind {
+            Kind::Binary(op @ (Binary::Add | Binary::Sub), a, b)
+                if self.formulas[inner].home >= 32 && self.formulas[inner].varies && terms.len() < TERM_LIMIT =>
+            {
+                self.terms(a, is_negated, terms);
+                self.terms(b, is_negated != (op == Binary::Sub), terms);
+            }
+            _ => terms.push((inner, is_negated)),
+        }
+    }
+
+    /// The factors of a product that varies, if they are at hand as signed lanes of 16 bits and it is not.
+    fn short_factors(&self, id: Id) -> Option<(Id, Id)> {
+        let (a, b) = self.formulas.operands_of(Binary::Mul, id).filter(|_| self.formulas[id].varies)?;
+        let is_short =
+            self.formulas.common_format(a, b, 16).is_some_and(|it| it.signed) && self.formulas.widest(&[a, b]) <= 16;
+        is_short.then_some(if self.formulas[a].varies { (a, b) } else { (b, a) })
+    }
+
+    fn has_products_to_pair(&self, id: Id) -> bool {
+        let mut terms = Vec::new();
+        self.terms(id, false, &mut terms);
+        let count = terms.iter().filter(|it| self.short_factors(it.0).is_some()).count();
+        count >= 2 && self.registers.zips() && self.registers.has(LaneOp::DotHalves, 32)
+    }
+
+    /// One instruction multiplies two pairs of lanes and adds the products.
+    fn sum_of_products(&mut self, id: Id, part: usize) -> Option<NodeId> {
+        let (mut terms, mut sum) = (Vec::new(), None);
+        self.terms(id, false, &mut terms);
+        terms.sort_by_key(|it| (!it.1, self.short_factors(it.0).is_some()));
+        while let Some((term, is_negated)) = terms.pop() {
+            let second = terms.last().filter(|it| it.1 == is_negated).and_then(|it| self.short_factors(it.0));
+            let value = match self.short_factors(term).zip(second) {
+                Some(((a, b), (c, d))) => {
+                    terms.pop();
+                    let pairs = [self.both(a, c, 16, part / 2)?, self.both(b, d, 16, part / 2)?];
+                    let halves =
+                        [part % 2, if self.formulas[b].varies || self.formulas[d].varies { part % 2 } else { 0 }];
+                    let zipped = [0, 1]
+                        .map(|it| self.registers.raw([LaneOp::ZipLow, LaneOp::ZipHigh][halves[it]], 16, &pairs[it]));
+                    self.registers.raw(LaneOp::DotHalves, 32, &zipped)
+                }
+                None => self.get(term, 32, part)?,
+            };
+            let before = sum.or(is_negated.then(|| self.registers.constant(32, 0)));
+            let op = if is_negated { LaneOp::Sub } else { LaneOp::Add };
+            sum = Some(before.map_or(value, |it| self.registers.binary(op, 32, it, value)));
+        }
+        sum
+    }
+
     fn machine_operation(&mut self, op: LaneOp, a: Id, b: Id, bits: u8, part: usize) -> Option<NodeId> {
         Some(match op {
+            LaneOp::FloatToDouble | LaneOp::IntegerToDouble | LaneOp::DoubleToFloat | LaneOp::DoubleToInteger
+                if self.registers.keeps_blocks =>
+            {
+                return None;
+            }
             LaneOp::FloatToDouble | LaneOp::IntegerToDouble => {
                 let half = match self.piece(a, 32, 64, part) {
                     Some(piece) => piece,
@@ -405,19 +540,6 @@ impl<'a, 'b> Lanes<'a, 'b> {
                     halves.push(self.registers.typed(op, 32, Ty::Vector(16), &[doubles]));
                 }
                 self.registers.join(halves[0], halves[halves.len() - 1])
-            }
-            // It swaps the bytes of each lane.
-            LaneOp::Shuffle if self.registers.has(op, 8) => {
-                let (value, last) = (self.get(a, bits, part)?, u32::from(bits / 8) - 1);
-                let order = self.registers.constants(8, |index| ((index % 16) ^ last).into());
-                self.registers.raw(op, 8, &[value, order])
-            }
-            LaneOp::Shuffle => {
-                [16, 32, 64].into_iter().filter(|&it| it <= bits).fold(self.get(a, bits, part)?, |value, bits| {
-                    let [up, down] =
-                        [Shift::Left, Shift::Right].map(|it| self.registers.shift(it, bits, value, bits / 2));
-                    self.registers.binary(LaneOp::Or, bits, up, down)
-                })
             }
             _ => {
                 let [a, b] = self.both(a, b, bits, part)?;
@@ -469,7 +591,8 @@ impl<'a, 'b> Lanes<'a, 'b> {
 
     /// A part of each member.
     fn load(&mut self, index: usize, part: usize) -> Option<Vec<NodeId>> {
-        let stream = self.memory.loads[index];
+        // An echo may ask for a load before its time.
+        let stream = Some(self.memory.loads[index]).filter(|it| it.epoch <= self.epoch)?;
         let (bits, members) = (stream.place.bits(), stream.place.members() as i64);
         let (offset, bytes, is_reversed) = self.layout(stream.place, part, stream.guard)?;
         if let Some(guard) = stream.guard.filter(|_| !self.loads.contains_key(&(index, offset, bytes))) {
