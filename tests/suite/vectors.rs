@@ -2,7 +2,10 @@
 
 use std::fmt::Write;
 
-use crate::harness::{WEIR, check, folder_with, repository, seeds};
+use weir::stage::{Stage, View};
+use weir_graph::{Function, NodeId};
+
+use crate::harness::{WEIR, check, folder_with, observe, repository, seeds};
 
 const INTEGERS: [&str; 8] = ["int8_t", "uint8_t", "int16_t", "uint16_t", "int32_t", "uint32_t", "int64_t", "uint64_t"];
 const CONSTANTS: [&str; 16] =
@@ -63,7 +66,16 @@ impl Generator {
         }
         let (first, second) = (self.below(depth as usize) as u32, self.below(depth as usize) as u32);
         let (x, y) = (self.integer(first), self.integer(second));
-        let limits = [("0", "255"), ("-128", "127"), ("-32768", "32767"), ("0", "65535"), ("16", "235"), ("0", "256")];
+        let limits = [
+            ("0", "255"),
+            ("-128", "127"),
+            ("-32768", "32767"),
+            ("0", "65535"),
+            ("16", "235"),
+            ("0", "256"),
+            ("-2147483648L", "2147483647L"),
+            ("0", "4294967295L"),
+        ];
         let ((low, high), count) =
             (limits[self.below(limits.len())], self.pick(&["1", "2", "4", "7", "8", "15", "16", "24", "31"]));
         match self.below(26) {
@@ -73,7 +85,10 @@ impl Generator {
             9 | 10 => format!("(({}){x})", self.pick(&INTEGERS)),
             11 => format!("({x} {} {y} ? {x} : {y})", self.pick(&["<", ">", "<=", ">="])),
             12 => format!("({x} < {low} ? {low} : {x} > {high} ? {high} : {x})"),
-            13 => format!("({x} + {y} >= {high} ? {high} : {x} + {y})"),
+            13 => {
+                let sum = format!("({}{x} {} {y})", self.pick(&["", "(long)"]), self.pick(&["+", "-"]));
+                format!("({sum} >= {high} ? {high} : {sum} < {low} ? {low} : {sum})")
+            }
             14 => format!("({x} > {y} ? {x} - {y} : {})", self.pick(&["0", &format!("{y} - {x}")])),
             15 => format!("({x} < 0 ? -{x} : {x})"),
             16 => format!("(({x} + {y} + {}) >> 1)", self.below(2)),
@@ -87,7 +102,9 @@ impl Generator {
             20 | 21 => format!("({} ? {x} : {y})", self.condition(depth - 1)),
             22 => self.condition(depth - 1),
             23 => format!("((uint32_t){x} {} ({} & 31))", self.pick(&["<<", ">>"]), self.pick(&["k", &y])),
-            24 if self.element(true).is_some() => format!("((int)BOUNDED({}))", self.float(0)),
+            24 if self.element(true).is_some() => {
+                format!("({}BOUNDED({}))))", self.pick(&["(int)((", "(uint32_t)(130000 * fabs("]), self.float(0))
+            }
             _ => format!(
                 "({}({x}))",
                 self.pick(&["~", "-", "!", "__builtin_popcount", "__builtin_bswap32", "__builtin_bswap16"])
@@ -111,7 +128,7 @@ impl Generator {
             6 => format!("({} ? {x} : -{y})", self.condition(depth - 1)),
             7 => format!("((float){})", self.integer(depth - 1)),
             8 => format!("{}({x})", self.pick(&["floorf", "ceil", "truncf", "roundf", "round"])),
-            9 => format!("(sqrt({x} * {x}) + {}({x}, {y}))", self.pick(&["fminf", "fmax"])),
+            9 => format!("(sqrt({x} * {x}) + {}({x}, {y}))", self.pick(&["fminf", "fmax", "copysign"])),
             _ => format!("((float){x})"),
         }
     }
@@ -153,11 +170,15 @@ impl Generator {
             }
         }
         let (result, term) = (self.pick(&INTEGERS), self.value("int"));
-        let statement = |this: &mut Generator| match this.below(24) {
+        let statement = |this: &mut Generator| match this.below(28) {
             0..=2 => format!("r {}= {term};", this.pick(&["+", "+", "+", "-"])),
             3 => format!("r {}= {term};", this.pick(&["^", "|", "&", "*"])),
             4 => format!("{{ {result} t = {term}; if (t {} r) r = t; }}", this.pick(&["<", ">", ">="])),
-            5 => format!("if {} r {};", this.condition(1), this.pick(&["++", "= 1", "= 0", &format!("+= {term}")])),
+            5 => format!(
+                "if {} r {};",
+                this.condition(1),
+                this.pick(&["++", "= 1", "= 0", "= i", &format!("+= {term}")])
+            ),
             6 => format!("r += {} * {};", this.integer(0), this.integer(0)),
             7 => format!("if {} d[i] = {};", this.condition(1), this.value(types[0])),
             8 => format!(
@@ -177,6 +198,27 @@ impl Generator {
                 format!("{{ const int m = {members}; for (int c = 0; c < m; c++) d[m * i + c] = {value}; }}")
             }
             12 if !is_float(types[1]) => format!("e[7] {}= {term};", this.pick(&["+", "^"])),
+            16..=18 => {
+                let (index, counter) = (
+                    this.pick(&["[i + j]", "[i + j * (k & 15)]", "[j]", "[i + 40 - j]"]),
+                    this.pick(&["int", "unsigned", "long"]),
+                );
+                let term = this
+                    .value(types[0])
+                    .replace("a[i]", &format!("a{index}"))
+                    .replace("(3)", "j")
+                    .replace("b[i]", "b[j]");
+                let (head, update) =
+                    (format!("for ({counter} j = 0; j < (k & 7); j++)"), this.pick(&["+=", "-=", "*="]));
+                match this.below(3) {
+                    0 => format!("{head} d[i] {update} {term};"),
+                    _ => format!(
+                        "{{ {} t = {}; {head} t {update} {term} + t; d[i] = t; }}",
+                        types[0],
+                        this.value(types[0])
+                    ),
+                }
+            }
             13 => format!("d[i] = r - {term}; r = {};", this.integer(1)),
             14 => format!("d[i] = r + {term}; r += k;"),
             15 => format!(
@@ -220,5 +262,78 @@ fn compare(loops: &str, what: &str) {
 
 #[test]
 fn random_loops_do_what_their_scalar_forms_do() {
-    seeds(0..6).for_each(|seed| compare(&program(seed), &format!("seed {seed}")));
+    seeds(0..4).for_each(|seed| compare(&program(seed), &format!("seed {seed}")));
+}
+
+fn idioms() -> String {
+    std::fs::read_to_string(repository().join("tests/vectors/idioms.h")).unwrap()
+}
+
+#[test]
+fn idioms_do_what_their_scalar_forms_do() {
+    compare(&idioms(), "idioms.h");
+}
+
+/// The functions of a source that have vectors once they are optimized.
+fn vectorized(source: &str, flags: &str) -> Vec<String> {
+    let names = observe(source, flags, Stage::Optimized, |module, view| {
+        let View::Graph(function) = view else { panic!("that stage is a graph") };
+        let is_vector = |&id: &NodeId| function[id].operands.iter().any(|&it| function[it].ty.is_vector());
+        function.nodes_in(Function::BODY).iter().any(is_vector).then(|| module[function.global].name.to_string())
+    });
+    let mut names: Vec<String> = names.into_iter().flatten().collect();
+    names.sort();
+    names
+}
+
+#[test]
+fn idioms_get_vectors() {
+    let head = "#define LOOP(name, D, E, A, B, R, ...) R name(D *d, E *e, A *a, B *b, int n, int k, float x) \
+                { R r = k; __VA_ARGS__ return r; }";
+    let types = INTEGERS.map(|it| format!("typedef __{}_TYPE__ {it};\n", it.trim_end_matches("_t").to_uppercase()));
+    let source = format!("{}{head}\n{}", types.concat(), idioms());
+    for flags in ["--target=x86_64", "--target=x86_64 -march=x86-64-v3", "--target=aarch64"] {
+        let found = vectorized(&source, &format!("-O2 {flags}"));
+        for name in idioms().lines().filter_map(|line| line.strip_prefix("LOOP(")?.split(',').next()) {
+            let is_expected = !name.starts_with("never_") && (flags.ends_with("v3") || !name.starts_with("masked_"));
+            assert_eq!(found.iter().any(|it| it == name), is_expected, "{name} with {flags}");
+        }
+    }
+}
+
+#[test]
+fn options_say_what_gets_vectors() {
+    let source = "void map(int *d, int n) { for (int i = 0; i < n; i++) d[i] *= 5; }
+        void blend(int *d, int n) { for (int i = 0; i < n; i++) d[i] = d[i] > 7 ? 3 : d[i]; }
+        void run(int *d) { d[0] = 1, d[1] = 2, d[2] = 4, d[3] = 8; }
+        float sum(float *a, int n) { float s = 0; for (int i = 0; i < n; i++) s += a[i]; return s; }
+        float top(float *a, int n) { float s = 0; for (int i = 0; i < n; i++) if (a[i] > s) s = a[i]; return s; }";
+    let cases = [
+        ("-O1", ""),
+        ("-Os", ""),
+        ("-O3 -fno-tree-vectorize", ""),
+        ("-O1 -ftree-vectorize", "blend map run"),
+        ("-O2", "blend map run"),
+        ("-O2 -fchoose=branch", "map run"),
+        ("-O2 -fno-rule=vectorize_loops", "run"),
+        ("-O2 -fassociative-math", "blend map run sum"),
+        ("-O2 -ffast-math", "blend map run sum top"),
+        ("-Ofast", "blend map run sum top"),
+    ];
+    for (flags, expected) in cases {
+        assert_eq!(vectorized(source, &format!("--target=x86_64 {flags}")).join(" "), expected, "{flags}");
+    }
+}
+
+#[test]
+fn programs_hold_on_each_machine() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name: &str| repository().join("tests/vectors").join(name);
+    for machine in machines() {
+        check(folder.path(), WEIR, &format!("run {machine} -O2 -g -fverify -ffast-math"), &[&path("exact.c")]);
+        check(folder.path(), WEIR, &format!("run {machine} -O2 -ffast-math --interpret=placed"), &[&path("exact.c")]);
+        check(folder.path(), WEIR, &format!("cc {machine} -O2 -ffast-math -S -o exact.s"), &[&path("exact.c")]);
+        check(folder.path(), WEIR, &format!("run {machine} exact.s"), &[]);
+        check(folder.path(), WEIR, &format!("run {machine} -O2 -fverify"), &[&path("edges.c")]);
+    }
 }

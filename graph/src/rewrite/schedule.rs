@@ -155,6 +155,7 @@ fn run_late_rewrites(function: &mut Function, context: Context) {
     watched(None, drop_stores, function, context);
     if apply(vectorize_loops, function, context, Phase::Late) || has_short_vectors {
         apply(carry_sums, function, context, Phase::Late);
+        apply(unroll_loops, function, context, Phase::Late);
     }
     apply(vectorize_runs, function, context, Phase::Late);
     apply(reduce_induction, function, context, Phase::Late);

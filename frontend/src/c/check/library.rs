@@ -253,6 +253,16 @@ impl Checker<'_> {
                 let is_least = text[2] == b'i';
                 self.extreme(is_least, a, b, place)?
             }
+            (b"copysign" | b"copysignf", &[value, sign])
+                if self.options.optimize && self.types.is_float(result) && keeps_type(value) && keeps_type(sign) =>
+            {
+                let magnitude = self.apply_unary(Op::FAbs, value, result, place);
+                let (magnitude, int) = (self.share(magnitude), self.types.int);
+                let is_negative = self.node(Form::Test(Op::SignBit, sign), int, place);
+                let is_negative = self.node(Form::Comma(magnitude, is_negative), int, place);
+                let negated = self.apply_unary(Op::Neg, magnitude, result, place);
+                self.conditional(is_negative, Some(negated), magnitude, place)?
+            }
             (b"sqrt" | b"sqrtf", &[value]) if keeps_type(value) => return self.square_root(callee, value, place),
             _ => return Ok(None),
         }))

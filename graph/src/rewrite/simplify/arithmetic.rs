@@ -38,6 +38,12 @@ impl Simplifier<'_> {
             {
                 return self.allows(Pass::Facts).then(|| self.function.boolean(false));
             }
+            Op::FDiv => {
+                let reciprocal = exact_reciprocal(ty, function.constant_bits(operands[1])?)
+                    .filter(|_| self.allows(Pass::DivideByConstant))?;
+                let factor = self.function.constant(ty, reciprocal);
+                return Some(self.build(Op::FMul, ty, &[operands[0], factor]));
+            }
             Op::Add => return self.joined_carries(ty, operands),
             Op::And => {
                 let kept = function.constant_bits(operands[1])?;
@@ -155,4 +161,12 @@ fn is_never_negative(function: &Function, value: NodeId, depth: u32) -> bool {
         }
         _ => false,
     }
+}
+
+/// The reciprocal of a `float` or `double` that is a power of two, if both are normal.
+fn exact_reciprocal(ty: Ty, bits: u128) -> Option<u128> {
+    let (fraction, bias) = [(32, (23, 127)), (64, (52, 1023))].into_iter().find(|it| it.0 == ty.bits())?.1;
+    let (sign, exponent) = (bits & 1 << (ty.bits() - 1), bits >> fraction & (2 * bias + 1));
+    (bits.trailing_zeros() >= fraction && (1..2 * bias).contains(&exponent))
+        .then(|| sign | (2 * bias - exponent) << fraction)
 }

@@ -184,6 +184,11 @@ impl<'a> Scalars<'a> {
         scalars
     }
 
+    /// Says that these are no invariants either.
+    pub(super) fn define(&mut self, values: impl IntoIterator<Item = NodeId>) {
+        self.defined.extend(values);
+    }
+
     /// Finds the variables to which each trip adds a constant.
     fn find_counters(&mut self, theta: ThetaId) {
         for variable in self.code.function[theta].variables.clone() {

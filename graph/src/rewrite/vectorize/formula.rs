@@ -89,6 +89,9 @@ pub(super) enum Kind {
     Counter(Id, Id),
     /// What a formula was on the last trip, in lanes of so many bits: an index into [`Formulas::echoes`].
     Echo(usize, u8),
+    /// A variable of the [inner loop](super::inner), and one of its results, by number and width.
+    Within(usize, u8),
+    After(usize, u8),
     /// Constants that repeat from lane to lane: an index into [`Formulas::patterns`].
     Pattern(usize),
     /// What the last trip has left in the variable with this port.
@@ -118,7 +121,7 @@ impl Kind {
     pub(super) fn operands(self) -> SmallVec<[Id; 3]> {
         match self {
             Kind::Constant(_) | Kind::Pattern(_) | Kind::Invariant(..) | Kind::Counter(..) => SmallVec::new(),
-            Kind::Carried(_) | Kind::Echo(..) | Kind::Load(..) => SmallVec::new(),
+            Kind::Carried(_) | Kind::Echo(..) | Kind::Within(..) | Kind::After(..) | Kind::Load(..) => SmallVec::new(),
             Kind::Wrap(a, _) | Kind::Saturate(a, _) | Kind::Shl(a, _) | Kind::Shr(a, _) => smallvec![a],
             Kind::SwapBytes(a, _) | Kind::CountOnes(a, _) => smallvec![a],
             Kind::Binary(_, a, b) | Kind::Slice(a, b, ..) | Kind::ShiftBy(_, _, a, b) | Kind::Lanes(_, _, a, b) => {
@@ -132,7 +135,7 @@ impl Kind {
     pub(super) fn with_operands(self, new: &[Id]) -> Kind {
         match self {
             Kind::Constant(_) | Kind::Pattern(_) | Kind::Invariant(..) | Kind::Counter(..) => self,
-            Kind::Carried(_) | Kind::Echo(..) | Kind::Load(..) => self,
+            Kind::Carried(_) | Kind::Echo(..) | Kind::Within(..) | Kind::After(..) | Kind::Load(..) => self,
             Kind::Wrap(_, format) => Kind::Wrap(new[0], format),
             Kind::Saturate(_, format) => Kind::Saturate(new[0], format),
             Kind::Shl(_, count) => Kind::Shl(new[0], count),
@@ -230,8 +233,7 @@ impl Formulas {
         let bounds = if (bounds.0.unsigned_abs() | bounds.1.unsigned_abs()) >> 64 == 0 { bounds } else { UNBOUNDED };
         let (operands, (least, home)) = (kind.operands(), self.widths(kind, bounds));
         let is_carried = matches!(kind, Kind::Carried(_));
-        let varies =
-            is_carried || matches!(kind, Kind::Pattern(_) | Kind::Counter(..) | Kind::Echo(..) | Kind::Load(..));
+        let varies = operands.is_empty() && !matches!(kind, Kind::Constant(_) | Kind::Invariant(..));
         let varies = varies || operands.iter().any(|&it| self[it].varies);
         let carries = is_carried || operands.iter().any(|&it| self[it].carries);
         let id = self.all.push(Formula { kind, bounds, least, home, varies, carries });
@@ -256,6 +258,7 @@ impl Formulas {
                 only(0)
             }
             Kind::Load(..) => only(bits_for(bounds)),
+            Kind::Within(_, bits) | Kind::After(_, bits) => only(bits),
             Kind::Wrap(a, format) => (least_of(&[a]), format.bits.max(least_of(&[a]))),
             Kind::Saturate(_, format) | Kind::Slice(_, _, format, _) => only(format.bits),
             Kind::Binary(Binary::Mul, a, b) if !(self.unit.has)(LaneOp::Mul, 8) => {

@@ -179,7 +179,7 @@ impl Formulas {
         let (base, before) = self.clamped(id);
         let (low, high, own) = (before.0.clamp(low, high), before.1.clamp(low, high), self[base].bounds);
         let bounds = (own.0.clamp(low, high), own.1.clamp(low, high));
-        let formats = [8, 16].into_iter().flat_map(|bits| [false, true].map(|signed| Format::new(bits, signed)));
+        let formats = [8, 16, 32].into_iter().flat_map(|bits| [false, true].map(|signed| Format::new(bits, signed)));
         let mut formats = formats.filter(|&it| self.can_saturate(base, it) && !it.holds(own));
         let gives_same = |it: &Format| (own.0.max(it.bounds().0), own.1.min(it.bounds().1)) == bounds;
         if let Some(format) = formats.find(gives_same) {
@@ -204,8 +204,9 @@ impl Formulas {
 
     fn can_saturate(&self, id: Id, format: Format) -> bool {
         let from = self.whole_bits(&[id]);
-        let can_pack =
-            (self.unit.has)(LaneOp::Pack(format.signed), format.bits) && self.fits(id, Format::new(from, true));
+        let can_pack = format.bits < 32
+            && (self.unit.has)(LaneOp::Pack(format.signed), format.bits)
+            && self.fits(id, Format::new(from, true));
         self.saturating(id, format).is_some() || (can_pack && format.bits < from && from <= 32)
     }
 
@@ -322,6 +323,10 @@ impl Formulas {
             (Some(special), ..) => special,
             (_, Some(1), Some(0)) => self.negated(condition),
             (_, Some(-1), _) => self.binary(Binary::Or, condition, b),
+            (_, _, Some(-1)) if self[a].bounds == (-1, 0) => {
+                let opposite = self.not(condition);
+                self.binary(Binary::Or, opposite, a)
+            }
             (_, _, Some(0)) => match self.negation_of(a).filter(|&it| self[it].bounds == (-1, 0)) {
                 Some(truth) => {
                     let both = self.binary(Binary::And, condition, truth);
@@ -343,8 +348,25 @@ impl Formulas {
                     None => self.binary(Binary::And, opposite, b),
                 }
             }
-            _ => self.add(Kind::Select(condition, a, b), union(self[a].bounds, self[b].bounds)),
+            _ => self
+                .by_difference(condition, [a, b], bits)
+                .unwrap_or_else(|| self.add(Kind::Select(condition, a, b), union(self[a].bounds, self[b].bounds))),
         }
+    }
+
+    /// A choice between a formula and its sum with a constant, or that with some bits flipped, is one of the constant.
+    fn by_difference(&mut self, condition: Id, arms: [Id; 2], bits: u8) -> Option<Id> {
+        let (zero, [a, b]) = (self.constant(0), arms);
+        let term = |whole: Id, rest: Id| match self[whole].kind {
+            Kind::Binary(op @ (Binary::Add | Binary::Xor), own, term) if own == rest && self.value(term).is_some() => {
+                Some((op, term))
+            }
+            _ => None,
+        };
+        let (op, rest, [a, b]) =
+            term(a, b).map(|it| (it.0, b, [it.1, zero])).or(term(b, a).map(|it| (it.0, a, [zero, it.1])))?;
+        let term = self.select(condition, a, b, bits);
+        Some(self.binary(op, rest, term))
     }
 
     /// A choice by `low < high` between those two, or between their differences.

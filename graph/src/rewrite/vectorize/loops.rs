@@ -3,6 +3,7 @@
 use super::Vectorizing;
 use super::affine::{Affine, Code, Extension, Scalars, WORD};
 use super::formula::Formulas;
+use super::inner::Inner;
 use super::plan::{DIVISION, Plan, Room, STEP};
 use super::read::Reader;
 use super::reduce::Reduction;
@@ -29,6 +30,8 @@ pub(super) struct Site<'a> {
     pub(super) is_early: bool,
     pub(super) node: NodeId,
     pub(super) theta: ThetaId,
+    /// What [`inner_loop`](super::inner::inner_loop) gives, if the theta has a loop in it.
+    pub(super) inner: Option<(NodeId, Option<(NodeId, usize)>)>,
 }
 
 /// How a value that leaves the theta is found, if the vector loops have made all the trips.
@@ -45,7 +48,9 @@ impl Site<'_> {
         theta.outputs.retain(|it| function[it.port].ty != Ty::State);
         let mut scalars = Scalars::of_loop(function, self.node, self.theta);
 
+        let inner = if let Some(inner) = self.inner { Some(Inner::new(&mut scalars, inner)?) } else { None };
         let mut reader = Reader::new(self.context.module, &mut scalars, Formulas::new(self.how.unit));
+        reader.inner = inner;
         reader.survey(theta.body, true, &mut false)?;
         let trips = Trips::new(reader.scalars, theta.repeat)?;
         let known = reader.scalars.code.function.constant_bits(trips.count).map(|it| it as i128);
@@ -70,7 +75,7 @@ impl Site<'_> {
             theta.outputs.iter().map(last).collect::<Option<_>>().filter(|_| !plan.reads_ahead);
         let spare = i128::from(lasts.is_none());
 
-        let hazards = plan.memory.hazards(scalars.code.function, self.aliasing, 32)?;
+        let hazards = plan.memory.hazards(scalars.code.function, self.aliasing, 128)?;
         let tests = TEST * (hazards.test_count() + scalars.extensions.len()) as f32;
         let room = Room {
             lanes: hazards.most_lanes,
@@ -86,18 +91,32 @@ impl Site<'_> {
         let (extensions, mut code) = (scalars.extensions, scalars.code);
         let count = code.with_constant(Op::Sub, trips.count, spare);
         let mut conditions = trips.reaches(&mut code, fewest as i128 + spare);
-        conditions.extend(plan.memory.conditions(&mut code, &hazards, shapes[0].lanes, trips.count));
-        conditions.extend(extensions.iter().flat_map(|it| stays_in_format(&mut code, it, trips.count)));
+        conditions.extend(plan.inner.iter().flat_map(|it| &it.conditions));
+        conditions.extend(plan.memory.conditions(
+            &mut code,
+            &hazards,
+            plan.inner.as_ref(),
+            shapes[0].lanes,
+            trips.count,
+        )?);
+        for extension in &extensions {
+            let firsts = match &plan.inner {
+                Some(inner) => inner.span(&mut code, extension.first, &mut conditions)?,
+                None => [extension.first; 2],
+            };
+            conditions.extend(stays_in_format(&mut code, extension, firsts, trips.count));
+        }
         conditions
             .extend((plan.most_trips < i128::MAX).then(|| code.with_constant(Op::ULe, trips.count, plan.most_trips)));
         let mut before = std::mem::take(&mut code.nodes);
 
         let mut done = code.function.constant(WORD, 0);
         let mut reduced: Vec<NodeId> = carried.iter().map(|it| it.initial).collect();
-        for &shape in &shapes {
+        for (index, &shape) in shapes.iter().enumerate() {
+            let is_single = index > 0 && shapes[index - 1].trips() == 2 * shape.trips();
             let end = code.with_constant(Op::And, count, -(shape.trips() as i128));
             let (has_trips, before) = (code.binary(Op::Ne, done, end), std::mem::take(&mut code.nodes));
-            let after = plan.build(&mut code, shape, [done, end], &reduced)?.0;
+            let after = plan.build(&mut code, shape, [done, end], is_single, &reduced)?.0;
             let arm = std::mem::replace(&mut code.nodes, before);
             let has_trips = if shapes.len() == 1 { code.function.boolean(true) } else { has_trips };
             (done, reduced) = (end, code.guard(has_trips, 0.7, arm, reduced.into_iter().zip(after)));
@@ -153,7 +172,7 @@ impl Site<'_> {
         let echoes: Vec<ThetaVariable> = carried.extract_if(.., is_echo).collect();
         carried.extend(reader.cells.iter().map(|it| it.variable));
         let mut rolled = None;
-        if carried.is_empty() && echoes.is_empty() && reader.has_records {
+        if carried.is_empty() && echoes.is_empty() && reader.inner.is_none() && reader.has_records {
             let mut twin = reader.twin();
             twin.keeps_records = true;
             let is_read = twin.read_body(theta.body).is_some();
@@ -205,6 +224,10 @@ impl Site<'_> {
                 let own = if is_branch && !is_foreseen { BRANCH } else { 1.0 + gamma.outputs.len() as f32 };
                 share * own + gamma.arms.iter().map(|&arm| self.scalar_price(scalars, arm, body)).sum::<f32>()
             }
+            Op::Theta(inner) => {
+                let own = function[inner].body;
+                self.scalar_price(scalars, own, body) + STEP * self.frequencies.of(own) / self.frequencies.of(body)
+            }
             Op::Trunc | Op::ZExt | Op::SExt | Op::Bitcast => 0.0,
             Op::FDiv | Op::FSqrt | Op::Call(_) => share * DIVISION,
             _ if scalars.is_known_affine(id) || id == function[self.theta].repeat => 0.0,
@@ -215,10 +238,10 @@ impl Site<'_> {
 }
 
 /// The conditions under which some narrow values do not wrap in so many trips.
-fn stays_in_format(code: &mut Code, extension: &Extension, count: NodeId) -> [NodeId; 3] {
-    let (&Extension { first, spread, stride, .. }, (least, most)) = (extension, extension.format.bounds());
-    let ends = [(spread.0, stride.min(0)), (spread.1, stride.max(0))];
-    let [low, high] = ends.map(|(distance, stride)| {
+fn stays_in_format(code: &mut Code, extension: &Extension, firsts: [NodeId; 2], count: NodeId) -> [NodeId; 3] {
+    let (&Extension { spread, stride, .. }, (least, most)) = (extension, extension.format.bounds());
+    let ends = [(firsts[0], spread.0, stride.min(0)), (firsts[1], spread.1, stride.max(0))];
+    let [low, high] = ends.map(|(first, distance, stride)| {
         let moved = code.stepped(first, count, stride);
         code.with_constant(Op::Add, moved, (distance - stride).into())
     });

@@ -5,11 +5,12 @@
 
 use super::affine::{Affine, Code, Terms};
 use super::formula::Id;
+use super::inner::Inner;
 use crate::rewrite::alias::{self, Aliasing};
 use crate::{Alias, Function, NodeId, Op, ThetaVariable, Ty};
 
 /// The most tests of overlap that a loop is worth.
-const TEST_LIMIT: usize = 12;
+const TEST_LIMIT: usize = 40;
 
 /// On each trip, `size` bytes at the sum of a base, a constant and so many strides.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,6 +30,8 @@ pub(super) struct Stream {
     pub(super) epoch: usize,
     /// The trips on which it may be made, unless that is all of them.
     pub(super) guard: Option<Id>,
+    /// Whether it is loaded in an inner loop, and so is apart from all stores.
+    pub(super) is_inner: bool,
 }
 
 impl Place {
@@ -69,6 +72,7 @@ pub(super) struct Access {
     pub(super) is_store: bool,
     /// Its stream's.
     pub(super) epoch: usize,
+    pub(super) is_inner: bool,
 }
 
 #[derive(Clone, Default)]
@@ -133,14 +137,15 @@ impl Memory {
         let later = |index: usize| self.accesses[index + 1..].iter().map(move |&it| [self.accesses[index], it]);
         for pair @ [first, second] in (0..self.accesses.len()).flat_map(later) {
             let (bases, strides) = (pair.map(|it| it.place.base), pair.map(|it| it.place.stride));
+            let is_in_step = strides[0] == strides[1] && !first.is_inner && !second.is_inner;
             if !first.is_store && !second.is_store {
-            } else if bases[0] == bases[1] && strides[0] == strides[1] {
+            } else if bases[0] == bases[1] && is_in_step {
                 let is_wrong = |lag: i64| matches!(overlapping(pair, lag), (..0, 1..));
                 while wrong_lags(pair, most_lanes).any(is_wrong) {
                     most_lanes = Some(most_lanes / 2).filter(|&it| it >= 2)?;
                 }
             } else if !aliasing.may_overlap(&object(first), &object(second)) {
-            } else if strides[0] == strides[1] {
+            } else if is_in_step {
                 let key = [bases[0].min(bases[1]), bases[0].max(bases[1])];
                 match tests.iter_mut().find(|it| matches!(it, Test::Distance(own, _) if *own == key)) {
                     Some(Test::Distance(_, pairs)) => pairs.push(pair),
@@ -158,37 +163,58 @@ impl Memory {
     }
 
     /// The conditions under which `count` trips may be made so many at once.
-    pub(super) fn conditions(&self, code: &mut Code, hazards: &Hazards, lanes: usize, count: NodeId) -> Vec<NodeId> {
-        let condition = |test: &Test| match test {
-            Test::Distance(bases, pairs) => {
-                let ends = pairs.iter().flat_map(|&pair| {
-                    let lags = wrong_lags(pair, lanes);
-                    let sign = if pair[0].place.base == bases[0] { 1 } else { -1 };
-                    [*lags.start(), *lags.end()].map(|lag| overlapping(pair, lag)).map(|it| [sign * it.0, sign * it.1])
-                });
-                let (low, high) = ends.flatten().fold((i64::MAX, i64::MIN), |all, it| (all.0.min(it), all.1.max(it)));
-                let [from, to] = bases.map(|it| code.resize(self.bases[it].1, 64, false));
-                let distance = code.binary(Op::Sub, to, from);
-                let beyond = code.with_constant(Op::Sub, distance, (low + 1).into());
-                let span = code.function.constant(Ty::Int(64), (high - low - 1) as u128);
-                code.binary(Op::ULe, span, beyond)
-            }
-            Test::Extents(streams) => {
-                let [a, b] = streams.map(|(base, stride)| self.extent(code, base, stride, count));
-                let (below, above) = (code.binary(Op::ULe, a[1], b[0]), code.binary(Op::ULe, b[1], a[0]));
-                code.binary(Op::Or, below, above)
-            }
-        };
-        hazards.tests.iter().map(condition).collect()
+    pub(super) fn conditions(
+        &self,
+        code: &mut Code,
+        hazards: &Hazards,
+        inner: Option<&Inner>,
+        lanes: usize,
+        count: NodeId,
+    ) -> Option<Vec<NodeId>> {
+        let mut conditions = Vec::new();
+        for test in &hazards.tests {
+            let condition = match test {
+                Test::Distance(bases, pairs) => {
+                    let ends = pairs.iter().flat_map(|&pair| {
+                        let lags = wrong_lags(pair, lanes);
+                        let sign = if pair[0].place.base == bases[0] { 1 } else { -1 };
+                        [*lags.start(), *lags.end()]
+                            .map(|lag| overlapping(pair, lag))
+                            .map(|it| [sign * it.0, sign * it.1])
+                    });
+                    let (low, high) =
+                        ends.flatten().fold((i64::MAX, i64::MIN), |all, it| (all.0.min(it), all.1.max(it)));
+                    let [from, to] = bases.map(|it| code.resize(self.bases[it].1, 64, false));
+                    let distance = code.binary(Op::Sub, to, from);
+                    let beyond = code.with_constant(Op::Sub, distance, (low + 1).into());
+                    let span = code.function.constant(Ty::Int(64), (high - low - 1) as u128);
+                    code.binary(Op::ULe, span, beyond)
+                }
+                Test::Extents(streams) => {
+                    let [a, b] = streams.map(|(base, stride)| {
+                        let start = self.bases[base].1;
+                        let starts = match inner {
+                            Some(inner) => inner.span(code, start, &mut conditions)?,
+                            None => [code.resize(start, 64, false); 2],
+                        };
+                        Some(self.extent(code, (base, stride), starts, count))
+                    });
+                    let (a, b) = (a?, b?);
+                    let (below, above) = (code.binary(Op::ULe, a[1], b[0]), code.binary(Op::ULe, b[1], a[0]));
+                    code.binary(Op::Or, below, above)
+                }
+            };
+            conditions.push(condition);
+        }
+        Some(conditions)
     }
 
     /// The first address that so many trips touch from a base with one stride, and the one after the last.
-    fn extent(&self, code: &mut Code, base: usize, stride: i64, count: NodeId) -> [NodeId; 2] {
+    fn extent(&self, code: &mut Code, (base, stride): (usize, i64), starts: [NodeId; 2], count: NodeId) -> [NodeId; 2] {
         let own = || self.accesses.iter().map(|it| it.place).filter(|it| (it.base, it.stride) == (base, stride));
         let low = own().map(|it| it.constant).min().unwrap_or(0);
         let high = own().map(|it| it.constant + it.size).max().unwrap_or(0);
-        let start = code.resize(self.bases[base].1, 64, false);
-        [(low, stride.min(0)), (high, stride.max(0))].map(|(constant, stride)| {
+        [(starts[0], low, stride.min(0)), (starts[1], high, stride.max(0))].map(|(start, constant, stride)| {
             let moved = code.stepped(start, count, stride);
             code.with_constant(Op::Add, moved, (constant - stride).into())
         })

@@ -1,4 +1,4 @@
-//! Puts vector loops before an innermost counted theta. The theta stays, for the trips that are left and for the times
+//! Puts vector loops before a counted theta. The theta stays, for the trips that are left and for the times
 //! when a test before the loop finds that its arrays overlap.
 //!
 //! [`read`] turns the body into [`formula`]s, [`memory`] finds what may be reordered, and [`widths`] builds vector
@@ -7,19 +7,25 @@
 //!
 //! Needs loops to be rotated, and comes before their counters are reduced.
 
+mod accesses;
 mod affine;
 mod formula;
 mod idioms;
+mod inner;
 mod loops;
 mod memory;
 mod nests;
 mod plan;
+mod products;
 mod read;
 mod reduce;
 mod registers;
 mod roll;
 mod runs;
+mod sequences;
+mod shuffles;
 mod trips;
+mod values;
 mod widths;
 
 pub(super) use nests::{carry_sums, unroll_nests};
@@ -60,22 +66,29 @@ pub(super) fn vectorize_loops(function: &mut Function, context: Context) -> bool
 
 fn vectorize(function: &mut Function, context: Context, is_early: bool) -> bool {
     let Some(how) = context.prices.vectors else { return false };
-    let is_candidate = |function: &Function, theta: ThetaId| {
-        let mut room = SIZE_LIMIT;
-        is_counted(function, theta, is_early) && is_plain(function, function[theta].body, context, false, &mut room)
+    let is_candidate = |function: &Function, theta: ThetaId, levels: u8| {
+        is_counted(function, theta, is_early)
+            && is_plain(function, function[theta].body, context, levels, &mut { SIZE_LIMIT })
     };
-    if !function.thetas.indices().any(|theta| is_candidate(function, theta)) {
+    if !function.thetas.indices().any(|theta| is_candidate(function, theta, 0)) {
         return false;
     }
     let (aliasing, frequencies) = (Aliasing::new(context, function), Frequencies::new(context.module, function));
     let mut replacements = FxHashMap::default();
-    for node in function.nodes_in(Function::BODY) {
-        if let Op::Theta(theta) = function[node].op
-            && is_candidate(function, theta)
-            && frequencies.of(function[theta].body) > COLD_LOOP
-        {
-            let site =
-                loops::Site { context, how, aliasing: &aliasing, frequencies: &frequencies, is_early, node, theta };
+    // An outer loop gets vectors only if its inner one has got none.
+    for node in function.nodes_in(Function::BODY).into_iter().rev() {
+        let Op::Theta(theta) = function[node].op else { continue };
+        let inner = match is_candidate(function, theta, 0) {
+            true => None,
+            false if is_early || !is_candidate(function, theta, 1) => continue,
+            false => match inner::inner_loop(function, theta) {
+                Some(inner) if !replacements.contains_key(&inner.0) => Some(inner),
+                _ => continue,
+            },
+        };
+        if frequencies.of(function[theta].body) > COLD_LOOP {
+            let (aliasing, frequencies) = (&aliasing, &frequencies);
+            let site = loops::Site { context, how, aliasing, frequencies, is_early, node, theta, inner };
             replacements.extend(site.vectorize(function).map(|nodes| (node, nodes)));
         }
     }
@@ -93,9 +106,9 @@ fn is_counted(function: &Function, theta: ThetaId, is_fixed: bool) -> bool {
     test.op.is_comparison() && (!is_fixed || test.operands.iter().any(|&it| function.constant_bits(it).is_some()))
 }
 
-/// Whether a region has only arithmetic, plain accesses, open two-way choices and, if it `nests`, loops with constant
-/// bounds; and no more nodes than `room`.
-fn is_plain(function: &Function, region: RegionId, context: Context, nests: bool, room: &mut u32) -> bool {
+/// Whether a region has only arithmetic, plain accesses, open two-way choices and so many levels of counted
+/// loops; and no more nodes than `room`.
+fn is_plain(function: &Function, region: RegionId, context: Context, levels: u8, room: &mut u32) -> bool {
     function[region].iter().all(|&id| {
         *room = room.saturating_sub(1);
         let node = &function[id];
@@ -106,12 +119,12 @@ fn is_plain(function: &Function, region: RegionId, context: Context, nests: bool
                     let is_open = context.prices.vectors.is_some_and(|it| it.blends)
                         && gamma.cases.is_none()
                         && gamma.hint.order.is_none();
-                    is_open && gamma.arms.iter().all(|&arm| is_plain(function, arm, context, false, room))
+                    is_open && gamma.arms.iter().all(|&arm| is_plain(function, arm, context, levels, room))
                 }
                 Op::Theta(theta) => {
-                    nests
-                        && is_counted(function, theta, true)
-                        && is_plain(function, function[theta].body, context, true, room)
+                    levels > 0
+                        && is_counted(function, theta, false)
+                        && is_plain(function, function[theta].body, context, levels - 1, room)
                 }
                 Op::Load(_) | Op::Store(_) => !node.flags.contains(Flags::VOLATILE) && !node.ty.is_vector(),
                 Op::Lanes(..) => false,

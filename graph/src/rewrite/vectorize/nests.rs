@@ -21,8 +21,12 @@ pub(in crate::rewrite) fn unroll_nests(function: &mut Function, context: Context
     let Some(how) = context.prices.vectors.filter(|_| function.thetas.len() > 1) else { return false };
     let is_nest = |function: &Function, theta: ThetaId| {
         let (body, mut room) = (function[theta].body, SIZE_LIMIT);
-        let has_loop = || function[body].iter().any(|&it| matches!(function[it].op, Op::Theta(_)));
-        is_counted(function, theta, false) && is_plain(function, body, context, true, &mut room) && has_loop()
+        let has_loop = || {
+            function[body]
+                .iter()
+                .any(|&it| matches!(function[it].op, Op::Theta(inner) if is_counted(function, inner, true)))
+        };
+        is_counted(function, theta, false) && is_plain(function, body, context, 3, &mut room) && has_loop()
     };
     if !function.thetas.indices().any(|theta| is_nest(function, theta)) {
         return false;
@@ -58,7 +62,11 @@ fn unrolled(function: &mut Function, region: RegionId) -> Option<(u128, u128)> {
             let (inner, size) = unrolled(function, function[theta].body)?;
             (trips <= INNER_TRIPS).then(|| (trips * inner, trips * size.div_ceil(2)))
         }
-        _ => Some((1, 1)),
+        _ => function
+            .subregions(node)
+            .to_vec()
+            .into_iter()
+            .try_fold((1, 1), |all, arm| unrolled(function, arm).map(|it| (it.0.max(all.0), all.1 + it.1))),
     };
     nodes.into_iter().map(size).try_fold((1, 0), |all, it| Some((it?.0.max(all.0), all.1 + it?.1)))
 }

@@ -4,11 +4,13 @@ use rustc_hash::FxHashSet;
 
 use super::affine::{Code, WORD};
 use super::formula::Formulas;
+use super::inner::Inner;
 use super::memory::{Cell, Memory};
 use super::reduce::Reduction;
 use super::registers::Registers;
 use super::widths::Lanes;
-use crate::{LaneOp, Node, NodeId, Op, Theta, ThetaId, ThetaOutput, ThetaVariable, Ty, VectorUnit};
+use crate::estimate::TRIPS;
+use crate::{Function, LaneOp, Node, NodeId, Op, Theta, ThetaId, ThetaOutput, ThetaVariable, Ty, VectorUnit};
 
 /// Prices are in instructions. This is that of a loop's step and test, and of a division or a root.
 pub(super) const STEP: f32 = 2.0;
@@ -43,6 +45,7 @@ pub(super) struct Plan {
     /// Those of the variables, and then those of the cells.
     pub(super) reductions: Vec<Reduction>,
     pub(super) cells: Vec<Cell>,
+    pub(super) inner: Option<Inner>,
     /// The most trips for which this holds.
     pub(super) most_trips: i128,
     /// The most that stay within the arrays that it names.
@@ -75,6 +78,7 @@ impl Plan {
             widths.iter().all(|&it| it == widths[0]) && self.formulas.has_wider(widths.first().copied().unwrap_or(64));
         let narrowest = widths.into_iter().min().or(self.reductions.iter().map(|it| it.bits).min());
         let Some(size) = narrowest.map(|bits| usize::from(bits / 8)) else { return Vec::new() };
+        let largest = UNROLLED_PRICE * if self.inner.is_some() { TRIPS } else { 1.0 };
         let (mut shapes, mut left) = (Vec::<Shape>::new(), room.trips.unwrap_or(i128::MAX));
         for bytes in [32, 16, 8].into_iter().filter(|&it| it <= self.formulas.unit.bytes).collect::<Vec<u8>>() {
             // Trips that take an even number of lanes fill whole registers sooner.
@@ -91,15 +95,19 @@ impl Plan {
             let other = (bytes > 16 && is_uniform).then_some(Shape { keeps_blocks: true, ..shape });
             let priced = [shape].into_iter().chain(other).filter_map(|it| Some((it, self.price(code, it)?)));
             let Some((shape, price)) = priced.min_by(|a, b| a.1.total_cmp(&b.1)) else { continue };
-            let copies = [4, 2]
-                .into_iter()
-                .find(|&it| price * it as f32 <= UNROLLED_PRICE && (it * shape.lanes) as i128 <= left);
+            let copies = [4, 2].into_iter().find(|&it| {
+                price * it as f32 <= largest
+                    && (self.inner.is_none() || it * shape.lanes <= room.lanes)
+                    && (it * shape.lanes) as i128 <= left
+            });
             let first = Shape { copies: copies.filter(|_| shapes.is_empty()).unwrap_or(1), ..shape };
             let once = room.tests + FOLD * self.reductions.len() as f32;
             let overhead = (STEP / first.copies as f32) + once / (left / shape.lanes as i128) as f32;
             if SLOWNESS * price + overhead >= scalar_price * shape.lanes as f32 {
                 continue;
             }
+            // All copies go through an inner loop together, which hides the latency of its sums.
+            let first = if self.inner.is_some() { Shape { lanes: first.trips(), copies: 1, ..first } } else { first };
             for shape in [first, shape] {
                 if shapes.last().is_none_or(|it| it.trips() > shape.trips()) && shape.trips() as i128 <= left {
                     shapes.push(shape);
@@ -115,33 +123,17 @@ impl Plan {
         let mut trial = Code { function: code.function, nodes: Vec::new(), at: code.at };
         let initials: Vec<NodeId> = self.carried().iter().map(|it| it.initial).collect();
         let zero = trial.function.constant(WORD, 0);
-        let theta = self.build(&mut trial, shape, [zero; 2], &initials)?.1;
-        let (function, theta) = (&*code.function, &code.function[theta]);
-        let mut needed: FxHashSet<NodeId> = theta.variables.iter().map(|it| it.next).collect();
-        let mut price = 0.0;
-        for &id in function[theta.body].iter().rev() {
-            if function[id].ty == Ty::State || needed.contains(&id) {
-                needed.extend(&function[id].operands);
-                price += match function[id].op {
-                    Op::Lanes(LaneOp::FDiv | LaneOp::FSqrt, _) => DIVISION,
-                    Op::Lanes(LaneOp::Lower, _) => 0.0,
-                    Op::Load(_) => 0.5,
-                    Op::Lanes(LaneOp::Quarters(_) | LaneOp::Upper, _) => 1.5,
-                    Op::Lanes(..) | Op::Store(_) => 1.0,
-                    Op::MaskedLoad(_) | Op::MaskedStore(_) => 3.0,
-                    _ => 0.0,
-                };
-            }
-        }
-        Some(price)
+        let theta = self.build(&mut trial, shape, [zero; 2], false, &initials)?.1;
+        Some(price_of(code.function, theta))
     }
 
-    /// Builds a loop that goes from one number of trips to another. Gives the reductions after it, and its theta.
+    /// Builds a loop that goes from one number of trips to another, in one step if it `is_single`. Gives the reductions after it, and its theta.
     pub(super) fn build(
         &mut self,
         code: &mut Code,
         shape: Shape,
         [start, end]: [NodeId; 2],
+        is_single: bool,
         reduced: &[NodeId],
     ) -> Option<(Vec<NodeId>, ThetaId)> {
         let mut registers =
@@ -155,6 +147,7 @@ impl Plan {
             shape.lanes * self.memory.lanes_a_trip,
             [start, done],
         );
+        lanes.inner = self.inner.as_ref();
         lanes.start_echoes(&reduced[self.reductions.len()..])?;
         for copy in 0..shape.copies {
             lanes.store_all(copy)?;
@@ -166,7 +159,7 @@ impl Plan {
         let step = registers.function.constant(WORD, shape.trips() as u128);
         let next = registers.node(Op::Add, WORD, &[done, step]);
         let known = registers.function.constant_signed(start).zip(registers.function.constant_signed(end));
-        let is_single = known.is_some_and(|(start, end)| end - start == shape.trips() as i128);
+        let is_single = is_single || known.is_some_and(|(start, end)| end - start == shape.trips() as i128);
         let repeat =
             if is_single { registers.function.boolean(false) } else { registers.node(Op::Ne, Ty::Bool, &[next, end]) };
         let Registers { mut before, body, has_failed: false, .. } = registers else { return None };
@@ -196,4 +189,27 @@ impl Plan {
         code.nodes.append(&mut registers.before);
         Some((after, theta))
     }
+}
+
+/// What one trip of a vector loop costs.
+fn price_of(function: &Function, theta: ThetaId) -> f32 {
+    let ends =
+        function[theta].variables.iter().map(|it| it.next).chain(function[theta].outputs.iter().map(|it| it.value));
+    let (mut needed, mut price): (FxHashSet<NodeId>, _) = (ends.collect(), 0.0);
+    for &id in function[function[theta].body].iter().rev() {
+        if matches!(function[id].ty, Ty::State | Ty::Unit) || needed.contains(&id) {
+            function.for_each_use(id, |it| _ = needed.insert(it));
+            price += match function[id].op {
+                Op::Theta(inner) => function[inner].trips.unwrap_or(TRIPS) * (price_of(function, inner) + STEP),
+                Op::Lanes(LaneOp::FDiv | LaneOp::FSqrt, _) => DIVISION,
+                Op::Lanes(LaneOp::Lower, _) => 0.0,
+                Op::Lanes(LaneOp::Quarters(_) | LaneOp::Upper, _) => 1.5,
+                Op::Lanes(..) | Op::Store(_) => 1.0,
+                Op::Load(_) => 0.5,
+                Op::MaskedLoad(_) | Op::MaskedStore(_) => 3.0,
+                _ => 0.0,
+            };
+        }
+    }
+    price
 }

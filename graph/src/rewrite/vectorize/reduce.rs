@@ -17,8 +17,16 @@ pub(super) struct Reduction {
     op: LaneOp,
     /// What each trip brings.
     term: Id,
-    /// If present, the terms are truths, and the variable becomes this if any holds.
-    flag: Option<Id>,
+    /// If present, the variable is replaced on the trips on which the term is not 0.
+    replacement: Option<Replacement>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Replacement {
+    /// By a constant. The terms are truths.
+    Constant(i128),
+    /// By a counter that goes up, which is the term plus this.
+    Counter(i128),
 }
 
 /// A variable of the vector loop that holds parts of a reduction.
@@ -79,14 +87,12 @@ impl Reduction {
         ops.iter().find_map(|&op| {
             let mut finder = Finder { formulas, port: variable.port, bits, op, flag: None, budget: 200 };
             let term = finder.term(next)?;
-            let flag = finder.flag.filter(|&it| finder.formulas.value(it).is_some());
-            (op != Blend || flag.is_some()).then_some(Reduction {
-                variable,
-                bits,
-                op: if op == Blend { Or } else { op },
-                term,
-                flag,
-            })
+            let (op, replacement) = match finder.flag.map(|it| formulas[it]) {
+                None => (Some(op).filter(|&it| it != Blend)?, None),
+                Some(it) if it.varies => (Max(true), Some(Replacement::Counter(it.bounds.0 - 1))),
+                Some(it) => (Or, Some(Replacement::Constant(it.bounds.0))),
+            };
+            Some(Reduction { variable, bits, op, term, replacement })
         })
     }
 }
@@ -100,6 +106,11 @@ impl Finder<'_> {
             Kind::Carried(port) if port == self.port => return Some(self.formulas.constant(identity(op, bits))),
             Kind::Constant(_) if op == LaneOp::Blend && *self.flag.get_or_insert(id) == id => {
                 return Some(self.formulas.constant(-1));
+            }
+            Kind::Counter(_, step) if op == LaneOp::Blend && *self.flag.get_or_insert(id) == id => {
+                let (low, high) = self.formulas[id].bounds;
+                (self.formulas.value(step)? > 0 && Format::new(bits, true).holds((0, high - low + 1))).then_some(())?;
+                return Some(self.formulas.with_constant(Binary::Add, id, 1 - low));
             }
             Kind::Select(condition, a, b) if !self.formulas[condition].carries => {
                 let (a, b) = (self.term(a)?, self.term(b)?);
@@ -282,17 +293,21 @@ impl Reduction {
                 accumulators.iter().filter(|it| it.key.0 == number && it.bytes == bytes).collect();
             let Some(first) = own.first() else { continue };
             let mut lanes = fold(code, formulas.unit, &own, ty.is_float())?;
-            if ty == Ty::Bool || self.flag.is_some() {
+            if ty == Ty::Bool {
                 lanes = code.with_constant(Op::Ne, lanes, 0);
             } else if !ty.is_float() {
                 lanes = code.resize(lanes, ty.bits(), first.format.signed);
             }
+            if let Some(replacement) = self.replacement {
+                let new = match replacement {
+                    Replacement::Constant(constant) => code.function.constant(ty, constant as u128),
+                    Replacement::Counter(offset) => code.with_constant(Op::Add, lanes, offset),
+                };
+                let is_replaced = code.with_constant(Op::Ne, lanes, 0);
+                value = code.guard(is_replaced, 0.5, Vec::new(), [(value, new)])[0];
+                continue;
+            }
             let (op, replaces) = match self.op {
-                _ if self.flag.is_some() => {
-                    let flag = code.function.constant(ty, formulas.value(self.flag?)? as u128);
-                    value = code.guard(lanes, 0.5, Vec::new(), [(value, flag)])[0];
-                    continue;
-                }
                 LaneOp::Min(signed) => (if signed { Op::SLt } else { Op::ULt }, Some([lanes, value])),
                 LaneOp::Max(signed) => (if signed { Op::SLt } else { Op::ULt }, Some([value, lanes])),
                 LaneOp::FMin => (Op::FLt, Some([lanes, value])),

@@ -42,7 +42,7 @@ impl Trips {
             code.resize(gap, 64, false)
         };
         let rounded = code.with_constant(Op::Add, gap, if matches!(op, Op::SLt | Op::ULt) { speed - 1 } else { 0 });
-        let steps = code.with_constant(Op::UDiv, rounded, speed);
+        let steps = if speed == 1 { rounded } else { code.with_constant(Op::UDiv, rounded, speed) };
         let count = code.with_constant(Op::Add, steps, if matches!(op, Op::SLe | Op::ULe) { 2 } else { 1 });
         Some(Trips { op, sides, count })
     }
@@ -68,9 +68,14 @@ impl Trips {
         }
     }
 
+    /// Whether the body runs no more than `count` times either, if the loop ends.
+    pub(super) fn is_exact(&self) -> bool {
+        self.sides[0].1 - self.sides[1].1 == 1
+    }
+
     /// Whether the loop goes on after so many trips, of at least 1 and at most `count`.
     pub(super) fn goes_on(&self, code: &mut Code, done: NodeId) -> NodeId {
-        if self.sides[0].1 - self.sides[1].1 == 1 && !matches!(self.op, Op::SLe | Op::ULe) {
+        if self.is_exact() && !matches!(self.op, Op::SLe | Op::ULe) {
             return code.binary(Op::Ne, done, self.count);
         }
         let last = code.with_constant(Op::Add, done, -1);

@@ -6,35 +6,37 @@
 use rustc_hash::FxHashMap;
 
 use super::formula::{Binary, Format, Formulas, Id, Kind};
-use super::memory::{Memory, Place, Store};
+use super::inner::Inner;
+use super::memory::Memory;
 use super::reduce::Accumulator;
 use super::registers::Registers;
-use crate::{Alias, LaneOp, NodeId, Op, Shift, ThetaVariable, Ty};
-
-/// The most terms of a sum that are looked at together.
-const TERM_LIMIT: usize = 64;
+use crate::{LaneOp, NodeId, Op, Shift, ThetaVariable, Ty};
 
 /// Builds one vector loop's body.
 pub(super) struct Lanes<'a, 'b> {
     pub(super) registers: Registers<'a>,
     pub(super) formulas: &'b mut Formulas,
-    memory: &'b Memory,
+    pub(super) memory: &'b Memory,
     /// How many trips it makes at once, and whether the first of them has the last lane.
-    count: usize,
-    is_backward: bool,
+    pub(super) count: usize,
+    pub(super) is_backward: bool,
     /// The trips that are done: before the loop, and at the start of its body.
-    done: [NodeId; 2],
+    pub(super) done: [NodeId; 2],
     /// Which copy of the body is being built, and how many of its stores have been.
     pub(super) copy: usize,
-    epoch: usize,
-    parts: FxHashMap<(Id, u8, usize), NodeId>,
+    pub(super) epoch: usize,
+    pub(super) parts: FxHashMap<(Id, u8, usize), NodeId>,
     /// By stream, offset and size.
-    loads: FxHashMap<(usize, i64, u8), NodeId>,
+    pub(super) loads: FxHashMap<(usize, i64, u8), NodeId>,
     /// Each with its formula and the width of its lanes.
-    counters: Vec<(Id, u8, ThetaVariable)>,
+    pub(super) counters: Vec<(Id, u8, ThetaVariable)>,
     pub(super) accumulators: Vec<Accumulator>,
     /// For each echo, the register whose last lane is that of the last trip so far.
     pub(super) echoes: Vec<ThetaVariable>,
+    pub(super) inner: Option<&'b Inner>,
+    /// The parts of that loop's variables, and those of its results once it has been built.
+    pub(super) within: Vec<Vec<NodeId>>,
+    after: Vec<Vec<NodeId>>,
 }
 
 impl<'a, 'b> Lanes<'a, 'b> {
@@ -47,7 +49,7 @@ impl<'a, 'b> Lanes<'a, 'b> {
     ) -> Lanes<'a, 'b> {
         let streams = memory.stores.iter().map(|it| &it.stream).chain(&memory.loads);
         let is_backward = streams.map(|it| it.place.stride.signum()).sum::<i64>() < 0;
-        let (parts, loads, counters, accumulators, echoes) = Default::default();
+        let (parts, loads, counters, accumulators, echoes, within, after) = Default::default();
         Lanes {
             registers,
             formulas,
@@ -62,62 +64,10 @@ impl<'a, 'b> Lanes<'a, 'b> {
             counters,
             accumulators,
             echoes,
+            inner: None,
+            within,
+            after,
         }
-    }
-
-    /// `starts` are what the echoes are on the first trip.
-    pub(super) fn start_echoes(&mut self, starts: &[NodeId]) -> Option<()> {
-        for &start in starts {
-            let ty = self.registers.function[start].ty;
-            let bits = ty.bits() as u8;
-            (!self.is_backward && self.used_bytes(bits) == self.registers.unit.bytes && !matches!(ty, Ty::Ptr(_)))
-                .then_some(())?;
-            let (port, initial) =
-                (self.registers.port(self.registers.ty()), self.registers.raw(LaneOp::Splat, bits, &[start]));
-            self.echoes.push(ThetaVariable { port, initial, next: port });
-        }
-        Some(())
-    }
-
-    /// Ends a copy of the body.
-    pub(super) fn hand_on_echoes(&mut self) -> Option<()> {
-        for index in 0..self.echoes.len() {
-            let (variable, source) = self.formulas.echoes[index];
-            let bits = self.registers.function[variable.port].ty.bits() as u8;
-            self.echoes[index].next = self.get(source, bits, self.parts(bits) - 1)?;
-        }
-        Some(())
-    }
-
-    /// Begins a copy of the body, and makes its stores.
-    pub(super) fn store_all(&mut self, copy: usize) -> Option<()> {
-        (self.copy, self.epoch) = (copy, 0);
-        self.parts.clear();
-        self.loads.clear();
-        self.memory.stores.iter().try_for_each(|store| self.store(store))
-    }
-
-    /// The variables that count in lanes, for a body of so many copies.
-    pub(super) fn counters(&mut self, copies: usize) -> Option<Vec<ThetaVariable>> {
-        let counters = std::mem::take(&mut self.counters);
-        let stepped = |(id, bits, variable): (Id, u8, ThetaVariable)| {
-            let Kind::Counter(_, step) = self.formulas[id].kind else { panic!("only a counter counts") };
-            Some(ThetaVariable {
-                next: self.advanced(variable.port, step, bits, (copies * self.count) as i128)?,
-                ..variable
-            })
-        };
-        counters.into_iter().map(stepped).collect()
-    }
-
-    /// The lanes of a counter after so many trips.
-    fn advanced(&mut self, value: NodeId, step: Id, bits: u8, trips: i128) -> Option<NodeId> {
-        if trips == 0 {
-            return Some(value);
-        }
-        let distance = self.formulas.with_constant(Binary::Mul, step, trips);
-        let distance = self.get(distance, bits, 0)?;
-        Some(self.registers.binary(LaneOp::Add, bits, value, distance))
     }
 
     pub(super) fn parts(&self, bits: u8) -> usize {
@@ -193,19 +143,6 @@ impl<'a, 'b> Lanes<'a, 'b> {
         Some(self.registers.extend(half, Format::new(bits / 2, format.signed), part % 2 == 1))
     }
 
-    /// Loads just those lanes of a formula that a part of wider ones needs, if it is a plain load that may still be made.
-    fn piece(&mut self, id: Id, bits: u8, wider: u8, part: usize) -> Option<NodeId> {
-        let Kind::Load(index, _) = self.formulas[self.formulas.unwrapped(id, bits)].kind else { return None };
-        let (stream, bytes) = (self.memory.loads[index], self.used_bytes(wider) / (wider / bits));
-        let is_plain = stream.guard.is_none() && stream.place.stride == self.direction() * i64::from(bits / 8);
-        let is_fit = is_plain
-            && !self.registers.keeps_blocks
-            && stream.place.bits() == bits
-            && stream.epoch == self.epoch
-            && bytes >= 4;
-        is_fit.then(|| self.load_bytes(index, part as i64 * i64::from(bytes), bytes))
-    }
-
     /// Narrows a formula's lanes from one width to another on the way to `goal`, with a cut or by saturation.
     fn narrowed(
         &mut self,
@@ -243,7 +180,7 @@ impl<'a, 'b> Lanes<'a, 'b> {
         Some(if registers.zips() { packed } else { registers.deal(packed) })
     }
 
-    fn both(&mut self, a: Id, b: Id, bits: u8, part: usize) -> Option<[NodeId; 2]> {
+    pub(super) fn both(&mut self, a: Id, b: Id, bits: u8, part: usize) -> Option<[NodeId; 2]> {
         Some([self.get(a, bits, part)?, self.get(b, bits, part)?])
     }
 
@@ -266,6 +203,13 @@ impl<'a, 'b> Lanes<'a, 'b> {
                 let before = if part == 0 { self.echoes[index].next } else { self.get(source, bits, part - 1)? };
                 let value = self.get(source, bits, part)?;
                 self.registers.slide(before, value, bits)
+            }
+            Kind::Within(index, _) => *self.within.get(index)?.get(part)?,
+            Kind::After(index, _) => {
+                if self.after.is_empty() {
+                    self.after = self.run_inner(self.inner?)?;
+                }
+                self.after[index][part]
             }
             Kind::Carried(_) => return None,
             Kind::Load(stream, member) => self.load(stream, part)?[usize::from(member)],
@@ -328,7 +272,7 @@ impl<'a, 'b> Lanes<'a, 'b> {
     }
 
     /// A constant or an invariant as a scalar of so many bits.
-    fn scalar(&mut self, id: Id, bits: u8) -> Option<NodeId> {
+    pub(super) fn scalar(&mut self, id: Id, bits: u8) -> Option<NodeId> {
         let (registers, ty) = (&mut self.registers, Ty::Int(bits));
         let (mut value, signed) = match self.formulas[id].kind {
             Kind::Constant(value) => return Some(registers.function.constant(ty, value as u128)),
@@ -346,30 +290,7 @@ impl<'a, 'b> Lanes<'a, 'b> {
         })
     }
 
-    fn counter(&mut self, id: Id, start: Id, step: Id, bits: u8, part: usize) -> Option<NodeId> {
-        let direction = i128::from(self.direction());
-        if !self.counters.iter().any(|it| (it.0, it.1) == (id, bits)) {
-            let (start, stride, ty) = (self.scalar(start, bits)?, self.scalar(step, bits)?, Ty::Int(bits));
-            let (registers, lowest) = (&mut self.registers, if self.is_backward { self.count as i128 - 1 } else { 0 });
-            let done = if bits == 64 { self.done[0] } else { registers.node(Op::Trunc, ty, &[self.done[0]]) };
-            let distance = registers.node(Op::Mul, ty, &[done, stride]);
-            let first = registers.node(Op::Add, ty, &[start, distance]);
-            let (first, known) = (registers.raw(LaneOp::Splat, bits, &[first]), self.formulas.value(step));
-            let mut steps =
-                registers.constants(bits, |lane| (lowest + direction * i128::from(lane)) * known.unwrap_or(1));
-            if known.is_none() {
-                let stride = registers.raw(LaneOp::Splat, bits, &[stride]);
-                steps = registers.binary(LaneOp::Mul, bits, steps, stride);
-            }
-            let (port, initial) = (registers.port(registers.ty()), registers.raw(LaneOp::Add, bits, &[first, steps]));
-            self.counters.push((id, bits, ThetaVariable { port, initial, next: port }));
-        }
-        let port = self.counters.iter().find(|it| (it.0, it.1) == (id, bits))?.2.port;
-        let lanes = part * usize::from(self.registers.unit.bytes / (bits / 8));
-        self.advanced(port, step, bits, (self.copy * self.count) as i128 + direction * lanes as i128)
-    }
-
-    fn binary(&mut self, op: Binary, a: Id, b: Id, bits: u8, part: usize) -> Option<NodeId> {
+    pub(super) fn binary(&mut self, op: Binary, a: Id, b: Id, bits: u8, part: usize) -> Option<NodeId> {
         let formulas = &*self.formulas;
         let complemented = [(a, b), (b, a)].into_iter().find_map(|it| Some((formulas.complemented(it.0)?, it.1)));
         if let Some((a, b)) = complemented.filter(|_| op == Binary::And) {
@@ -410,112 +331,6 @@ impl<'a, 'b> Lanes<'a, 'b> {
         })
     }
 
-    fn product(&mut self, a: Id, b: Id, bits: u8, part: usize) -> Option<NodeId> {
-        let (formulas, is_direct) = (&*self.formulas, self.registers.has(LaneOp::Mul, bits));
-        let halves = formulas.common_format(a, b, bits / 2).filter(|_| bits >= 16);
-        let is_positive = |id: Id| formulas[id].bounds.0 >= 0;
-        let factor = formulas.value(b).filter(|&it| it > 0 && !is_direct);
-        match halves {
-            Some(Format { bits: half, signed })
-                if self.registers.has(LaneOp::MulLow(signed), bits)
-                    && (!is_direct || formulas.widest(&[a, b]) <= half) =>
-            {
-                let factors = self.both(a, b, half, part / 2)?;
-                return Some(self.registers.raw([LaneOp::MulLow, LaneOp::MulUpper][part % 2](signed), bits, &factors));
-            }
-            Some(Format { bits: 16, signed })
-                if (!is_direct || self.registers.keeps_blocks) && formulas.widest(&[a, b]) <= 16 =>
-            {
-                let factors = self.both(a, b, 16, part / 2)?;
-                let halves = [LaneOp::Mul, LaneOp::MulHigh(signed)].map(|op| self.registers.raw(op, 16, &factors));
-                return Some(self.registers.raw([LaneOp::ZipLow, LaneOp::ZipHigh][part % 2], 16, &halves));
-            }
-            // The product of the upper halves is 0 if one of them is.
-            Some(Format { bits: 16, signed: true })
-                if self.registers.has(LaneOp::DotHalves, 32)
-                    && (is_positive(a) || is_positive(b) || !formulas[b].varies) =>
-            {
-                let is_clear = is_positive(a) || is_positive(b);
-                let [a, b] = self.both(a, b, 32, part)?;
-                let b = if is_clear { b } else { self.registers.with_constant(LaneOp::And, 32, b, 0xffff) };
-                return Some(self.registers.raw(LaneOp::DotHalves, 32, &[a, b]));
-            }
-            Some(Format { bits: 32, .. }) if !is_direct => {
-                let op = LaneOp::MulLowHalves(!is_positive(a) || !is_positive(b));
-                let [a, b] = self.both(a, b, 64, part)?;
-                return Some(self.registers.binary(op, 64, a, b));
-            }
-            _ => {}
-        }
-        let [a, b] = self.both(a, b, bits, part)?;
-        if let Some(factor) = factor {
-            let lowest = 1 << factor.trailing_zeros();
-            for (op, rest) in [(LaneOp::Add, factor - lowest), (LaneOp::Sub, factor + lowest)] {
-                if rest.count_ones() == 1 {
-                    let [high, low] =
-                        [rest, lowest].map(|it| self.registers.shift(Shift::Left, bits, a, it.ilog2() as u8));
-                    return Some(self.registers.binary(op, bits, high, low));
-                }
-            }
-        }
-        Some(self.registers.binary(LaneOp::Mul, bits, a, b))
-    }
-
-    /// Lists the terms of a wide sum, each with whether it is subtracted.
-    fn terms(&self, id: Id, is_negated: bool, terms: &mut Vec<(Id, bool)>) {
-        let inner = self.formulas.unwrapped(id, 32);
-        match self.formulas[inner].kind {
-            Kind::Binary(op @ (Binary::Add | Binary::Sub), a, b)
-                if self.formulas[inner].home >= 32 && self.formulas[inner].varies && terms.len() < TERM_LIMIT =>
-            {
-                self.terms(a, is_negated, terms);
-                self.terms(b, is_negated != (op == Binary::Sub), terms);
-            }
-            _ => terms.push((inner, is_negated)),
-        }
-    }
-
-    /// The factors of a product that varies, if they are at hand as signed lanes of 16 bits and it is not.
-    fn short_factors(&self, id: Id) -> Option<(Id, Id)> {
-        let (a, b) = self.formulas.operands_of(Binary::Mul, id).filter(|_| self.formulas[id].varies)?;
-        let is_short =
-            self.formulas.common_format(a, b, 16).is_some_and(|it| it.signed) && self.formulas.widest(&[a, b]) <= 16;
-        is_short.then_some(if self.formulas[a].varies { (a, b) } else { (b, a) })
-    }
-
-    fn has_products_to_pair(&self, id: Id) -> bool {
-        let mut terms = Vec::new();
-        self.terms(id, false, &mut terms);
-        let count = terms.iter().filter(|it| self.short_factors(it.0).is_some()).count();
-        count >= 2 && self.registers.zips() && self.registers.has(LaneOp::DotHalves, 32)
-    }
-
-    /// One instruction multiplies two pairs of lanes and adds the products.
-    fn sum_of_products(&mut self, id: Id, part: usize) -> Option<NodeId> {
-        let (mut terms, mut sum) = (Vec::new(), None);
-        self.terms(id, false, &mut terms);
-        terms.sort_by_key(|it| (!it.1, self.short_factors(it.0).is_some()));
-        while let Some((term, is_negated)) = terms.pop() {
-            let second = terms.last().filter(|it| it.1 == is_negated).and_then(|it| self.short_factors(it.0));
-            let value = match self.short_factors(term).zip(second) {
-                Some(((a, b), (c, d))) => {
-                    terms.pop();
-                    let pairs = [self.both(a, c, 16, part / 2)?, self.both(b, d, 16, part / 2)?];
-                    let halves =
-                        [part % 2, if self.formulas[b].varies || self.formulas[d].varies { part % 2 } else { 0 }];
-                    let zipped = [0, 1]
-                        .map(|it| self.registers.raw([LaneOp::ZipLow, LaneOp::ZipHigh][halves[it]], 16, &pairs[it]));
-                    self.registers.raw(LaneOp::DotHalves, 32, &zipped)
-                }
-                None => self.get(term, 32, part)?,
-            };
-            let before = sum.or(is_negated.then(|| self.registers.constant(32, 0)));
-            let op = if is_negated { LaneOp::Sub } else { LaneOp::Add };
-            sum = Some(before.map_or(value, |it| self.registers.binary(op, 32, it, value)));
-        }
-        sum
-    }
-
     fn machine_operation(&mut self, op: LaneOp, a: Id, b: Id, bits: u8, part: usize) -> Option<NodeId> {
         Some(match op {
             LaneOp::FloatToDouble | LaneOp::IntegerToDouble | LaneOp::DoubleToFloat | LaneOp::DoubleToInteger
@@ -550,108 +365,5 @@ impl<'a, 'b> Lanes<'a, 'b> {
                 }
             }
         })
-    }
-
-    fn direction(&self) -> i64 {
-        if self.is_backward { -1 } else { 1 }
-    }
-
-    /// The address so many bytes above the lowest that the present copy touches of a stream.
-    fn address(&mut self, place: Place, offset: i64) -> NodeId {
-        let (registers, base, word) = (&mut self.registers, self.memory.bases[place.base].1, Ty::Int(64));
-        let trips = self.copy * self.count + if place.stride < 0 { self.count - 1 } else { 0 };
-        let [stride, offset] =
-            [place.stride * self.memory.lanes_a_trip as i64, place.constant + trips as i64 * place.stride + offset]
-                .map(|it| registers.function.constant(word, it as u128));
-        let (distance, ty) = (registers.node(Op::Mul, word, &[self.done[1], stride]), registers.function[base].ty);
-        let moved = registers.node(Op::PtrAdd, ty, &[base, distance]);
-        registers.node(Op::PtrAdd, ty, &[moved, offset])
-    }
-
-    fn load_bytes(&mut self, stream: usize, offset: i64, bytes: u8) -> NodeId {
-        if let Some(&known) = self.loads.get(&(stream, offset, bytes)) {
-            return known;
-        }
-        let address = self.address(self.memory.loads[stream].place, offset);
-        let value = self.registers.node(Op::Load(Alias::Any), Ty::Vector(bytes), &[address]);
-        self.loads.insert((stream, offset, bytes), value);
-        value
-    }
-
-    /// The offset of a part's bytes, their number for each member, and whether its lanes lie the other way round.
-    fn layout(&self, place: Place, part: usize, guard: Option<Id>) -> Option<(i64, u8, bool)> {
-        let (bytes, is_reversed) = (self.used_bytes(place.bits()), (place.stride < 0) != self.is_backward);
-        let is_plain = !is_reversed && place.members() == 1;
-        let can_mask = is_plain && self.registers.unit.masked_bits.is_some_and(|least| place.bits() >= least);
-        let is_fit =
-            if bytes == self.registers.unit.bytes { guard.is_none() || can_mask } else { is_plain && guard.is_none() };
-        let part = if is_reversed { self.parts(place.bits()) - 1 - part } else { part };
-        (is_fit && bytes >= 4).then_some(((part * place.members()) as i64 * i64::from(bytes), bytes, is_reversed))
-    }
-
-    /// A part of each member.
-    fn load(&mut self, index: usize, part: usize) -> Option<Vec<NodeId>> {
-        // An echo may ask for a load before its time.
-        let stream = Some(self.memory.loads[index]).filter(|it| it.epoch <= self.epoch)?;
-        let (bits, members) = (stream.place.bits(), stream.place.members() as i64);
-        let (offset, bytes, is_reversed) = self.layout(stream.place, part, stream.guard)?;
-        if let Some(guard) = stream.guard.filter(|_| !self.loads.contains_key(&(index, offset, bytes))) {
-            let operands = [self.address(stream.place, offset), self.get(guard, bits, part)?];
-            let effect = self.registers.node(Op::MaskedLoad(bits), Ty::State, &operands);
-            let value = self.registers.node(Op::Result(0), self.registers.ty(), &[effect]);
-            self.loads.insert((index, offset, bytes), value);
-        }
-        let register = |member: i64| match members > 2 && self.registers.is_wide() {
-            true => {
-                let [low, high] = [member, members + member].map(|it| self.load_bytes(index, offset + 16 * it, 16));
-                self.registers.join(low, high)
-            }
-            false => self.load_bytes(index, offset + i64::from(bytes) * member, bytes),
-        };
-        let records: Vec<NodeId> = (0..members).map(register).collect();
-        let values = self.registers.unzip(&records, bits).into_iter();
-        let arranged = |value: NodeId| {
-            let value = if members == 2 { self.registers.deal(value) } else { value };
-            if is_reversed { self.registers.reverse(value, bits) } else { value }
-        };
-        Some(values.map(arranged).collect())
-    }
-
-    fn store(&mut self, Store { stream, values }: &Store) -> Option<()> {
-        let (bits, mut pieces) = (stream.place.bits(), Vec::new());
-        for part in 0..self.parts(bits) {
-            let (offset, bytes, is_reversed) = self.layout(stream.place, part, stream.guard)?;
-            let mut members: Vec<NodeId> = values.iter().map(|&it| self.get(it, bits, part)).collect::<Option<_>>()?;
-            if is_reversed {
-                members.iter_mut().for_each(|it| *it = self.registers.reverse(*it, bits));
-            }
-            if members.len() == 2 {
-                members.iter_mut().for_each(|it| *it = self.registers.deal(*it));
-            }
-            let mask = if let Some(guard) = stream.guard { Some(self.get(guard, bits, part)?) } else { None };
-            let records = self.registers.zip(&members, bits);
-            let blocks = if members.len() > 2 && self.registers.is_wide() { 2 } else { 1 };
-            for (index, &record) in (0..).zip(records.iter().cycle().take(blocks * records.len())) {
-                let value = match Ty::Vector(bytes) {
-                    _ if blocks == 2 => self.registers.half(record, index >= records.len() as i64),
-                    ty if ty == self.registers.function[record].ty => record,
-                    ty => self.registers.typed(LaneOp::Lower, 8, ty, &[record]),
-                };
-                pieces.push((offset + i64::from(bytes) / blocks as i64 * index, mask, value));
-            }
-        }
-        // What is loaded before this store may be needed after it.
-        for (index, load) in self.memory.loads.iter().enumerate().filter(|it| it.1.epoch == stream.epoch) {
-            (0..self.parts(load.place.bits())).try_for_each(|part| self.load(index, part).map(drop))?;
-        }
-        for (offset, mask, value) in pieces {
-            let address = self.address(stream.place, offset);
-            match mask {
-                Some(mask) => self.registers.node(Op::MaskedStore(bits), Ty::State, &[address, mask, value]),
-                None => self.registers.node(Op::Store(Alias::Any), Ty::State, &[address, value]),
-            };
-        }
-        self.epoch += 1;
-        Some(())
     }
 }
