@@ -11,6 +11,7 @@ use crate::life::Life;
 use crate::machine::{
     Base, BlockId, ENTRY, Framing, Function, Instruction, Kind, Register, RegisterFile, Slot, set_bits,
 };
+use crate::sequence::Sequence;
 
 /// The largest frame, so that every offset fits 32 bits.
 const MAX_FRAME: u64 = 1 << 30;
@@ -152,6 +153,11 @@ pub(crate) fn build(backend: &Backend, function: &mut Function) -> Result<Frame,
         }
         if block.framing == Framing::Builds {
             block.instructions.splice(0..0, frame.prologue.iter().cloned());
+        }
+    }
+    for sequence in &mut function.sequences {
+        if let Sequence::Inline(inline) = sequence {
+            inline.place_locals(backend, |slot| (frame.locals.0, i64::from(frame.locals.1) + offsets[slot] as i64));
         }
     }
     Ok(Frame { slots, ..frame })

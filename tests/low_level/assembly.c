@@ -139,11 +139,22 @@ KEPT int tied(long wide, double real) {
     return 0;
 }
 
+// Locals in memory leave the registers to the statement.
+KEPT long crowded(long a) {
+    long sum = 3 * a + 3;
+#ifdef __x86_64__
+    long pair[2] = {a, a + 1}, third = a + 2;
+    __asm__("mov %1, %%rax; add %H1, %%rax; add %2, %%rax; mov %%rax, %0" : "=m"(sum) : "m"(pair), "m"(third)
+            : "rax", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", KEPT_REGISTERS);
+#endif
+    return sum;
+}
+
 int main(void) {
     __asm__(".pushsection .data\n.balign 8\n.globl listed\nlisted:\n.Lplace%=: " WORD " %c0, %c1\n.popsection" ::"i"(-9), "i"(&hidden[1]));
     __asm__("nop");
     CHECK(outside == 77 && listed[0] == -9 && *(long *)listed[1] == 6);
-    CHECK(shared(1, 2) == 21608 && named(21) == 42);
+    CHECK(shared(1, 2) == 21608 && named(21) == 42 && crowded(10) == 33);
     CHECK(jumps(0, 1) == -1 && jumps(2, 0) == -4 && jumps(2, 1) == 4);
     return tied(5, 1.5) ?: own(0x1235, 1.5);
 }

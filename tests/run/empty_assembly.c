@@ -21,7 +21,7 @@ int main(void) {
     struct pair pair = {3, 4};
     long double wide = 5;
     __asm__("" : "=r"(any));
-    __asm__ volatile("" : "+r,m"(pair), "+m,r"(named), "+g,g"(real));
+    __asm__ volatile("" : "+m,r"(pair), "+m,r"(named), "+g,g"(real));
     __asm__ volatile("" : : "r"(calls()), "m"(pair), "i"(3), "g"(wide * wide), "r"(named * 3LL), "X"(real));
     __asm__ volatile("" : "+m"(kept));
     CHECK(pair.b == 4 && named == 41 && real == 2 && kept == 1);

@@ -1,14 +1,16 @@
 //! Inline assembly on the machines with wide registers: from a node's constraints to its text.
 //!
 //! Each operand gets its register here, as a call's arguments do, and the allocator moves the values into them. So ties,
-//! early clobbers and named registers need nothing of the allocator, and the text is known before it runs.
+//! early clobbers and named registers need nothing of the allocator, and the text is known before it runs, but for
+//! the places of locals in the frame.
 
 use weir_graph::{Assembly, AssemblyKind, AssemblyOperand, Diagnostic, GlobalId, NodeId, Op, TemplatePiece, Ty};
 
 use super::Sequence;
+use crate::Backend;
 use crate::assembly::{Names, word};
 use crate::emit::{Encoding, Relocation};
-use crate::machine::{Register, Symbol, Units, Value};
+use crate::machine::{Base, Instruction, Kind, Memory, Register, Slot, Symbol, Units, Value};
 use crate::select::{GENERAL, Isa, Selector};
 
 /// The bytes that a line of the text is taken to need, when the reach of jumps across it is judged.
@@ -51,6 +53,11 @@ pub(crate) trait InlineDialect: Sync {
     /// Whether a memory operand with this constraint may have this offset.
     fn takes_offset(&self, constraint: &str, offset: i64) -> bool;
 
+    /// Whether a memory operand reaches any place in the frame, so that a local needs no register.
+    fn reaches_frame(&self) -> bool {
+        false
+    }
+
     /// The text of an operand of so many bytes, or `None` if the modifier does not suit it.
     fn operand(&self, placed: &Placed, modifier: Option<char>, bytes: u8) -> Option<String>;
 
@@ -66,17 +73,47 @@ pub(crate) trait InlineDialect: Sync {
 }
 
 #[derive(Clone, Debug)]
+enum Part {
+    Text(String),
+    /// `%=`
+    Unique,
+    /// An operand in a slot, until the frame is laid out.
+    Local {
+        slot: Slot,
+        offset: i64,
+        modifier: Option<char>,
+        bytes: u8,
+    },
+}
+
+#[derive(Clone, Debug)]
 pub(crate) struct Inline {
-    /// The text, cut at each `%=`.
-    parts: Vec<String>,
+    parts: Vec<Part>,
     /// The globals that its operands name.
     symbols: Vec<GlobalId>,
 }
 
 impl Inline {
+    /// `place` gives the register and the offset of a slot.
+    pub(crate) fn place_locals(&mut self, backend: &Backend, place: impl Fn(Slot) -> (Register, i64)) {
+        for part in &mut self.parts {
+            if let Part::Local { slot, offset, modifier, bytes } = *part {
+                let (base, start) = place(slot);
+                let text =
+                    backend.speller().inline_dialect().operand(&Placed::Memory(base, start + offset), modifier, bytes);
+                *part = Part::Text(text.expect("selection has tried the modifier"));
+            }
+        }
+    }
+
     /// Only an assembler can make the bytes, so these just keep room, and keep the symbols in use.
     pub(super) fn spell(&self, names: &Names, nth: usize, encoding: &mut Encoding) -> String {
-        let (text, offset) = (self.parts.join(&names.unique(nth)), encoding.bytes.len());
+        let spelled = |part: &Part| match part {
+            Part::Text(text) => text.clone(),
+            Part::Unique => names.unique(nth),
+            Part::Local { .. } => panic!("the frame is not laid out yet"),
+        };
+        let (text, offset) = (self.parts.iter().map(spelled).collect::<String>(), encoding.bytes.len());
         let mention =
             |&it: &GlobalId| Relocation { offset: offset as u32, kind: 0, symbol: Symbol::Global(it), addend: 0 };
         encoding.relocations.extend(self.symbols.iter().map(mention));
@@ -93,7 +130,9 @@ struct Wanted<'a> {
     bytes: u8,
     /// What its register is to hold before the statement.
     input: Option<NodeId>,
-    /// Of an operand in memory, from that register.
+    /// Present if it lies in the frame, and needs no register.
+    slot: Option<Slot>,
+    /// Of an operand in memory, from that register or that slot.
     offset: i64,
     allowed: Units,
     /// Whether the register is taken while the inputs are read, and after the statement.
@@ -153,6 +192,10 @@ impl<'a, I: Isa> Selector<'a, I> {
                 }
             }
         }
+        // An instruction names only one place in memory, and a slot that none names gets no room.
+        for slot in wanted.iter().filter_map(|it| it.slot) {
+            self.emit(Instruction::new(Kind::Silent).memory(Memory::at(Base::Slot(slot), 0)));
+        }
         self.emit(inputs.into_iter().fold(instruction, |it, (value, register)| it.reads_in(value, register)));
         Ok(())
     }
@@ -195,11 +238,17 @@ impl<'a, I: Isa> Selector<'a, I> {
         } else {
             ty.bytes()
         } as u8;
-        let mut wanted = Wanted { described, ty, bytes, input, offset: 0, allowed: 0, spans, placed: None };
+        let mut wanted = Wanted { described, ty, bytes, input, slot: None, offset: 0, allowed: 0, spans, placed: None };
         if let Some(address) = input.filter(|_| described.by_address) {
             let (base, offset) = self.split_address(address);
             if dialect.takes_offset(constraint, offset) {
                 (wanted.input, wanted.offset) = (Some(base), offset);
+                if let Op::Slot(slot) = self.graph[self.unwrapped(base)].op
+                    && dialect.reaches_frame()
+                    && !self.is_realigned(slot)
+                {
+                    return Ok(Wanted { slot: Some(Slot::new(slot.index())), input: None, ..wanted });
+                }
             }
             return Ok(Wanted { allowed: dialect.general(), ..wanted });
         }
@@ -276,7 +325,7 @@ impl<'a, I: Isa> Selector<'a, I> {
             }
             wanted[output].spans[0] = true;
         }
-        let is_open = |it: &Wanted| it.placed.is_none() && it.described.tied_to().is_none();
+        let is_open = |it: &Wanted| it.placed.is_none() && it.slot.is_none() && it.described.tied_to().is_none();
         let mut open: Vec<usize> = (0..wanted.len()).filter(|&nth| is_open(&wanted[nth])).collect();
         open.sort_by_key(|&nth| (wanted[nth].allowed.count_ones(), wanted[nth].spans != [true; 2]));
         let (mut taken, mut holders): ([Units; 2], Vec<(NodeId, Register)>) = ([barred; 2], Vec::new());
@@ -309,8 +358,8 @@ impl<'a, I: Isa> Selector<'a, I> {
     }
 }
 
-/// The template with its operands, cut at each `%=`.
-fn text(dialect: &dyn InlineDialect, assembly: &Assembly, operands: &[Wanted]) -> Result<Vec<String>, String> {
+/// The template with its operands.
+fn text(dialect: &dyn InlineDialect, assembly: &Assembly, operands: &[Wanted]) -> Result<Vec<Part>, String> {
     let has_choices = dialect.has_choices() && assembly.kind == AssemblyKind::Extended;
     let (mut parts, mut part, mut choice) = (Vec::new(), String::new(), None);
     for (nth, piece) in assembly.pieces()?.into_iter().enumerate() {
@@ -329,18 +378,25 @@ fn text(dialect: &dyn InlineDialect, assembly: &Assembly, operands: &[Wanted]) -
             }
             _ if choice == Some(1) => {}
             TemplatePiece::Text(text) => part += text,
-            TemplatePiece::Unique => parts.push(std::mem::take(&mut part)),
+            TemplatePiece::Unique => parts.extend([Part::Text(std::mem::take(&mut part)), Part::Unique]),
             TemplatePiece::Sign(sign) => return Err(format!("weir does not support '%{sign}' in an 'asm'")),
             TemplatePiece::Operand(modifier, number) => {
-                let Wanted { ref placed, bytes, .. } = operands[number];
-                let spelled = match (modifier, placed.as_ref().expect("each operand has its place")) {
-                    (Some('c'), Placed::Number(value)) => Some(value.to_string()),
-                    (Some('c'), Placed::Symbol(name)) => Some(name.clone()),
-                    (Some('n'), Placed::Number(value)) => Some(value.wrapping_neg().to_string()),
-                    (_, placed) => dialect.operand(placed, modifier, bytes),
-                };
+                let Wanted { ref placed, bytes, slot, offset, .. } = operands[number];
+                let in_frame = slot.map(|_| Placed::Memory(Register(0), offset));
+                let spelled =
+                    match (modifier, placed.as_ref().or(in_frame.as_ref()).expect("each operand has its place")) {
+                        (Some('c'), Placed::Number(value)) => Some(value.to_string()),
+                        (Some('c'), Placed::Symbol(name)) => Some(name.clone()),
+                        (Some('n'), Placed::Number(value)) => Some(value.wrapping_neg().to_string()),
+                        (_, placed) => dialect.operand(placed, modifier, bytes),
+                    };
                 let written = format!("%{}{number}", String::from_iter(modifier));
-                part += &spelled.ok_or_else(|| format!("'{written}' does not suit that operand of this 'asm'"))?;
+                let spelled = spelled.ok_or_else(|| format!("'{written}' does not suit that operand of this 'asm'"))?;
+                match slot {
+                    Some(slot) => parts
+                        .extend([Part::Text(std::mem::take(&mut part)), Part::Local { slot, offset, modifier, bytes }]),
+                    None => part += &spelled,
+                }
             }
         }
     }
@@ -350,6 +406,6 @@ fn text(dialect: &dyn InlineDialect, assembly: &Assembly, operands: &[Wanted]) -
             part += &code.ok_or_else(|| format!("'=@cc{condition}' names no condition of this target"))?;
         }
     }
-    parts.push(part);
+    parts.push(Part::Text(part));
     Ok(parts)
 }

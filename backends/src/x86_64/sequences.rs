@@ -227,6 +227,10 @@ impl InlineDialect for X86_64 {
         offset.unsigned_abs() < 1 << 30
     }
 
+    fn reaches_frame(&self) -> bool {
+        true
+    }
+
     fn operand(&self, placed: &Placed, modifier: Option<char>, bytes: u8) -> Option<String> {
         let sized = modifier.map_or(Some(bytes), |letter| "bwkq".find(letter).map(|log| 1 << log));
         Some(match (placed, modifier) {

@@ -1,6 +1,6 @@
 //! Inline assembly: turns LLVM's templates and constraints back into those of GNU C.
 
-use weir_graph::{Assembly, AssemblyKind, AssemblyOperand, Flags, Op, Ty};
+use weir_graph::{Assembly, AssemblyKind, AssemblyOperand, Flags, Op, Ty, Type};
 
 use super::body::{Body, Values};
 use super::{Lowering, decode};
@@ -80,11 +80,20 @@ impl<'a> Body<'_, 'a> {
             operands.push(AssemblyOperand { name: String::new(), constraint, register, ty, by_address: false });
         }
         let tied = |output| operands[outputs.len()..].iter().position(|it| it.tied_to() == Some(output));
-        let sources = (0..outputs.len()).map(|output| tied(output).map(|input| (input, types[output])));
+        // A conversion from or to a floating type would change the bits.
+        let is_float = |ty: Ty| matches!(ty, Ty::Portable(id) if matches!(self.unit.module.types[id], Type::Float(_)));
+        let keeps_bits = |from: Ty, to: Ty| from == to || !(is_float(from) || is_float(to));
+        let source =
+            |output: usize| tied(output).filter(|input| keeps_bits(types[outputs.len() + input], types[output]));
+        let sources = (0..outputs.len()).map(|output| source(output).map(|input| (input, types[output])));
         if let (true, Some(sources)) = (text.trim().is_empty(), sources.collect::<Option<Vec<_>>>()) {
             return Ok(self.hide(&inputs, &sources));
         } else if !self.unit.input.options.extensions.assembly {
-            refuse!(it.at, "inline assembly with an output that is tied to no input on {}", self.unit.input.model.name);
+            refuse!(
+                it.at,
+                "inline assembly with an output that is tied to no input like it on {}",
+                self.unit.input.model.name
+            );
         } else if operands.iter().filter_map(AssemblyOperand::tied_to).any(|output| output >= outputs.len()) {
             fail!(it.at, "an input here is tied to no output");
         }
