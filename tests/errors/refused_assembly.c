@@ -1,3 +1,3 @@
-static void unused(void) { __asm__("nop"); }
-static void used(void) { __asm__("pause"); }
+static void unused(void) { register int pair[2] __asm__("rax"); }
+static void used(void) { register long pair[2] __asm__("rax"); }
 void f(void) { used(); }
