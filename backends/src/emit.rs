@@ -15,6 +15,7 @@ use crate::frame::{Frame, Unwind};
 use crate::layout::Placed;
 use crate::machine::{BlockId, Framing, Function, Instruction, Kind, Origin, Symbol};
 use crate::near::Near;
+use crate::relays::{FarJump, Survey, is_gap};
 use crate::sequence::Sequence;
 use crate::target::Architecture;
 use crate::words::assembly::Statement;
@@ -149,22 +150,8 @@ pub(crate) fn emit(
     order: &[Placed],
 ) -> Code {
     let global = graph.global;
-    let mut emitter = Emitter {
-        target: backend.target,
-        architecture: backend.target.architecture(),
-        function,
-        frame,
-        order,
-        bodies: Encoding::default(),
-        pieces: Vec::with_capacity(order.len()),
-        offsets: index_vec![0; function.blocks.len()],
-        keeps_origins: backend.options.debug,
-        keeps_rules: backend.has_frame_table(),
-    };
     let names = Names::new(backend, global);
-    (0..order.len()).for_each(|place| emitter.encode_block(place, &names));
-    emitter.choose_alignments();
-    emitter.relax();
+    let emitter = Emitter::new(backend, &names, function, frame, order);
     let (encoding, unwind) = emitter.join();
     let tables = function
         .tables
@@ -204,7 +191,60 @@ pub(crate) fn emit(
     }
 }
 
+/// Lays a function out on trial, to see which of its jumps are far.
+pub(crate) fn survey_jumps(
+    backend: &Backend,
+    global: GlobalId,
+    function: &Function,
+    frame: &Frame,
+    order: &[Placed],
+    reach: u32,
+) -> Survey {
+    let emitter = Emitter::new(backend, &Names::new(backend, global), function, frame, order);
+    let size_of = |jump, distance| emitter.architecture.jump_size(backend.target, jump, distance);
+    let relay_size = size_of(Jump::Always, i32::MAX.into());
+    let mut survey = Survey { jumps: Vec::new(), gaps: Vec::new(), reach, relay_size };
+    for (place, (piece, placed)) in emitter.pieces.iter().zip(order).enumerate() {
+        let mut offset = emitter.offsets[placed.block] + piece.bytes.len() as u32;
+        for &(jump, target, size) in &piece.jumps {
+            let (excess, is_conditional) = (size - size_of(jump, 0), !matches!(jump, Jump::Always));
+            survey.jumps.extend((excess > 0).then_some(FarJump {
+                place,
+                target,
+                offset,
+                size,
+                excess,
+                is_conditional,
+            }));
+            offset += size;
+        }
+        let next = order.get(place + 1).map(|it| it.block);
+        survey.gaps.extend(is_gap(&function.blocks[placed.block], next).then_some((place, offset)));
+    }
+    survey
+}
+
 impl<'a> Emitter<'a> {
+    /// Encodes the blocks, and gives each its offset.
+    fn new(backend: &Backend, names: &Names, function: &'a Function, frame: &'a Frame, order: &'a [Placed]) -> Self {
+        let mut emitter = Emitter {
+            target: backend.target,
+            architecture: backend.target.architecture(),
+            function,
+            frame,
+            order,
+            bodies: Encoding::default(),
+            pieces: Vec::with_capacity(order.len()),
+            offsets: index_vec![0; function.blocks.len()],
+            keeps_origins: backend.options.debug,
+            keeps_rules: backend.has_frame_table(),
+        };
+        (0..order.len()).for_each(|place| emitter.encode_block(place, names));
+        emitter.choose_alignments();
+        emitter.relax();
+        emitter
+    }
+
     fn visit_items(&self, place: usize, mut visit: impl FnMut(Item<'a>)) {
         let mut visit = |item: Item<'a>| {
             if self.keeps_rules || !matches!(item, Item::Rule(_)) {

@@ -132,7 +132,7 @@ pub(crate) fn build(backend: &Backend, function: &mut Function) -> Result<Frame,
         function.blocks.iter_mut().for_each(|block| block.framing = Framing::Inside);
         function.blocks[ENTRY].framing = Framing::Builds;
     }
-    if backend.options.optimize && architecture.shares_tails() && !function.returns_twice {
+    if backend.options.optimize && architecture.shares_tails(backend.options.small) && !function.returns_twice {
         let epilogue = frame.epilogue.iter().filter(|it| it.kind != Kind::Unwind).count();
         crate::tails::share(function, epilogue > 1, backend.options.small);
     }

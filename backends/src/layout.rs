@@ -1,7 +1,8 @@
 //! Orders the blocks of an allocated function.
 //!
 //! Empty blocks are bypassed, and small blocks that return, dispatch or end a loop are copied into those that jump to them. Then
-//! blocks are joined into chains along the most frequent edges (Pettis and Hansen, 1990), and cold chains go last.
+//! blocks are joined into chains along the most frequent edges (Pettis and Hansen, 1990), and cold chains go last
+//! unless bytes count.
 
 use index_vec::{IndexVec, index_vec};
 
@@ -99,7 +100,9 @@ pub(crate) fn arrange(function: &mut Function, options: Options, description: &D
     }
     let reachable = reachable(function);
     let mut order = match options.optimize {
-        true => chain(function, &reachable, ranked_edges(function, &reachable, options.small, taken_cost)),
+        true => {
+            chain(function, &reachable, ranked_edges(function, &reachable, options.small, taken_cost), options.small)
+        }
         false => function.blocks.indices().filter(|&block| reachable[block]).collect(),
     };
     if options.small {
@@ -223,7 +226,10 @@ fn ranked_edges(
             if small {
                 // Each jump takes the same room, however often it runs.
                 let runs = block.frequency * edge.probability;
-                edges.push((reward + 0.1 * runs / (runs + 1.0), id, edge.block));
+                // On a wide machine, blocks that keep their order keep the other jumps short.
+                let nearness = if taken_cost.is_some() { 0.0 } else { 0.5 };
+                let distance = id.index().abs_diff(edge.block.index()) as f32;
+                edges.push((reward + 0.1 * runs / (runs + 1.0) + nearness / (distance + 1.0), id, edge.block));
             } else if let Some(taken) = taken_cost {
                 // A branch with neither way after it needs a jump for the rarer.
                 let (share, rarer) = (edge.probability, edge.probability.min(1.0 - edge.probability));
@@ -242,6 +248,7 @@ fn chain(
     function: &Function,
     reachable: &IndexVec<BlockId, bool>,
     edges: Vec<(f32, BlockId, BlockId)>,
+    small: bool,
 ) -> Vec<BlockId> {
     let count = function.blocks.len();
     let mut next: IndexVec<BlockId, Option<BlockId>> = index_vec![None; count];
@@ -256,8 +263,9 @@ fn chain(
     }
     let members = |first: BlockId| std::iter::successors(Some(first), |&block| next[block]);
     let mut firsts: Vec<_> = function.blocks.indices().filter(|&block| reachable[block] && is_first[block]).collect();
-    firsts
-        .sort_by_cached_key(|&first| (first != ENTRY && function.blocks[first].frequency < COLD, members(first).min()));
+    firsts.sort_by_cached_key(|&first| {
+        (first != ENTRY && !small && function.blocks[first].frequency < COLD, members(first).min())
+    });
     firsts.into_iter().flat_map(members).collect()
 }
 

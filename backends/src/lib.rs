@@ -21,6 +21,7 @@ mod near;
 #[cfg(test)]
 mod oracle;
 mod pieces;
+mod relays;
 mod risc;
 mod riscv;
 mod routes;
@@ -33,6 +34,7 @@ mod target;
 mod words;
 mod x86_64;
 
+use allocate::Tactic;
 use index_vec::IndexVec;
 use weir_graph::interpret::Abi;
 use weir_graph::{Diagnostic, Function, Global, GlobalId, Layout, Module, ReservedRegister, Types};
@@ -136,26 +138,43 @@ impl<'a> Backend<'a> {
         let mut function = architecture.select(self, blocks)?;
         machine::normalize(&mut function);
         let selected = listing(&function);
-        self.allocate(&mut function);
-        let allocated = listing(&function);
+        let tactics = Tactic::for_function(&function, architecture.registers());
+        let versions = std::iter::repeat_n(function, tactics.len()).zip(tactics);
+        let codes = versions.map(|(mut function, &tactic)| {
+            self.allocate(&mut function, tactic);
+            let allocated = listing(&function);
+            Ok(Code { allocated, ..self.lay_out(blocks, function)? })
+        });
+        let codes: Vec<Code> = codes.collect::<Result<_, Diagnostic>>()?;
+        let code = codes.into_iter().min_by_key(|it| it.encoding.bytes.len()).expect("there is a tactic");
+        Ok(Code { selected, ..code })
+    }
+
+    /// The stages that follow allocation.
+    fn lay_out(&self, blocks: &Blocks, mut function: machine::Function) -> Result<Code, Diagnostic> {
+        let (architecture, options, global) = (self.target.architecture(), self.options, blocks.function.global);
         if options.optimize && !options.small {
             layout::copy_returns(&mut function, architecture.registers());
         }
         let frame =
             frame::build(self, &mut function).map_err(|message| Diagnostic { at: self.globals[global].at, message })?;
         architecture.finish(self, &mut function);
-        let order = layout::arrange(&mut function, options, self.target.description());
+        let mut order = layout::arrange(&mut function, options, self.target.description());
+        if let Some(reach) = self.target.description().short_jump_reach.filter(|_| options.small) {
+            let survey = emit::survey_jumps(self, global, &function, &frame, &order, reach);
+            relays::add_relays(&mut function, &mut order, survey);
+        }
         let code = emit::emit(self, &blocks.function, &function, &frame, &order);
         let shortened = (options.optimize && self.is_in_shared_section(global))
             .then(|| architecture.shorten_calls(self, &mut function));
         let near = shortened.flatten().map(|(callees, reach)| {
             Box::new(near::Near { code: emit::emit(self, &blocks.function, &function, &frame, &order), callees, reach })
         });
-        Ok(Code { selected, allocated, near, ..code })
+        Ok(Code { near, ..code })
     }
 
     /// Allocates registers. If that shows that a frame pointer is needed, it starts again with one set aside.
-    fn allocate(&self, function: &mut machine::Function) {
+    fn allocate(&self, function: &mut machine::Function, tactic: Tactic) {
         let architecture = self.target.architecture();
         let reserve = |function: &mut machine::Function| {
             function.has_frame_pointer = true;
@@ -166,11 +185,11 @@ impl<'a> Backend<'a> {
             reserve(function);
         }
         let before = (addresses_by_it && !function.has_frame_pointer).then(|| function.clone());
-        allocate::allocate(function, architecture, self.options.verify);
+        allocate::allocate(function, architecture, tactic, self.options.verify);
         if let Some(before) = before.filter(|_| function.uses_frame()) {
             *function = before;
             reserve(function);
-            allocate::allocate(function, architecture, self.options.verify);
+            allocate::allocate(function, architecture, tactic, self.options.verify);
         }
     }
 

@@ -2,16 +2,16 @@
 //!
 //! It runs once each block knows whether it has the frame. The narrow machines have [their own](crate::words), on steps.
 
-use index_vec::{IndexVec, index_vec};
-
 use crate::machine::{Block, BlockId, Framing, Function, Instruction, Kind};
 
 /// The share of the calls, or of the arrivals at a join, above which a block keeps its own end when cycles count.
 const RARE: f32 = 0.25;
 /// How many likelier blocks are tried for one that ends alike.
-const TRIES: usize = 12;
+const TRIES: usize = 32;
+/// Blocks that have become jumps show more blocks to end alike. Where bytes count, that is looked for so often.
+const ROUNDS: usize = 12;
 
-fn is_same(one: &Instruction, other: &Instruction) -> bool {
+pub(crate) fn is_same(one: &Instruction, other: &Instruction) -> bool {
     let fields = |it: &Instruction| (it.kind, it.opcode, it.size, it.condition, it.immediate, it.zeros, it.memory);
     let (ours, theirs) = (one.operands.iter(), other.operands.iter());
     fields(one) == fields(other) && ours.map(|it| (it.role, it.register)).eq(theirs.map(|it| (it.role, it.register)))
@@ -23,14 +23,38 @@ pub(crate) fn share(function: &mut Function, has_long_epilogue: bool, is_small: 
     let leaves =
         |block: &Block| has_long_epilogue && block.framing != Framing::Outside && block.exit().kind == Kind::Leave;
     merge(function, function.blocks.indices().filter(|&it| leaves(&function.blocks[it])).collect(), 1, limit);
-    let mut arrivals: IndexVec<BlockId, Vec<BlockId>> = index_vec![Vec::new(); function.blocks.len()];
-    for (id, block) in function.blocks.iter_enumerated().filter(|it| it.1.exit().kind == Kind::Jump) {
-        arrivals[block.successors[0].block].push(id);
+    for _ in 0..if is_small { ROUNDS } else { 1 } {
+        let before = function.blocks.iter().map(|it| it.instructions.len()).sum::<usize>();
+        // The blocks that go on alike. The exits themselves are alike, so one more instruction must be.
+        let mut arrivals: Vec<([Option<BlockId>; 2], BlockId)> = Vec::new();
+        for (id, block) in function.blocks.iter_enumerated().filter(|it| it.1.instructions.len() > 1) {
+            let exit = block.exit().kind;
+            if exit == Kind::Jump || (is_small && matches!(exit, Kind::Branch | Kind::Unreachable | Kind::Leave)) {
+                let target = |side: usize| block.successors.get(side).map(|edge| destination(function, edge.block));
+                arrivals.push(([target(0), target(1)], id));
+            }
+        }
+        arrivals.sort_unstable();
+        for alike in arrivals.chunk_by(|a, b| a.0 == b.0).filter(|it| it.len() > 1) {
+            let runs = alike[0].0[0].map_or(1.0, |join| function.blocks[join].frequency.max(1.0));
+            let least = if alike[0].0[0].is_none() { 3 } else { 2 };
+            merge(function, alike.iter().map(|it| it.1).collect(), least, limit * runs);
+        }
+        if before == function.blocks.iter().map(|it| it.instructions.len()).sum::<usize>() {
+            break;
+        }
     }
-    // The jumps themselves are alike, so one more instruction must be.
-    for (join, blocks) in arrivals.into_iter_enumerated().filter(|it| it.1.len() > 1) {
-        merge(function, blocks, 2, limit * function.blocks[join].frequency.max(1.0));
-    }
+}
+
+/// The block that control comes to from this one, past those that only jump.
+fn destination(function: &Function, block: BlockId) -> BlockId {
+    let onward = |&block: &BlockId| match &function.blocks[block].instructions[..] {
+        [only] if only.kind == Kind::Jump && function.blocks[block].framing != Framing::Builds => {
+            function.blocks[block].targets().next()
+        }
+        _ => None,
+    };
+    std::iter::successors(Some(block), onward).take(TRIES).last().unwrap_or(block)
 }
 
 /// Lets the rarer blocks jump to the end of a likelier one, where they have at least so many instructions in common.

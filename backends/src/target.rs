@@ -184,6 +184,8 @@ pub(crate) struct Description {
     pub addresses_frame_by_pointer: bool,
     /// On a core that predicts nothing, what a conditional jump costs more if it is taken, in plain jumps.
     pub taken_cost: Option<f32>,
+    /// How far the short form of each jump is sure to reach, if [`relays`](crate::relays) are worth their while.
+    pub short_jump_reach: Option<u32>,
     /// The section for jump tables.
     pub table_section: &'static str,
     /// `None` for a bare machine, which has no loader and unwinds no stack.
@@ -285,7 +287,7 @@ pub(crate) trait Architecture: Machine {
     fn frame(&self, backend: &Backend, needs: &Needs) -> Frame;
 
     /// Whether [`tails`](crate::tails) may cut its blocks anywhere, even between a comparison and its user.
-    fn shares_tails(&self) -> bool {
+    fn shares_tails(&self, _is_small: bool) -> bool {
         false
     }
 

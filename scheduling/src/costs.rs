@@ -281,7 +281,7 @@ impl Costs {
             is_in_order: !self.core.out_of_order,
             registers: self.core.registers,
             register_bits: self.core.word_bits.0,
-            displacement: 1 << self.core.displacement_bits.unwrap_or(self.core.immediate_bits.0).min(32),
+            displacement: self.displacement(),
             unrolled_size: priced_for_speed(if self.core.out_of_order { 64 } else { 112 }),
             unswitched_size: priced_for_speed(if self.core.narrow { 12 } else { 32 }),
             vectors: None,
@@ -290,6 +290,11 @@ impl Costs {
             has_barrel_shifter: !self.core.narrow,
             multiply_to_divide: for_speed && 2.0 * cycles(&self.operations.multiply) < cycles(&self.operations.divide),
         }
+    }
+
+    /// The offsets from a pointer that an access takes for nothing are below this.
+    pub(crate) fn displacement(&self) -> u64 {
+        1 << self.core.displacement_bits.unwrap_or(self.core.immediate_bits.0).min(32)
     }
 
     pub(crate) fn word_bits(&self) -> u32 {

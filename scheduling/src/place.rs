@@ -13,6 +13,9 @@ const SCRATCH: usize = 4;
 
 pub fn place(function: &mut Function, module: &Module, costs: &Costs, goal: Goal) {
     sink_nodes(function, goal, true);
+    if !function.thetas.is_empty() && goal != Goal::Nothing && !costs.core.narrow {
+        return_offsets(function, costs, Function::BODY, 0, &mut vec![0; function.nodes.len()]);
+    }
     if function.thetas.is_empty() || goal != Goal::Cycles {
         return;
     }
@@ -23,6 +26,30 @@ pub fn place(function: &mut Function, module: &Module, costs: &Costs, goal: Goal
         }
         false
     });
+}
+
+/// Gives each access in a loop its own sum of a pointer and a small constant, which costs it nothing. One before the loop
+/// would take a register, if reconstruction copied it for each way in. `levels` counts the thetas round each node.
+fn return_offsets(function: &mut Function, costs: &Costs, region: RegionId, level: u16, levels: &mut [u16]) {
+    let mut nodes = Vec::with_capacity(function[region].len());
+    for id in std::mem::take(&mut function[region]) {
+        levels[id.index()] = level;
+        let is_loop = matches!(function[id].op, Op::Theta(_));
+        for index in 0..function.subregions(id).len() {
+            return_offsets(function, costs, function.subregions(id)[index], level + u16::from(is_loop), levels);
+        }
+        if let (Op::Load(_) | Op::Store(_), Some(&address)) = (function[id].op, function[id].operands.first())
+            && let Some([base, offset]) = function.operands_of(Op::PtrAdd, address)
+            && levels[address.index()] < level
+            && !matches!(function[base].op, Op::Global(_))
+            && function.constant_bits(offset).is_some_and(|it| it < costs.displacement().into())
+        {
+            function[id].operands[0] = function.add(function[address].clone());
+            nodes.push(function[id].operands[0]);
+        }
+        nodes.push(id);
+    }
+    function[region] = nodes;
 }
 
 /// Whether an operand is a leaf that would take an instruction of its own.

@@ -8,7 +8,8 @@ use std::time::Duration;
 use weir_backends::{Backend, Code, LlvmFunction, LlvmWriter};
 use weir_frontend::flow::{Flow, restructure};
 use weir_graph::rewrite::{
-    self, CallGraph, Callee, Context, FieldPremises, Gate, MemberArrays, Phase, Prices, RecordReport, Statics,
+    self, CallGraph, CallWrites, Callee, Context, FieldPremises, Gate, MemberArrays, Phase, Prices, RecordReport,
+    Statics,
 };
 use weir_graph::{Diagnostic, Flags, Function, GlobalKind, Layout, Location, Module, bind};
 use weir_scheduling::{Choosing, Costs, Goal, Legality, decide, legalize, order, place, reconstruct, sink};
@@ -89,6 +90,7 @@ fn run_stages(
     let mut functions = pipeline.inline(module, functions)?;
     rewrite::share_arguments(&mut functions, pipeline.context(module));
     pipeline.survey_statics(module, &functions);
+    pipeline.survey_calls(module, &functions);
     let finished = pipeline.workers.map(functions, size, |function| pipeline.finish(module, function))?;
 
     let (mut codes, mut texts, mut reports) = (Vec::new(), Vec::new(), Vec::new());
@@ -166,6 +168,7 @@ struct Pipeline<'a> {
     given: Given,
     gate: Gate,
     statics: Statics,
+    call_writes: CallWrites,
 }
 
 impl Pipeline<'_> {
@@ -331,6 +334,13 @@ impl Pipeline<'_> {
         }
     }
 
+    fn survey_calls(&mut self, module: &Module, functions: &[Function]) {
+        if self.options.goal != Goal::Nothing {
+            let survey = || CallWrites::new(functions, self.context(module), &|name| self.options.is_builtin(name));
+            self.call_writes = self.tracker.time(Stage::Simplified, survey);
+        }
+    }
+
     /// Simplifies each function and inlines into it, callees before their callers. Gives those that are still needed.
     fn inline(&self, module: &mut Module, functions: Vec<Function>) -> Result<Vec<Function>, Diagnostic> {
         let calls = CallGraph::new(module, functions.iter());
@@ -390,12 +400,13 @@ impl<'a> Pipeline<'a> {
             costs,
             given: options.all_decisions().map_err(unplaced)?.for_module(options.machine(), module),
             statics: Statics::default(),
+            call_writes: CallWrites::default(),
             gate: Gate::new(options.disabled_rules.clone(), options.opt_limit),
         })
     }
 
     fn context(&'a self, module: &'a Module) -> Context<'a> {
-        let Pipeline { layout, prices, gate, statics, options, .. } = self;
+        let Pipeline { layout, prices, gate, statics, call_writes, options, .. } = self;
         Context {
             module,
             layout,
@@ -403,6 +414,7 @@ impl<'a> Pipeline<'a> {
             gate,
             watcher: self.observer.watcher(),
             statics,
+            call_writes,
             optimizing: options.goal != Goal::Nothing,
             interposable: options.is_pic(),
         }

@@ -50,6 +50,8 @@ static DESCRIPTION: Description = Description {
         ("__linux", "1"),
         ("__gnu_linux__", "1"),
         ("__unix__", "1"),
+        ("linux", "1"),
+        ("unix", "1"),
         ("__unix", "1"),
         ("__ELF__", "1"),
     ],
@@ -67,6 +69,7 @@ static DESCRIPTION: Description = Description {
     frame_pointer: 1 << registers::FRAME_POINTER.0,
     addresses_frame_by_pointer: false,
     taken_cost: None,
+    short_jump_reach: None,
     table_section: ".data.rel.ro",
     system: Some(System {
         distance_relocation: object::elf::R_AARCH64_PREL32,
@@ -196,7 +199,7 @@ impl Architecture for Aarch64 {
         frame::plan(needs)
     }
 
-    fn shares_tails(&self) -> bool {
+    fn shares_tails(&self, _: bool) -> bool {
         true
     }
 

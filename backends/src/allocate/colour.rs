@@ -14,6 +14,7 @@ use super::liveness::Liveness;
 use super::moves::{self, Move, Place, Sequencer};
 use super::slots::Slots;
 use super::spill::{ActionKind, Plan};
+use super::tactics::{Pull, Tactic};
 use super::wishes::{Goal, Wish, Wishes};
 use crate::machine::{
     Base, BlockId, ENTRY, Flow, Function, Instruction, Kind, Machine, NO_VALUE, Register, RegisterFile, Units, Value,
@@ -29,6 +30,7 @@ const FIRST_USE_OF_PRESERVED: f32 = 0.5;
 const WASTED_PRESERVED: f32 = 0.03;
 const HELD_AT_LOOP_HEAD: f32 = 0.04;
 const AT_HOME: f32 = 8.0;
+const WEAKLY_AT_HOME: f32 = 0.9;
 const IN_A_GROUP: f32 = 0.9;
 const BESIDE_PARTNER: f32 = 0.55;
 const ROOM_FOR_PARTNER: f32 = 0.25;
@@ -37,6 +39,8 @@ const ROOM_FOR_PARTNER: f32 = 0.25;
 /// needed anyway, and where the move might be the only reason for one.
 const LIKELY_CROSSING: f32 = 0.6;
 const CERTAIN_CROSSING: f32 = 0.98;
+/// The same where each move counts alike, however seldom it runs.
+const POSSIBLE_CROSSING: f32 = 0.03;
 
 /// How many later stays are asked whether they want a register.
 const LOOKAHEAD: usize = 12;
@@ -44,6 +48,7 @@ const LOOKAHEAD: usize = 12;
 #[derive(Clone, Copy)]
 pub(super) struct Inputs<'a> {
     pub machine: &'a dyn Machine,
+    pub tactic: Tactic,
     pub flow: &'a Flow,
     pub liveness: &'a Liveness,
     pub plan: &'a Plan,
@@ -206,10 +211,14 @@ impl Colourer<'_> {
 
     /// Moves the values that are likely to live through a call to preserved registers now, and not on each path to one.
     fn shelter(&mut self) {
-        if self.inputs.homes.is_some() {
+        if self.inputs.tactic.homes == Some(Pull::Strong) {
             return;
         }
-        let likely = if self.is_framed[self.block] { LIKELY_CROSSING } else { CERTAIN_CROSSING };
+        let likely = match (self.inputs.tactic.is_lazy, self.is_framed[self.block]) {
+            (false, _) => POSSIBLE_CROSSING,
+            (true, true) => LIKELY_CROSSING,
+            (true, false) => CERTAIN_CROSSING,
+        };
         for index in set_bits(self.held) {
             let (value, wish) = self.holders[index];
             if wish.crossing >= likely
@@ -225,7 +234,7 @@ impl Colourer<'_> {
 
     /// Moves the values that have homes there, as far as those are free or are left at the same time.
     fn go_home(&mut self) {
-        let Some(homes) = self.inputs.homes else { return };
+        let Some(homes) = self.inputs.homes.filter(|_| self.inputs.tactic.homes == Some(Pull::Strong)) else { return };
         let is_away = |it: &(Register, Value, Wish)| homes[it.1] != it.0 && homes[it.1] != Register::NONE;
         let mut away: Vec<_> = self.held_values().filter(is_away).collect();
         loop {
@@ -279,6 +288,7 @@ impl Colourer<'_> {
         let (goal, wanted) = (self.goal(wish), self.wanted_before(wish.end));
         let blocked = blocked | self.function.reserved;
         let loop_cost = HELD_AT_LOOP_HEAD * if wish.end == u32::MAX { 4.0 } else { 1.0 };
+        let at_home = if self.inputs.tactic.homes == Some(Pull::Strong) { AT_HOME } else { WEAKLY_AT_HOME };
         let mut best = (None, f32::NEG_INFINITY);
         for &register in self.registers.class(self.function.values[value].class).registers {
             let units = self.registers.units(register);
@@ -297,7 +307,7 @@ impl Colourer<'_> {
                 score -= if_in(wanted, WANTED_BY_ANOTHER) + if_in(self.loop_units, loop_cost);
             }
             score += bonuses.iter().filter(|bonus| bonus.0 == register).map(|bonus| bonus.1).sum::<f32>();
-            score += if self.inputs.homes.is_some_and(|homes| homes[value] == register) { AT_HOME } else { 0.0 };
+            score += if self.inputs.homes.is_some_and(|homes| homes[value] == register) { at_home } else { 0.0 };
             score += self.pairing(value, register, blocked);
             if score > best.1 {
                 best = (Some(register), score);

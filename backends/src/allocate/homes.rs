@@ -70,7 +70,9 @@ pub(super) fn choose(function: &Function, registers: &RegisterFile, liveness: &L
     survey.walk(liveness, plan);
     let Survey { mut webs, ranges, mut moves, .. } = survey;
     for ((web, ranges), data) in webs.iter_mut().zip(ranges).zip(&function.values) {
-        (web.life, web.is_high) = (ranges.into_iter().collect(), data.is_high);
+        // Only the first class has homes.
+        let ranges = ranges.into_iter().filter(|_| registers.counts_every_move || data.class.0 == 0);
+        (web.life, web.is_high) = (ranges.collect(), data.is_high);
         web.partner = Some(data.partner).filter(|&partner| partner != NO_VALUE);
     }
     moves.sort_by(|a, b| b.weight.total_cmp(&a.weight));

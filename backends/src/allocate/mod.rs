@@ -14,9 +14,12 @@ mod pressure;
 mod repeats;
 mod slots;
 mod spill;
+mod tactics;
 #[cfg(test)]
 mod tests;
 mod wishes;
+
+pub(crate) use tactics::Tactic;
 
 use crate::machine::{Flow, Function, Machine};
 
@@ -24,19 +27,29 @@ use crate::machine::{Flow, Function, Machine};
 ///
 /// # Panics
 /// With `verify`, if the independent checker finds the result wrong.
-pub(crate) fn allocate(function: &mut Function, machine: &dyn Machine, verify: bool) {
+pub(crate) fn allocate(function: &mut Function, machine: &dyn Machine, tactic: Tactic, verify: bool) {
+    if tactic.exponent != 1.0 {
+        function.blocks.iter_mut().for_each(|block| block.frequency = block.frequency.powf(tactic.exponent));
+    }
     let flow = Flow::new(function);
     let mut liveness = liveness::Liveness::new(function, &flow);
     liveness.weigh(function, &flow);
-    let mut plan = spill::plan(function, machine, &flow, &liveness);
+    let mut plan = spill::plan(function, machine, tactic, &flow, &liveness);
     let slots = slots::assign(function, machine.registers(), &flow, &liveness, &plan);
     slots::store_on_edges(function, &flow, &liveness, &slots, &mut plan);
     let wishes = wishes::gather(function, machine.registers(), &flow, &liveness, &plan);
     let demands = verify.then(|| check::demands(function));
     let registers = machine.registers();
-    let homes = registers.counts_every_move.then(|| homes::choose(function, registers, &liveness, &plan));
-    let inputs =
-        colour::Inputs { machine, flow: &flow, liveness: &liveness, plan: &plan, slots: &slots, homes: homes.as_ref() };
+    let homes = tactic.homes.map(|_| homes::choose(function, registers, &liveness, &plan));
+    let inputs = colour::Inputs {
+        machine,
+        tactic,
+        flow: &flow,
+        liveness: &liveness,
+        plan: &plan,
+        slots: &slots,
+        homes: homes.as_ref(),
+    };
     colour::colour(function, inputs, &wishes);
     repeats::drop_repeats(function, machine.registers(), &liveness);
     if let Some(demands) = demands

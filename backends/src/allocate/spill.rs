@@ -10,6 +10,7 @@ use std::ops::Range;
 
 use index_vec::{IndexVec, index_vec};
 
+use super::Tactic;
 use super::arrival::Forecast;
 use super::liveness::{DEAD, DECAY, LIVE_OUT, Liveness};
 use super::pressure::Pressure;
@@ -87,7 +88,13 @@ impl Plan {
 }
 
 /// Also sets the `last` and `absent` marks of the operands, and may commute instructions.
-pub(super) fn plan(function: &mut Function, machine: &dyn Machine, flow: &Flow, liveness: &Liveness) -> Plan {
+pub(super) fn plan(
+    function: &mut Function,
+    machine: &dyn Machine,
+    tactic: Tactic,
+    flow: &Flow,
+    liveness: &Liveness,
+) -> Plan {
     let registers = machine.registers();
     let classes = (0..registers.classes.len()).map(|class| Pressure::of_class(registers, Class(class as u8)));
     let mut spiller = Spiller {
@@ -97,7 +104,7 @@ pub(super) fn plan(function: &mut Function, machine: &dyn Machine, flow: &Flow, 
         liveness,
         capacity: Pressure::of_units(registers, !function.reserved),
         class_pressure: classes.collect(),
-        calls_are_rare: !registers.counts_every_move && calls_are_rare(function),
+        calls_are_rare: tactic.is_lazy && calls_are_rare(function),
         states: index_vec![State { residence: Residence::Memory, next_use: DEAD, lost_at: DEAD }; function.values.len()],
         leaving: index_vec![0.0; function.values.len()],
         has_leaving: false,

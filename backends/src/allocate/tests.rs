@@ -1,6 +1,6 @@
 //! Allocates seeded random functions for small made-up machines, and lets the checker judge.
 
-use super::allocate;
+use super::{Tactic, allocate};
 use crate::machine::*;
 
 struct Toy(&'static RegisterFile);
@@ -140,7 +140,7 @@ fn check_random(file: &'static RegisterFile, seed: u64, blocks: usize, shared: u
     generator.function.add_value(Class(0));
     generator.generate(blocks, shared);
     normalize(&mut generator.function);
-    let outcome = std::panic::catch_unwind(move || allocate(&mut generator.function, &Toy(file), true));
+    let outcome = std::panic::catch_unwind(move || allocate(&mut generator.function, &Toy(file), Tactic::FAST, true));
     assert!(outcome.is_ok(), "with seed {seed}");
 }
 
@@ -183,7 +183,7 @@ fn a_cold_call_leaves_the_hot_path_alone() {
     branch(&mut function.blocks[latch], head, exit);
     function.blocks[exit].instructions.push(Instruction::new(Kind::Leave));
     normalize(&mut function);
-    allocate(&mut function, &Toy(&BANKS), true);
+    allocate(&mut function, &Toy(&BANKS), Tactic::FAST, true);
     let hot = function.blocks.iter().filter(|block| block.frequency > 50.0).flat_map(|block| &block.instructions);
     assert_eq!(hot.filter(|it| matches!(it.kind, Kind::Move | Kind::Spill | Kind::Reload)).count(), 0);
 }

@@ -62,6 +62,7 @@ static DESCRIPTION: Description = Description {
     addresses_frame_by_pointer: true,
     // Less than the cycle that it is, since a branch to a block that lies out of line often does not reach.
     taken_cost: Some(0.2),
+    short_jump_reach: None,
     table_section: ".progmem.gcc_sw_table",
     system: None,
 };

@@ -102,6 +102,8 @@ pub(crate) struct ValueData {
     /// The other byte of a pair, which is best in the register beside this one's; or [`NO_VALUE`].
     pub partner: Value,
     pub is_high: bool,
+    /// Whether it is an integer that a copy of 32 bits carries whole, if that clears the rest of the register.
+    pub is_short: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -157,7 +159,7 @@ pub(crate) struct Function {
 
 impl Function {
     pub fn add_value(&mut self, class: Class) -> Value {
-        self.values.push(ValueData { class, recipe: None, partner: NO_VALUE, is_high: false })
+        self.values.push(ValueData { class, recipe: None, partner: NO_VALUE, is_high: false, is_short: false })
     }
 
     /// A value that `instruction`, which has no operands yet, makes wherever it is needed.

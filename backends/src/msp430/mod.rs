@@ -44,6 +44,7 @@ static DESCRIPTION: Description = Description {
     frame_pointer: 1 << abi::FRAME_POINTER,
     addresses_frame_by_pointer: false,
     taken_cost: Some(0.0),
+    short_jump_reach: None,
     table_section: ".rodata",
     system: None,
 };

@@ -76,6 +76,8 @@ static RV64: Description = Description {
         ("__linux", "1"),
         ("__gnu_linux__", "1"),
         ("__unix__", "1"),
+        ("linux", "1"),
+        ("unix", "1"),
         ("__unix", "1")
     ],
     include_folders: &["/usr/riscv64-linux-gnu/include", "/usr/include/riscv64-linux-gnu", "/usr/include"],
@@ -97,6 +99,7 @@ static RV64: Description = Description {
     frame_pointer: 1 << registers::S0.0,
     addresses_frame_by_pointer: false,
     taken_cost: None,
+    short_jump_reach: None,
     table_section: ".data.rel.ro",
     system: Some(System {
         distance_relocation: elf::R_RISCV_32_PCREL,
@@ -117,6 +120,7 @@ static RV32: Description = Description {
     elf: object::Architecture::Riscv32,
     pointer_relocation: elf::R_RISCV_32,
     large_data_alignment: 4,
+    short_jump_reach: None,
     table_section: ".rodata",
     system: None,
     ..RV64
@@ -248,7 +252,7 @@ impl Architecture for RiscV {
         frame::plan(*self, needs)
     }
 
-    fn shares_tails(&self) -> bool {
+    fn shares_tails(&self, _: bool) -> bool {
         true
     }
 

@@ -165,6 +165,7 @@ pub(crate) fn select<I: Isa>(
         has_frame_pointer,
         has_dynamic_stack: facts.has_dynamic_stack,
         returns_twice: graph.returns_twice,
+        is_small: backend.options.small,
         ..Function::default()
     };
     function.guard = Guard::plan(backend, blocks, &mut function);
@@ -398,6 +399,7 @@ impl<I: Isa> Selector<'_, I> {
             return value;
         }
         let class = self.isa.class_of(self.ty(node));
+        let is_short = class == GENERAL && (self.ty(node).bits() <= 32 || self.facts.width[node] <= 32);
         let leaf = self.unwrapped(node);
         let value = match (self.graph[leaf].op, self.floating.get(&(home, Ok(node)))) {
             (_, Some(&value)) => return value,
@@ -418,11 +420,13 @@ impl<I: Isa> Selector<'_, I> {
                 Some((instruction, is_load)) => {
                     let value = self.function.add_recipe(class, instruction, is_load, machine_block(home));
                     self.floating.insert((home, Ok(node)), value);
+                    self.function.values[value].is_short = is_short;
                     return value;
                 }
             },
         };
         self.values[node] = Some(value);
+        self.function.values[value].is_short = is_short;
         value
     }
 

@@ -3,7 +3,7 @@
 use object::elf::{R_X86_64_PC32, R_X86_64_PLT32, R_X86_64_REX_GOTPCRELX};
 
 use super::instructions::{Condition, Form, Opcode, Row, Sizing, Width, has_vex};
-use super::registers::{RBP, RSP};
+use super::registers::{RAX, RBP, RSP};
 use crate::emit::{Encoding, Jump, Relocation};
 use crate::machine::{Base, Instruction, Register};
 
@@ -119,6 +119,14 @@ pub(super) fn encode(instruction: &Instruction, encoding: &mut Encoding) {
     bytes.extend_from_slice(opcode);
     let immediate = fields.mask.map_or(immediate(instruction), |it| i64::from(it.0 & 15) << 4);
     let is_short = i8::try_from(immediate).is_ok() && size > 1;
+    // The accumulator has forms of its own, without the byte for the operands.
+    if let (Form::RmImm(digit), &[first @ (0x81 | 0xf7)], Some(RAX)) = (row.form, opcode, fields.rm)
+        && (first == 0xf7 || !is_short)
+    {
+        bytes.pop();
+        bytes.push(if first == 0xf7 { 0xa8 } else { digit << 3 | 4 } + u8::from(size > 1));
+        return bytes.extend_from_slice(&immediate.to_le_bytes()[..size.min(4).into()]);
+    }
     let (change, immediate_size) = match (row.form, opcode[0]) {
         (Form::RmImm(_) | Form::RegRmImm, 0x81 | 0x69) if is_short => (2, 1),
         (Form::RmImm(_) | Form::RegRmImm, _) => (0, size.min(4)),

@@ -1,21 +1,79 @@
 //! Picks the final form of each instruction of an allocated block, now that registers and live flags are known.
 
+use index_vec::IndexVec;
+
 use super::instructions::{FlagUse, Opcode, flag_use};
 use super::registers::{RBP, RSP, is_general};
-use crate::machine::{Base, Instruction, Kind, Memory, Operand, Register, Role};
+use crate::machine::{Base, BlockId, Function, Instruction, Kind, Memory, Operand, Register, Role, Value, ValueData};
 
 fn between(opcode: Opcode, size: u8, to: Register, from: Register) -> Instruction {
     opcode.sized(size).with(Operand::physical(Role::Def, to)).with(Operand::physical(Role::Use, from))
 }
 
-pub(super) fn finish(instructions: &mut Vec<Instruction>) {
-    let mut flags_are_live = false;
+/// How many jumps are followed to see whether the flags are read.
+const JUMP_LIMIT: usize = 8;
+
+pub(super) fn finish(function: &mut Function) {
+    for id in function.blocks.indices() {
+        let flags_are_live = function.is_small && are_flags_read_after(function, id);
+        let Function { blocks, values, is_small, .. } = function;
+        finish_block(&mut blocks[id].instructions, values, *is_small, flags_are_live);
+    }
+    drop_inherited_tests(function);
+}
+
+/// Drops the comparison that begins a block, if the one branch that leads there has just made it.
+fn drop_inherited_tests(function: &mut Function) {
+    let mut arrivals: IndexVec<BlockId, u32> = function.blocks.iter().map(|_| 0).collect();
+    function.blocks.iter().flat_map(|block| block.targets()).for_each(|target| arrivals[target] += 1);
+    function.tables.iter().flat_map(|table| &table.entries).for_each(|&target| arrivals[target] += 1);
+    for id in function.blocks.indices().rev() {
+        for side in 0..2 {
+            let block = &function.blocks[id];
+            let [.., test, Instruction { kind: Kind::Branch, .. }] = &block.instructions[..] else { break };
+            let target = block.successors[side].block;
+            let first = &function.blocks[target].instructions[0];
+            let is_test =
+                test.kind == Kind::Plain && matches!(Opcode::of(test), Opcode::Cmp | Opcode::CmpImm | Opcode::Test);
+            let is_same = || crate::tails::is_same(first, &Instruction { condition: first.condition, ..test.clone() });
+            if is_test && arrivals[target] == 1 && !test.memory.is_present() && is_same() {
+                function.blocks[target].instructions.remove(0);
+            }
+        }
+    }
+}
+
+/// Only a jump to a shared tail comes between a comparison and its user.
+fn are_flags_read_after(function: &Function, mut block: BlockId) -> bool {
+    for _ in 0..JUMP_LIMIT {
+        match function.blocks[block].successors[..] {
+            [edge] if function.blocks[block].exit().kind == Kind::Jump => block = edge.block,
+            _ => return false,
+        }
+        if let Some(first) = function.blocks[block].instructions.iter().map(flag_use).find(|&it| it != FlagUse::Keeps) {
+            return first != FlagUse::Sets;
+        }
+    }
+    true
+}
+
+fn finish_block(
+    instructions: &mut Vec<Instruction>,
+    values: &IndexVec<Value, ValueData>,
+    is_small: bool,
+    mut flags_are_live: bool,
+) {
     let mut preludes = Vec::new();
     for (position, instruction) in instructions.iter_mut().enumerate().rev() {
         let origin = instruction.origin;
         match instruction.kind {
-            Kind::Move | Kind::Spill | Kind::Reload => transfer(instruction),
-            Kind::Plain => preludes.extend(improve(instruction, flags_are_live).map(|prelude| (position, prelude))),
+            Kind::Move | Kind::Spill | Kind::Reload => transfer(instruction, values),
+            Kind::Plain => {
+                preludes.extend(improve(instruction, flags_are_live).map(|prelude| (position, prelude)));
+                if !flags_are_live {
+                    shorten(instruction, is_small);
+                }
+            }
             _ => {}
         }
         instruction.origin = origin;
@@ -33,7 +91,10 @@ pub(super) fn finish(instructions: &mut Vec<Instruction>) {
     }
 }
 
-fn transfer(instruction: &mut Instruction) {
+fn transfer(instruction: &mut Instruction, values: &IndexVec<Value, ValueData>) {
+    if instruction.kind != Kind::Spill && values[instruction.operands[0].value].is_short {
+        instruction.size = 4;
+    }
     let opcode = match (instruction.kind, is_general(instruction.operands[0].register), instruction.size) {
         (Kind::Spill, true, _) => Opcode::MovTo,
         (_, true, _) => Opcode::Mov,
@@ -71,6 +132,23 @@ fn improve(instruction: &mut Instruction, flags_are_live: bool) -> Option<Instru
         _ => {}
     }
     None
+}
+
+/// Takes a shorter instruction that leaves other flags.
+fn shorten(instruction: &mut Instruction, is_small: bool) {
+    let (opcode, immediate) = match (Opcode::of(instruction), super::encode::immediate(instruction)) {
+        (Opcode::AddImm, 1) | (Opcode::SubImm, -1) => (Opcode::Inc, 0),
+        (Opcode::AddImm, -1) | (Opcode::SubImm, 1) => (Opcode::Dec, 0),
+        (Opcode::AddImm, 128) => (Opcode::SubImm, -128),
+        // This waits for the register's old value.
+        (Opcode::MovImm, -1) if is_small && !instruction.memory.is_present() => (Opcode::OrImm, -1),
+        (Opcode::MovImm32, 0xffff_ffff) if is_small => {
+            instruction.size = 4;
+            (Opcode::OrImm, -1)
+        }
+        _ => return,
+    };
+    (instruction.opcode, instruction.immediate) = (opcode as u16, immediate);
 }
 
 /// An addition whose result is in neither operand's register becomes a `lea`.

@@ -158,6 +158,8 @@ table! {
     TestImm      "test?"       [0xf7]                RmImm(0)  Any    M S Sets;
     Bt           "bt?"         [0x0f 0xa3]           RmReg     Wide   S S Sets;
     BtImm        "bt?"         [0x0f 0xba]           RmImm8(4) Wide   M S Sets;
+    Inc          "inc?"        [0xff]                Rm(0)     Any    M S Sets;
+    Dec          "dec?"        [0xff]                Rm(1)     Any    M S Sets;
     Not          "not?"        [0xf7]                Rm(2)     Any    M S Keeps;
     Neg          "neg?"        [0xf7]                Rm(3)     Any    M S Sets;
     MulWide      "mul?"        [0xf7]                Rm(4)     Any    M S Sets;

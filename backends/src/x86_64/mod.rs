@@ -48,6 +48,8 @@ static DESCRIPTION: Description = Description {
         ("__linux", "1"),
         ("__gnu_linux__", "1"),
         ("__unix__", "1"),
+        ("linux", "1"),
+        ("unix", "1"),
         ("__unix", "1"),
         ("__ELF__", "1"),
     ],
@@ -65,6 +67,7 @@ static DESCRIPTION: Description = Description {
     frame_pointer: registers::unit(registers::RBP),
     addresses_frame_by_pointer: false,
     taken_cost: None,
+    short_jump_reach: Some(132),
     table_section: ".data.rel.ro",
     system: Some(System {
         distance_relocation: object::elf::R_X86_64_PC32,
@@ -166,8 +169,12 @@ impl Architecture for X86_64 {
         frame::plan(needs)
     }
 
+    fn shares_tails(&self, is_small: bool) -> bool {
+        is_small
+    }
+
     fn finish(&self, backend: &Backend, function: &mut Function) {
-        function.blocks.iter_mut().for_each(|block| finish::finish(&mut block.instructions));
+        finish::finish(function);
         if backend.target.features.x86.has(Set::Avx2) {
             avx::finish(function);
         }

@@ -56,7 +56,7 @@ fn samples(opcode: Opcode, is_avx: bool) -> Vec<Instruction> {
             let width = if row.reg == Width::M { row.rm } else { row.reg };
             (0..count).fold(plain.clone(), |it, nth| it.with(register(width, (number + 5 * nth) % 16)))
         };
-        for (reg, rm) in [(0, 6), (7, 9), (14, 3)] {
+        for (reg, rm) in [(0, 6), (7, 9), (14, 3), (2, 0)] {
             match row.form {
                 Form::Bare | Form::Reg | Form::RegImm => samples.push(with_reg(reg)),
                 _ if row.rm == Width::M => {}

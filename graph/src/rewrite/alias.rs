@@ -7,7 +7,7 @@ use fixedbitset::FixedBitSet;
 use index_vec::IndexVec;
 
 use super::facts::Scoped;
-use super::{Context, Statics};
+use super::{CallWrites, Context, Statics};
 use crate::{
     Alias, AliasKind, Effects, Flags, Function, GlobalId, Module, Node, NodeId, Op, RegionId, SignatureId, SlotId,
     StateUse, ThetaId,
@@ -140,7 +140,31 @@ pub(super) struct Writes {
     pub(super) may_stop: bool,
 }
 
+/// The bits of `Writes::objects` that stand for static objects.
+const STATIC_OBJECTS: u128 = u128::MAX << 64;
+
 impl Writes {
+    /// A write of some integer of this size, as of `errno`.
+    pub(super) fn of_any_int(bytes: u8) -> Writes {
+        let indirect = classes(Alias::Class { kind: AliasKind::Int(bytes), member_offset: None });
+        Writes { indirect, ..Writes::default() }.for_callers()
+    }
+
+    /// What a function's writes are to a caller, which has other slots and parameters.
+    pub(super) fn for_callers(self) -> Writes {
+        let (indirect, objects) = (self.indirect | self.restricted, self.objects & STATIC_OBJECTS);
+        Writes { indirect, restricted: 0, objects, parameters: u64::MAX, may_stop: true, ..self }
+    }
+
+    /// Whether they may be to anything that is not private.
+    pub(super) fn is_unbounded(&self) -> bool {
+        self.calls
+    }
+
+    pub(super) fn is_seen_by_callees(&self) -> bool {
+        self.calls || self.indirect | self.named | self.restricted | (self.objects & STATIC_OBJECTS) != 0
+    }
+
     pub(super) fn add(&mut self, other: Writes) {
         self.indirect |= other.indirect;
         self.named |= other.named;
@@ -199,6 +223,7 @@ impl Escapes<'_> {
 pub(super) struct Aliasing<'a> {
     module: &'a Module,
     statics: &'a Statics,
+    call_writes: &'a CallWrites,
     escaped: FixedBitSet,
 }
 
@@ -213,7 +238,13 @@ impl<'a> Aliasing<'a> {
             function.results.iter().for_each(|&value| finder.escape(value));
             escaped = finder.escaped;
         }
-        Aliasing { module: context.module, statics: context.statics, escaped }
+        Aliasing { escaped, ..Aliasing::without_slots(context) }
+    }
+
+    /// For questions about other memory than slots.
+    pub(super) fn without_slots(context: Context<'a>) -> Aliasing<'a> {
+        let Context { module, statics, call_writes, .. } = context;
+        Aliasing { module, statics, call_writes, escaped: FixedBitSet::new() }
     }
 
     pub(super) fn is_private(&self, object: Object) -> bool {
@@ -277,6 +308,7 @@ impl<'a> Aliasing<'a> {
     /// What one node, other than a gamma or theta, may write.
     pub(super) fn writes(&self, function: &Function, node: &Node) -> Writes {
         let nothing = Writes { may_stop: node.flags.contains(Flags::VOLATILE), ..Writes::default() };
+        let anything = Writes { indirect: Classes::MAX, parameters: u64::MAX, calls: true, may_stop: true, ..nothing };
         match node.op {
             _ if node.state_use() != StateUse::Replaces => nothing,
             Op::Store(_) | Op::Copy | Op::Fill => {
@@ -303,8 +335,19 @@ impl<'a> Aliasing<'a> {
                 Writes { may_stop: true, ..nothing }
             }
             Op::Load(_) | Op::Prefetch { .. } | Op::Opaque | Op::StackSave | Op::Alloca(_) => nothing,
-            _ => Writes { indirect: Classes::MAX, parameters: u64::MAX, calls: true, may_stop: true, ..nothing },
+            Op::Call(_) | Op::MachineCall(_) => self.callee_writes(function, node).unwrap_or(anything),
+            _ => anything,
         }
+    }
+
+    fn callee_writes(&self, function: &Function, call: &Node) -> Option<Writes> {
+        let Op::Global(callee) = function[call.operands[0]].op else { return None };
+        self.call_writes.of(callee).filter(|_| !call.flags.contains(Flags::MUST_TAIL) && !self.gives_record(call))
+    }
+
+    /// Such a call writes its destination whole, whatever the callee stores there.
+    pub(super) fn gives_record(&self, call: &Node) -> bool {
+        matches!(call.op, Op::Call(own) if self.module.types.is_aggregate(self.module.types[own].result))
     }
 
     /// What each theta's body may write on the way to its next iteration.

@@ -20,7 +20,7 @@ struct Calls {
 
 /// `functions` are all that the module has left after inlining.
 pub fn share_arguments(functions: &mut [Function], context: Context) {
-    if !context.optimizing || !context.prices.is_in_order {
+    if !context.optimizing {
         return;
     }
     let (calls, uses) = (survey(functions, context), CallGraph::new(context.module, functions.iter()).uses);

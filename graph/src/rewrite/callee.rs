@@ -30,6 +30,13 @@ pub struct Callee {
 impl Callee {
     pub fn new(function: Function, context: Context, calls: &CallGraph) -> Callee {
         let global = &context.module[function.global];
+        let calls = (global.linkage == Linkage::Internal && !global.used).then_some(calls.uses[function.global]);
+        Callee { calls, ..Callee::in_itself(function, context) }
+    }
+
+    /// Without regard to its callers.
+    pub(super) fn in_itself(function: Function, context: Context) -> Callee {
+        let global = &context.module[function.global];
         let callable = global.callable().expect("a body belongs to a function");
         let exact =
             context.is_exact(function.global) || (context.interposable && callable.inlining == Inlining::Always);
@@ -52,7 +59,7 @@ impl Callee {
                 && !function.returns_twice
                 && !function.nodes.iter().any(|it| it.flags.contains(crate::Flags::MUST_TAIL))
                 && callable.duties.is_empty(),
-            calls: (global.linkage == Linkage::Internal && !global.used).then_some(calls.uses[function.global]),
+            calls: None,
             function: Function::new(function.global),
         };
         let mut slots = [(); 2].map(|()| FixedBitSet::with_capacity(function.slots.len()));

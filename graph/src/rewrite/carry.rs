@@ -1,10 +1,10 @@
-//! Carries a static scalar round a loop in a value, where nothing in the loop reaches it but its own loads and stores.
+//! Carries a scalar at an invariant address round a loop in a value, where nothing in the loop reaches it but its own loads and stores.
 //!
 //! The scalar gets a slot that is filled before the loop, and that the loop's loads read; splitting then makes a variable
 //! of the slot. Stores go to both, unless one of them runs on every trip: then a single store follows the loop. So no
 //! path gets a store that it did not have.
 
-use super::alias::{Access, Aliasing};
+use super::alias::{Access, Aliasing, Object};
 use super::counters::{Loop, Study, rewrite_loops};
 use super::{Context, Pass};
 use crate::estimate::Frequencies;
@@ -18,7 +18,7 @@ const LEAST_SAVED: f32 = 0.45;
 
 /// Says whether any scalar has got a slot.
 pub(super) fn carry_scalars(function: &mut Function, context: Context) -> bool {
-    if !context.prices.is_in_order || context.prices.for_size || function.returns_twice || function.thetas.is_empty() {
+    if context.prices.for_size || function.returns_twice || function.thetas.is_empty() {
         return false;
     }
     let (aliasing, frequencies) = (Aliasing::new(context, function), Frequencies::new(context.module, function));
@@ -28,11 +28,13 @@ pub(super) fn carry_scalars(function: &mut Function, context: Context) -> bool {
         let share = |region| frequencies.of(region) / frequencies.of(builder.function[found.theta].body);
         scalars.retain(|scalar| scalar.spared(builder.function).map(|it| share(it.1)).sum::<f32>() >= LEAST_SAVED);
         // Half of the registers may go to such scalars, less those of the variables.
-        let words = |value: NodeId| context.prices.words(builder.function[value].ty);
-        let variables: u32 = builder.function[found.theta].variables.iter().map(|it| words(it.port)).sum();
+        let words =
+            |ty: Ty| if ty.is_float() && context.prices.register_bits >= 32 { 0 } else { context.prices.words(ty) };
+        let variables = builder.function[found.theta].variables.iter().map(|it| builder.function[it.port].ty);
+        let variables: u32 = variables.map(words).sum();
         let mut room = (u32::from(context.prices.registers) / 2).checked_sub(variables);
         scalars.retain(|scalar| {
-            room = room.and_then(|room| room.checked_sub(context.prices.words(scalar.ty)));
+            room = room.and_then(|room| room.checked_sub(words(scalar.ty)));
             room.is_some() && context.gate.allows(Pass::CarryScalars)
         });
         scalars.iter().for_each(|scalar| scalar.carry(builder, found, context));
@@ -63,18 +65,29 @@ fn moved_type(function: &Function, node: &Node) -> Option<Ty> {
 
 fn scalars(function: &Function, found: &Loop, context: Context, aliasing: &Aliasing) -> Vec<Scalar> {
     let mut scalars: Vec<Scalar> = Vec::new();
+    // Whether the first trip is sure to have come this far, and so to show that an address can be read.
+    let mut is_reached = true;
+    let marks_slots = found.nodes.iter().any(|it| matches!(function[it.0].op, Op::SlotStart(_) | Op::SlotEnd(_)));
     for &(id, region) in &found.nodes {
+        is_reached &= !aliasing.writes(function, &function[id]).may_stop;
         let Some((ty, access)) = moved_type(function, &function[id]).zip(Access::of(function, &function[id])) else {
             continue;
         };
-        let Op::Global(global) = function[access.base].op else { continue };
-        let data = context.module[global].data().filter(|_| context.module[global].linkage.is_defined_here());
-        let is_within =
-            data.is_some_and(|it| access.offset >= 0 && access.offset as u64 + ty.bytes() <= it.shape.bytes().0);
+        let is_certain = is_reached && region == function[found.theta].body;
+        let is_readable = match function[access.base].op {
+            Op::Global(global) if context.module[global].linkage.is_defined_here() => {
+                let size = context.module[global].data().map_or(0, |it| it.shape.bytes().0);
+                access.offset >= 0 && access.offset as u64 + ty.bytes() <= size
+            }
+            // Its life may begin in the loop.
+            _ if matches!(access.object, Object::Slot(_)) => is_certain && !marks_slots,
+            _ => is_certain,
+        };
+        let is_candidate = is_readable && !found.defined.contains(&access.base);
         let is_same = |it: &Scalar| (it.access.base, it.access.offset, it.ty) == (access.base, access.offset, ty);
         match scalars.iter().position(is_same) {
             Some(index) => scalars[index].accesses.push((id, region)),
-            None if is_within && scalars.len() < CANDIDATE_LIMIT => scalars.push(Scalar {
+            None if is_candidate && scalars.len() < CANDIDATE_LIMIT => scalars.push(Scalar {
                 access,
                 ty,
                 model: function[id].clone(),

@@ -4,11 +4,13 @@
 
 use rustc_hash::FxHashMap;
 
+use super::alias::{Access, Object};
 use super::{Context, Pass};
 use crate::{Builder, Flags, Function, GammaId, NodeId, Op, Operands, StateUse, Ty};
 
-/// How many nodes at the start of each arm are looked at.
+/// How many nodes at the start of each arm are looked at, for speed and where bytes count.
 const WINDOW: usize = 16;
+const WIDE_WINDOW: usize = 128;
 
 /// Says whether anything moved.
 pub(super) fn factor_arms(function: &mut Function, context: Context) -> bool {
@@ -32,26 +34,33 @@ fn resolve(twins: &FxHashMap<NodeId, NodeId>, value: NodeId) -> NodeId {
 }
 
 /// The nodes at the start of an arm that could run before it: pure ones, and loads that no effect precedes.
-fn movable(function: &Function, nodes: &[NodeId]) -> Vec<NodeId> {
-    let (mut found, mut is_unwritten) = (Vec::new(), true);
-    for &id in nodes.iter().take(WINDOW) {
+fn movable(function: &Function, nodes: &[NodeId], context: Context) -> Vec<NodeId> {
+    let window = if context.prices.for_size { WIDE_WINDOW } else { WINDOW };
+    let (mut found, mut is_unwritten, mut is_marked) = (Vec::new(), true, false);
+    for &id in nodes.iter().take(window) {
         match function[id].state_use() {
             _ if matches!(function[id].op, Op::Result(_)) => {}
-            _ if !function.subregions(id).is_empty() => is_unwritten = false,
+            _ if matches!(function[id].op, Op::SlotStart(_) | Op::SlotEnd(_)) => is_marked = true,
+            _ if !function.subregions(id).is_empty() => is_unwritten &= function.replaced_state(id).is_none(),
             StateUse::Replaces => is_unwritten = false,
             StateUse::None => found.push(id),
+            StateUse::Reads if is_marked && reads_slot(function, id) => {}
             StateUse::Reads | StateUse::LowerBound => found.extend(is_unwritten.then_some(id)),
         }
     }
     found
 }
 
+fn reads_slot(function: &Function, load: NodeId) -> bool {
+    Access::of(function, &function[load]).is_none_or(|it| matches!(it.object, Object::Slot(_) | Object::Unsure))
+}
+
 /// Two nodes with equal operands can use nothing that is in only one of the arms.
 fn factor(builder: &mut Builder, gamma: GammaId, context: Context, twins: &mut FxHashMap<NodeId, NodeId>) {
     let function = &mut *builder.function;
     let [first, second] = [0, 1].map(|arm| function[gamma].arms[arm]);
-    let (others, start) = (movable(function, &function[second]), builder.nodes.len());
-    for id in movable(function, &function[first]) {
+    let (others, start) = (movable(function, &function[second], context), builder.nodes.len());
+    for id in movable(function, &function[first], context) {
         let key = |id: NodeId| -> (Op, Ty, Flags, Operands) {
             let node = &function[id];
             let mut operands: Operands = node.operands.iter().map(|&it| resolve(twins, it)).collect();

@@ -47,6 +47,7 @@ passes! {
     ReduceInduction "reduce_induction",
     AdvanceSteps "advance_steps",
     NarrowValues "narrow_values",
+    LatestLast "latest_last",
     PairAccesses "pair_accesses",
 }
 

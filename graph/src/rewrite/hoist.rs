@@ -1,14 +1,15 @@
 //! Moves invariants out of thetas.
 //!
 //! A pure node may leave from any arm, if it then runs less often; it loses its no-wrap flags. A load or a division also
-//! has to be safe at its new place: the first iteration must reach it, or it cannot trap there. No store moves.
+//! has to be safe at its new place: the first iteration must reach it, or it cannot trap there. So has the call of a
+//! function that writes nothing. No store moves.
 
 use index_vec::IndexVec;
 
-use super::alias::{Access, Aliasing, Writes};
-use super::{Context, Pass};
+use super::alias::{Access, Aliasing, Writes, call_effects};
+use super::{Context, Pass, Prices};
 use crate::estimate::Frequencies;
-use crate::{Flags, Function, NodeId, Op, Readable, RegionId, StateUse, ThetaId};
+use crate::{Effects, Flags, Function, NodeId, Op, Readable, RegionId, StateUse, ThetaId};
 
 /// How many times less often a node must run at its new place, to be worth the register that it then holds.
 const LEAST_GAIN: f32 = 1.4;
@@ -138,7 +139,16 @@ impl Hoister<'_> {
         let node = &function[id];
         let floor = node.operands.iter().map(|&operand| usize::from(self.levels[operand])).max().unwrap_or(0);
         let mut best = (self.loops.len(), frequency);
-        if matches!(node.op, Op::Gamma(_) | Op::Theta(_) | Op::Result(_)) || node.state_use() == StateUse::Replaces {
+        let effects = match node.op {
+            Op::Result(_) => return floor,
+            Op::Call(_) => Some(call_effects(self.context.module, function, node)),
+            Op::Gamma(_) | Op::Theta(_) => Some(Effects::Unknown),
+            _ => (node.state_use() == StateUse::Replaces).then_some(Effects::Unknown),
+        };
+        // Out of its loop, a cheap node takes as many bytes, and a register for longer.
+        let is_cheap = effects.is_none() && node.state_use() != StateUse::LowerBound;
+        let Prices { for_size, is_in_order, .. } = *self.context.prices;
+        if effects == Some(Effects::Unknown) || (is_cheap && for_size && !is_in_order) {
             return best.0;
         }
         let mut certain = true;
@@ -147,6 +157,9 @@ impl Hoister<'_> {
             let legal = match Access::of(function, node) {
                 Some(access) if self.aliasing.may_write(&enclosing.writes, &access) => break,
                 Some(_) => certain || enclosing.readable_before.allows(self.context.module, function, id),
+                None if effects == Some(Effects::Reads) && enclosing.writes.is_seen_by_callees() => break,
+                // With nothing to go by, a function cannot trap on one call and not on another.
+                None if effects == Some(Effects::None) && node.operands.len() == 1 => true,
                 None => certain || node.state_use() == StateUse::None,
             };
             if legal && LEAST_GAIN * enclosing.frequency < best.1 {

@@ -10,6 +10,8 @@ use crate::{Builder, Function, GlobalId, Inlining, NodeId, Op, Order, RegionId, 
 
 /// The largest function that is inlined because it has only one call.
 const ONLY_CALL_LIMIT: u32 = 1200;
+/// The same where bytes count on a large core: beyond it, spills and far jumps take more than the call.
+const SMALL_ONLY_CALL_LIMIT: u32 = 500;
 /// A caller of this size takes in only what makes it no larger, or must be inlined.
 const CALLER_LIMIT: u32 = 12_000;
 /// A caller of this size takes in nothing at all.
@@ -20,6 +22,9 @@ const FUNCTION_SIZE: u32 = 3;
 const CROWDING_SIZE: u32 = 32;
 /// The most stack that inlining one call may add to a frame, in bytes.
 const FRAME_LIMIT: u64 = 512;
+
+/// The most that a function may grow by taking itself in.
+const RECURSIVE_LIMIT: u32 = 64;
 
 /// By a profile, a call is hot from this many thousandths of the highest count on.
 const HOT: f32 = 10.0;
@@ -59,6 +64,24 @@ pub(super) fn inline_calls<'a>(
         function.thread_state();
     }
     inliner.changed
+}
+
+/// Inlines a small function into itself once, which halves its calls. Says if it did.
+pub(super) fn inline_recursion(function: &mut Function, context: Context) -> bool {
+    let Prices { for_size, is_in_order, .. } = *context.prices;
+    let own = function.global;
+    if for_size || is_in_order || function.nodes.len() > 16 * RECURSIVE_LIMIT as usize {
+        return false;
+    }
+    let nodes = function.nodes_in(Function::BODY);
+    let calls = nodes.iter().map(|&id| &function[id]).filter(|it| matches!(it.op, Op::Call(_)));
+    let (to_itself, others): (Vec<_>, Vec<_>) = calls.partition(|it| function[it.operands[0]].op == Op::Global(own));
+    let size: u32 = nodes.iter().map(|&id| code_size(function, id, context.prices)).sum();
+    if to_itself.is_empty() || !others.is_empty() || size * to_itself.len() as u32 > RECURSIVE_LIMIT {
+        return false;
+    }
+    let callee = Callee::in_itself(function.clone(), context);
+    inline_calls(function, context, &|global| (global == own).then_some(&callee))
 }
 
 struct Inliner<'a, 'b> {
@@ -143,6 +166,7 @@ impl<'a> Inliner<'a, '_> {
             {
                 0
             }
+            _ if global == function.global => RECURSIVE_LIMIT,
             (_, HOT..) if function.heat.is_some() => 10 * base,
             (Inlining::Hinted, 2.0..) => 7 * base,
             (Inlining::Hinted, _) => 4 * base,
@@ -164,7 +188,7 @@ impl<'a> Inliner<'a, '_> {
             for_size && is_in_order && callee.size > CROWDING_SIZE && 8 * self.held >= 7 * u32::from(registers);
         let only_call = !is_crowded
             && callee.calls == Some(1)
-            && callee.size <= ONLY_CALL_LIMIT
+            && callee.size <= if for_size && !is_in_order { SMALL_ONLY_CALL_LIMIT } else { ONLY_CALL_LIMIT }
             && self.size <= CALLER_LIMIT
             && !callable.cold;
         let pays = !function.returns_twice

@@ -6,6 +6,7 @@
 mod alias;
 mod arguments;
 mod call_graph;
+mod call_writes;
 mod callee;
 mod carry;
 mod clone;
@@ -27,6 +28,7 @@ mod induction;
 mod inline;
 mod join_stores;
 mod laps;
+mod latest_last;
 mod narrow;
 mod neighbours;
 mod object_sizes;
@@ -51,6 +53,7 @@ mod vectorize;
 
 pub use arguments::share_arguments;
 pub use call_graph::CallGraph;
+pub use call_writes::CallWrites;
 pub use callee::Callee;
 pub use fields::{FieldMove, FieldPremises, MemberArrays, RecordOutcome, RecordReport, shrink_records};
 pub use gate::{Gate, is_rule_name};
@@ -73,6 +76,7 @@ pub struct Context<'a> {
     pub gate: &'a Gate,
     pub watcher: Option<&'a dyn Watcher>,
     pub statics: &'a Statics,
+    pub call_writes: &'a CallWrites,
     /// Without this, only what must be inlined is.
     pub optimizing: bool,
     /// Whether the dynamic linker may put another definition in the place of an exported one.

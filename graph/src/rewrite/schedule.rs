@@ -12,8 +12,9 @@ use super::flags::copy_past_flags;
 use super::fuse::fuse_gammas;
 use super::hoist::hoist_invariants;
 use super::induction::{advance_steps, reduce_induction};
-use super::inline::inline_calls;
+use super::inline::{inline_calls, inline_recursion};
 use super::join_stores::join_stores;
+use super::latest_last::take_latest_last;
 use super::narrow::narrow_values;
 use super::neighbours::pair_accesses;
 use super::object_sizes::settle_object_sizes;
@@ -125,6 +126,7 @@ fn rewrite_gammas(function: &mut Function, context: Context) -> bool {
 }
 
 fn run_late_rewrites(function: &mut Function, context: Context) {
+    watched(None, inline_recursion, function, context);
     watched(None, rotate_loops, function, context);
     watched(None, merge_range_tests, function, context);
     clean_with(function, context, Phase::Late, Loops::Studied);
@@ -161,5 +163,6 @@ fn run_late_rewrites(function: &mut Function, context: Context) {
     apply(reduce_induction, function, context, Phase::Late);
     apply(advance_steps, function, context, Phase::Late);
     apply(narrow_values, function, context, Phase::Late);
+    watched(None, take_latest_last, function, context);
     watched(None, pair_accesses, function, context);
 }

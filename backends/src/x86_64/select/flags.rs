@@ -100,16 +100,21 @@ impl Selector<'_> {
 
     /// Compares an `And` with zero.
     fn test_bits(&mut self, conjunction: NodeId, condition: Condition, is_private: bool) -> Condition {
-        let (left, right) = (self.graph[conjunction].operands[0], self.graph[conjunction].operands[1]);
-        let (ty, size) = (self.ty(left), self.ty(left).bytes() as u8);
+        let (mut left, right) = (self.graph[conjunction].operands[0], self.graph[conjunction].operands[1]);
+        let whole = left;
+        let mut mask = self.constant(right).map(|mask| mask as u64 & self.ty(left).mask() as u64);
+        while let Some((inner, bits)) = mask.and_then(|mask| self.tested_within(left, mask)) {
+            (left, mask) = (inner, Some(bits));
+        }
+        let size = self.ty(left).bytes() as u8;
         let by_carry = if condition == Condition::NOT_EQUAL { Condition::BELOW } else { Condition::ABOVE_OR_EQUAL };
-        if let Some((value, bit)) = self.single_bit(left, right).or_else(|| self.single_bit(right, left)) {
-            let (value, bit) = (self.value(value), self.shift_count(bit, ty.bits()));
-            self.emit(Opcode::Bt.sized(operation_size(ty)).reads(value).reads(bit));
+        if let Some((value, bit)) = self.single_bit(whole, right).or_else(|| self.single_bit(right, whole)) {
+            let (value, bit) = (self.value(value), self.shift_count(bit, self.ty(whole).bits()));
+            self.emit(Opcode::Bt.sized(operation_size(self.ty(whole))).reads(value).reads(bit));
             return by_carry;
         }
         let place = |this: &mut Self| if is_private { this.place(left) } else { Place::Register(this.value(left)) };
-        let instruction = match self.constant(right).map(|mask| mask as u64 & ty.mask() as u64) {
+        let instruction = match mask {
             Some(mask @ ..=0xff) => place(self).on(Opcode::TestImm.sized(1)).immediate(mask as i64),
             Some(mask @ ..=0xffff_ffff) => {
                 let byte = mask.trailing_zeros() / 8;
@@ -137,6 +142,20 @@ impl Selector<'_> {
         };
         self.emit(instruction);
         condition
+    }
+
+    /// The operand of an extension, a cut or a shift, and those of its bits that are these bits of the node.
+    fn tested_within(&self, node: NodeId, mask: u64) -> Option<(NodeId, u64)> {
+        let op = self.graph[node].op;
+        matches!(op, Op::ZExt | Op::SExt | Op::Trunc | Op::LShr | Op::AShr).then_some(())?;
+        let [inner, count] = self.sole(node, op)?;
+        let count = if matches!(op, Op::LShr | Op::AShr) {
+            self.constant(count).filter(|it| (0..32).contains(it))?
+        } else {
+            0
+        };
+        let bits = u128::from(mask) << count;
+        (self.ty(inner) != Ty::Bool && bits <= self.ty(inner).mask().min(0x7fff_ffff)).then_some((inner, bits as u64))
     }
 
     /// The value and the bit's number, if `value & mask` picks one bit by a variable.

@@ -199,7 +199,12 @@ impl Selector<'_> {
             Some(mask @ (0xff | 0xffff | 0xffff_ffff)) => {
                 self.place(left).on(extension(mask.count_ones(), false, 4).writes(result))
             }
-            Some(mask @ ..=0xffff_ffff) => tied(Opcode::AndImm, 4, result, self.value(left)).immediate(mask as i64),
+            Some(mask @ ..=0xffff_ffff) => {
+                // Where the operand has no bits, the mask may have them, and then fit a byte.
+                let filled = (mask | u64::MAX.unbounded_shl(self.facts.width[left].into())) as i32;
+                let mask = if mask > 0x7f && i8::try_from(filled).is_ok() { filled.into() } else { mask as i64 };
+                tied(Opcode::AndImm, 4, result, self.value(left)).immediate(mask)
+            }
             _ => self.arithmetic(Op::And, left, right, size, result),
         }
     }

@@ -129,6 +129,10 @@ impl Selector<'_> {
         let bits = self.graph.constant_bits(leaf).filter(|_| ty.bits() <= 64).map(|bits| ty.signed(bits) as i64);
         let instruction = match bits.filter(|&bits| i32::try_from(bits).is_ok()) {
             _ if self.graph.is_undef(leaf) => return,
+            // A cleared register takes fewer bytes, and may serve again.
+            Some(0) if self.function.is_small && ty.bits() >= 32 && !ty.is_float() => {
+                store(ty).reads(self.value(value))
+            }
             Some(immediate) => Opcode::MovImm.sized(ty.bytes() as u8).immediate(immediate),
             None if ty == X87 => {
                 self.push_x87(value);

@@ -24,7 +24,7 @@ struct Wanted {
 impl Simplifier<'_> {
     /// The value at an address, if it is known on every path to here.
     pub(super) fn stored_in_arms(&mut self, address: NodeId, access: Access, ty: Ty) -> Option<NodeId> {
-        (self.context.prices.is_in_order && !ty.is_vector()).then_some(())?;
+        (!ty.is_vector()).then_some(())?;
         let source = self.source(&Wanted { address, access, ty }, self.here.state, &mut { BUDGET })?;
         self.allows(Pass::ForwardLoads).then(|| self.lead_out(&source, ty))
     }

@@ -67,16 +67,6 @@ impl Simplifier<'_> {
         id
     }
 
-    /// What a call of `ceil` or one of its relatives gives, if its argument is a constant.
-    pub(super) fn rounded(&mut self, call: NodeId, ty: Ty) -> Option<NodeId> {
-        let function = &*self.function;
-        let (Op::Call(_), &[callee, argument]) = (function[call].op, &function[call].operands[..]) else { return None };
-        let (Op::Global(callee), Ty::Float(format)) = (function[callee].op, ty) else { return None };
-        let rounding = self.context.module[callee].callable()?.rounding.filter(|_| function[argument].ty == ty)?;
-        let bits = crate::evaluate::round(rounding, format, function.constant_bits(argument)?);
-        self.allows(Pass::Fold).then(|| self.function.constant(ty, bits))
-    }
-
     /// Whether a load of `ty` from where `value` lies is a plain cast of it.
     fn can_reread(&self, value: NodeId, ty: Ty) -> bool {
         match (self.function[value].ty, ty) {

@@ -2,6 +2,7 @@
 //! the enclosing gammas. It leaves dead nodes behind.
 
 mod arithmetic;
+mod calls;
 mod gammas;
 mod invariants;
 mod joins;
@@ -251,8 +252,8 @@ impl Simplifier<'_> {
         let value = match (node.op, node.state_use()) {
             (Op::Gamma(gamma), _) => return self.gamma(id, gamma),
             (Op::Theta(theta), _) => return self.theta(id, theta),
-            (Op::Result(_), _) => match self.rounded(node.operands[0], node.ty) {
-                Some(constant) => constant,
+            (Op::Result(_), _) => match self.known_result(id) {
+                Some(value) => value,
                 None => return self.emit(id),
             },
             (Op::Materialize, _) => return self.emit(id),
