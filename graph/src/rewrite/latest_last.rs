@@ -132,7 +132,7 @@ impl Timer<'_> {
     }
 
     /// Makes the latest term an operand of `end`, if that is then ready sooner. Gives the chain of the others.
-    fn move_latest(&mut self, function: &mut Function, end: NodeId, nodes: &mut Vec<NodeId>) -> Option<NodeId> {
+    fn move_latest(&mut self, function: &mut Function, end: NodeId, nodes: &mut [NodeId]) -> Option<NodeId> {
         function[end].operands.iter().any(|&it| self.users[it] == Users::Chain).then_some(())?;
         let terms = self.terms(function, end);
         let latest = terms.iter().max_by_key(|it| self.ready[it.value])?;

@@ -122,6 +122,7 @@ impl Predictor {
             (Some(hits), _) => (1.0 - hits, "its predictability is given"),
             (_, Some(holds)) if holds.min(1.0 - holds) <= 0.2 => (HINTED, "a hinted condition is predictable"),
             _ if keeping_arm.is_some() => (PREDICTABLE, "a running minimum or maximum is predictable"),
+            _ if tests_saturation(function, condition) => (PREDICTABLE, "a value seldom leaves the range of its type"),
             _ if orders && is_loaded => (COIN, "an ordering test on a loaded value misses half the time"),
             _ if tests_bits => (DATA_BITS, "a test of single bits often misses"),
             _ if matches!(test.op, Op::Eq | Op::Ne | Op::FEq) => (PREDICTABLE, "an equality test is predictable"),
@@ -138,6 +139,18 @@ impl Predictor {
             recurrence,
         }
     }
+}
+
+/// Whether a condition asks if a value fits a signed type of 16 or 32 bits, as `x + 0x8000 > 0xffff` does.
+fn tests_saturation(function: &Function, condition: NodeId) -> bool {
+    let (Op::ULt | Op::ULe, &[left, right]) = (function[condition].op, &function[condition].operands[..]) else {
+        return false;
+    };
+    [[left, right], [right, left]].into_iter().any(|[sum, span]| {
+        let half = function.operands_of(Op::Add, sum).and_then(|[_, bias]| function.constant_bits(bias));
+        let span = function.constant_bits(span).map(|it| it.div_ceil(2));
+        matches!(half, Some(0x8000 | 0x8000_0000)) && half == span
+    })
 }
 
 /// Whether two values are the same function of two others, as `a[best]` and `a[i]` are of `best` and `i`.
