@@ -105,7 +105,7 @@ pub enum LaneOp {
     Splat,
     /// The first lane, as a scalar.
     First,
-    /// As many of the first bytes as its type has.
+    /// As many of the first bytes as its type has; those that the operand lacks mean nothing.
     Lower,
     /// The second block, and the vector of two blocks.
     Upper,

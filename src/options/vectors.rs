@@ -8,8 +8,8 @@ use crate::profile::Profiling;
 
 #[derive(Clone, Default)]
 pub(super) struct Wishes {
-    /// Whether the level is `-O2` or above.
-    by_level: bool,
+    /// The number after `-O`.
+    level: u32,
     /// `-ftree-vectorize` or its opposite, if either was given.
     pub(super) asked: Option<bool>,
     pub(super) reassociates: bool,
@@ -21,7 +21,7 @@ pub(super) struct Wishes {
 impl Options {
     /// `name` is what follows `-O`.
     pub(super) fn set_level(&mut self, goal: Goal, name: &str) {
-        (self.goal, self.vectors.by_level) = (goal, !matches!(name, "" | "1" | "g"));
+        (self.goal, self.vectors.level) = (goal, name.parse().unwrap_or(if name == "fast" { 3 } else { 1 }));
         if name == "fast" {
             self.set_fast_math(true);
         }
@@ -36,10 +36,16 @@ impl Options {
     }
 
     pub(crate) fn vectorizing(&self) -> Option<Vectorizing> {
-        let Wishes { by_level, asked, reassociates, assumes_finite, keeps_branches } = self.vectors;
+        let Wishes { level, asked, reassociates, assumes_finite, keeps_branches } = self.vectors;
         let is_counting = matches!(self.profiling, Profiling::Generate(_));
-        let is_on = self.goal == Goal::Cycles && asked.unwrap_or(by_level) && self.has_back_end() && !is_counting;
+        let is_on = self.goal == Goal::Cycles && asked.unwrap_or(level >= 2) && self.has_back_end() && !is_counting;
         let blends = !keeps_branches && self.decisions_file.is_none() && self.decisions.is_empty();
-        Some(Vectorizing { unit: self.target.vector_unit().filter(|_| is_on)?, reassociates, assumes_finite, blends })
+        Some(Vectorizing {
+            unit: self.target.vector_unit().filter(|_| is_on)?,
+            reassociates,
+            assumes_finite,
+            blends,
+            is_lavish: level >= 3,
+        })
     }
 }

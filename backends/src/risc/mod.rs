@@ -216,7 +216,7 @@ impl<P: Processor> Isa for Risc<P> {
             Op::Const(_) if P::KEEPS_SIGNS => P::load_constant(selector, selector.constant(node)? as u64),
             Op::Const(bits) => P::load_constant(selector, bits.get() as u64),
             // The bits above a narrow value may be relied on to be zero.
-            Op::Undef if ty.bits() < selector.word().bits() && !ty.is_float() => P::load_constant(selector, 0),
+            Op::Undef if ty.bits() < selector.word().bits() && class_of(ty) == GENERAL => P::load_constant(selector, 0),
             Op::Undef => Instruction::new(Kind::Silent),
             Op::Global(global) if !selector.backend.is_near(global) => {
                 processor.load(selector.word()).memory(Memory::at(Base::Indirect(Symbol::Global(global)), 0))

@@ -83,8 +83,8 @@ impl Binary {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Kind {
     Constant(i128),
-    /// A value from before the loop, read as signed or not.
-    Invariant(NodeId, bool),
+    /// A value from before the loop, read as signed.
+    Invariant(NodeId),
     /// A value that starts as an invariant formula, and to which each trip adds another.
     Counter(Id, Id),
     /// What a formula was on the last trip, in lanes of so many bits: an index into [`Formulas::echoes`].

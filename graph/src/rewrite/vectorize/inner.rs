@@ -11,7 +11,10 @@ use super::formula::{Format, Id};
 use super::trips::Trips;
 use super::widths::Lanes;
 use crate::rewrite::clone::Cloner;
-use crate::{Function, Node, NodeId, Op, Theta, ThetaId, ThetaOutput, ThetaVariable, Ty};
+use crate::{Function, LaneOp, Node, NodeId, Op, Theta, ThetaId, ThetaOutput, ThetaVariable, Ty};
+
+/// The most nodes, each counted for every use, in an address that changes with the inner loop.
+const EVEN_SIZE: u32 = 128;
 
 pub(super) struct Inner {
     pub(super) theta: ThetaId,
@@ -95,7 +98,7 @@ impl Inner {
         if !self.changing.contains(&value) {
             return Some([code.resize(value, 64, false); 2]);
         }
-        self.check_even(code, value, conditions)?;
+        self.check_even(code, value, conditions, &mut { EVEN_SIZE })?;
         let [first, second] = [false, true].map(|is_second| {
             let value = self.on_trip(code, value, is_second);
             code.resize(value, 64, false)
@@ -107,13 +110,15 @@ impl Inner {
     }
 
     /// Gives `None` unless each trip adds the same to a value, modulo its type, if no extension in it wraps.
-    fn check_even(&self, code: &mut Code, value: NodeId, conditions: &mut Vec<NodeId>) -> Option<()> {
+    fn check_even(&self, code: &mut Code, value: NodeId, conditions: &mut Vec<NodeId>, budget: &mut u32) -> Option<()> {
+        *budget = budget.checked_sub(1)?;
         let node = code.function[value].clone();
+        if self.changing.contains(&value) {
+            node.operands.iter().try_for_each(|&it| self.check_even(code, it, conditions, budget))?;
+        }
         let changes = |index: usize| self.changing.contains(&node.operands[index]);
         match node.op {
-            _ if !self.changing.contains(&value) || conditions.len() > 64 => {
-                return (conditions.len() <= 64).then_some(());
-            }
+            _ if !self.changing.contains(&value) => {}
             Op::Port | Op::Add | Op::PtrAdd | Op::Sub | Op::Neg | Op::Trunc | Op::Bitcast => {}
             Op::Mul if changes(0) != changes(1) => {}
             Op::Shl if !changes(1) => {}
@@ -128,7 +133,7 @@ impl Inner {
             }
             _ => return None,
         }
-        node.operands.iter().try_for_each(|&it| self.check_even(code, it, conditions))
+        Some(())
     }
 
     /// What a value that grows evenly is on the first trip or the second.
@@ -147,13 +152,23 @@ impl Inner {
 }
 
 impl Lanes<'_, '_> {
+    /// A part with the type of a whole register, even if fewer bytes have been loaded.
+    fn register(&mut self, id: Id, bits: u8, part: usize) -> Option<NodeId> {
+        let (value, registers) = (self.get(id, bits, part)?, &mut self.registers);
+        Some(if registers.function[value].ty == registers.ty() {
+            value
+        } else {
+            registers.raw(LaneOp::Lower, 8, &[value])
+        })
+    }
+
     /// Builds the inner loop. Gives the parts of each of its results.
     pub(super) fn run_inner(&mut self, inner: &Inner) -> Option<Vec<Vec<NodeId>>> {
         let (ty, mut variables) = (self.registers.ty(), Vec::new());
         for &(bits, initial, _) in &inner.variables {
             let mut ports = Vec::new();
             for part in 0..self.parts(bits) {
-                let (port, initial) = (self.registers.port(ty), self.get(initial, bits, part)?);
+                let (port, initial) = (self.registers.port(ty), self.register(initial, bits, part)?);
                 variables.push(ThetaVariable { port, initial, next: port });
                 ports.push(port);
             }
@@ -175,7 +190,7 @@ impl Lanes<'_, '_> {
         let nexts = inner.variables.iter().map(|it| (it.0, it.2));
         let mut ends = Vec::new();
         for (bits, id) in nexts.chain(inner.results.iter().copied()) {
-            ends.push((0..self.parts(bits)).map(|part| self.get(id, bits, part)).collect::<Option<Vec<_>>>()?);
+            ends.push((0..self.parts(bits)).map(|part| self.register(id, bits, part)).collect::<Option<Vec<_>>>()?);
         }
         let (mut results, mut outputs) = (ends.split_off(inner.variables.len()), Vec::new());
         variables.iter_mut().zip(ends.concat()).for_each(|(variable, next)| variable.next = next);

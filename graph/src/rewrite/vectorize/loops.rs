@@ -18,6 +18,8 @@ use crate::{Function, Node, NodeId, Op, RegionId, Theta, ThetaId, ThetaOutput, T
 /// What a gamma costs a scalar loop if it must be a branch, and what a test before a loop costs.
 const BRANCH: f32 = 6.0;
 const TEST: f32 = 3.0;
+/// A counter that steps farther than this, and than all addresses, counts something else than elements.
+const LONG_STRIDE: i64 = 16;
 /// The most nodes that compute what is handed from one trip to the next.
 const ECHO_SIZE: u32 = 32;
 
@@ -28,6 +30,7 @@ pub(super) struct Site<'a> {
     pub(super) frequencies: &'a Frequencies,
     /// Whether only a loop that would be unrolled is wanted.
     pub(super) is_early: bool,
+    pub(super) unrolls: bool,
     pub(super) node: NodeId,
     pub(super) theta: ThetaId,
     /// What [`inner_loop`](super::inner::inner_loop) gives, if the theta has a loop in it.
@@ -76,12 +79,17 @@ impl Site<'_> {
         let spare = i128::from(lasts.is_none());
 
         let hazards = plan.memory.hazards(scalars.code.function, self.aliasing, 128)?;
+        // A test that strides far ends its loop soon. So does that of a copy which the source makes in words of its own.
+        let strides = plan.memory.accesses.iter().map(|it| it.place.stride.abs());
+        let copies_words = hazards.test_count() > 0 && plan.only_moves_words();
+        (known.is_some() || (trips.speed() <= strides.fold(LONG_STRIDE, i64::max) && !copies_words)).then_some(())?;
         let tests = TEST * (hazards.test_count() + scalars.extensions.len()) as f32;
         let room = Room {
             lanes: hazards.most_lanes,
             trips: likely.map(|it| it - spare),
             is_exact: known.is_some() && likely == known,
             tests,
+            unrolls: self.unrolls,
         };
         let shapes = plan.shapes(&mut scalars.code, room, scalar_price);
         let fewest = shapes.last()?.trips();
@@ -90,7 +98,7 @@ impl Site<'_> {
         let steps: Vec<Option<NodeId>> = theta.variables.iter().map(|it| scalars.step(it)).collect();
         let (extensions, mut code) = (scalars.extensions, scalars.code);
         let count = code.with_constant(Op::Sub, trips.count, spare);
-        let mut conditions = trips.reaches(&mut code, fewest as i128 + spare);
+        let mut conditions = trips.reaches(&mut code, (fewest as i128 + spare).max(2));
         conditions.extend(plan.inner.iter().flat_map(|it| &it.conditions));
         conditions.extend(plan.memory.conditions(
             &mut code,

@@ -41,6 +41,8 @@ use crate::{Flags, Function, Op, RegionId, StateUse, ThetaId, VectorUnit};
 const SIZE_LIMIT: u32 = 800;
 /// A body that runs less often than this for each call is left as it is.
 const COLD_LOOP: f32 = 0.02;
+/// A function with more nodes than this seldom spends its time in one of its small loops.
+const LARGE_FUNCTION: usize = 800;
 
 /// What the vectorizer has to work with, and what the options allow.
 #[derive(Clone, Copy, Debug)]
@@ -52,6 +54,8 @@ pub struct Vectorizing {
     pub assumes_finite: bool,
     /// Whether a gamma may become a blend.
     pub blends: bool,
+    /// Whether vector loops are unrolled in large functions too.
+    pub is_lavish: bool,
 }
 
 /// Takes the loops that are so short that they would be unrolled. Says whether any got vectors.
@@ -75,8 +79,10 @@ fn vectorize(function: &mut Function, context: Context, is_early: bool) -> bool 
     }
     let (aliasing, frequencies) = (Aliasing::new(context, function), Frequencies::new(context.module, function));
     let mut replacements = FxHashMap::default();
+    let nodes = function.nodes_in(Function::BODY);
+    let unrolls = how.is_lavish || nodes.len() <= LARGE_FUNCTION;
     // An outer loop gets vectors only if its inner one has got none.
-    for node in function.nodes_in(Function::BODY).into_iter().rev() {
+    for node in nodes.into_iter().rev() {
         let Op::Theta(theta) = function[node].op else { continue };
         let inner = match is_candidate(function, theta, 0) {
             true => None,
@@ -88,7 +94,7 @@ fn vectorize(function: &mut Function, context: Context, is_early: bool) -> bool 
         };
         if frequencies.of(function[theta].body) > COLD_LOOP {
             let (aliasing, frequencies) = (&aliasing, &frequencies);
-            let site = loops::Site { context, how, aliasing, frequencies, is_early, node, theta, inner };
+            let site = loops::Site { context, how, aliasing, frequencies, is_early, unrolls, node, theta, inner };
             replacements.extend(site.vectorize(function).map(|nodes| (node, nodes)));
         }
     }

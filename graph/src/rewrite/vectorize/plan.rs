@@ -3,14 +3,14 @@
 use rustc_hash::FxHashSet;
 
 use super::affine::{Code, WORD};
-use super::formula::Formulas;
+use super::formula::{Formulas, Kind};
 use super::inner::Inner;
-use super::memory::{Cell, Memory};
+use super::memory::{Access, Cell, Memory, Store};
 use super::reduce::Reduction;
 use super::registers::Registers;
 use super::widths::Lanes;
 use crate::estimate::TRIPS;
-use crate::{Function, LaneOp, Node, NodeId, Op, Theta, ThetaId, ThetaOutput, ThetaVariable, Ty, VectorUnit};
+use crate::{Alias, Function, LaneOp, Node, NodeId, Op, Theta, ThetaId, ThetaOutput, ThetaVariable, Ty, VectorUnit};
 
 /// Prices are in instructions. This is that of a loop's step and test, and of a division or a root.
 pub(super) const STEP: f32 = 2.0;
@@ -62,12 +62,22 @@ pub(super) struct Room {
     pub(super) is_exact: bool,
     /// What the tests before the loops cost.
     pub(super) tests: f32,
+    pub(super) unrolls: bool,
 }
 
 impl Plan {
     /// The variables that go from one vector loop to the next: the reductions, and then the echoes.
     pub(super) fn carried(&self) -> Vec<ThetaVariable> {
         self.reductions.iter().map(|it| it.variable).chain(self.formulas.echoes.iter().map(|it| it.0)).collect()
+    }
+
+    /// Whether it only copies words of no type, as `memcpy` of 8 bytes does.
+    pub(super) fn only_moves_words(&self) -> bool {
+        let is_moved = |it: &Store| it.values.iter().all(|&it| matches!(self.formulas[it].kind, Kind::Load(..)));
+        let is_word = |it: &Access| it.place.size == 8 && it.alias == Alias::Any;
+        self.reductions.is_empty()
+            && self.memory.stores.iter().all(is_moved)
+            && self.memory.accesses.iter().all(is_word)
     }
 
     /// The loops that are worth having, the one that makes most trips at once first.
@@ -96,7 +106,8 @@ impl Plan {
             let priced = [shape].into_iter().chain(other).filter_map(|it| Some((it, self.price(code, it)?)));
             let Some((shape, price)) = priced.min_by(|a, b| a.1.total_cmp(&b.1)) else { continue };
             let copies = [4, 2].into_iter().find(|&it| {
-                price * it as f32 <= largest
+                room.unrolls
+                    && price * it as f32 <= largest
                     && (self.inner.is_none() || it * shape.lanes <= room.lanes)
                     && (it * shape.lanes) as i128 <= left
             });

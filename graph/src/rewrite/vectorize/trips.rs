@@ -68,9 +68,14 @@ impl Trips {
         }
     }
 
+    /// By how much each trip brings the end nearer.
+    pub(super) fn speed(&self) -> i64 {
+        self.sides[0].1 - self.sides[1].1
+    }
+
     /// Whether the body runs no more than `count` times either, if the loop ends.
     pub(super) fn is_exact(&self) -> bool {
-        self.sides[0].1 - self.sides[1].1 == 1
+        self.speed() == 1
     }
 
     /// Whether the loop goes on after so many trips, of at least 1 and at most `count`.

@@ -44,7 +44,7 @@ impl Reader<'_, '_> {
             Ty::Int(_) => Facts::new().range(function, value).read(true),
             _ => (-1 << (ty.bits() - 1), !(-1 << (ty.bits() - 1))),
         };
-        self.formulas.add(Kind::Invariant(value, true), bounds)
+        self.formulas.add(Kind::Invariant(value), bounds)
     }
 
     fn counter(&mut self, port: NodeId, ty: Ty) -> Option<Id> {

@@ -274,9 +274,9 @@ impl<'a, 'b> Lanes<'a, 'b> {
     /// A constant or an invariant as a scalar of so many bits.
     pub(super) fn scalar(&mut self, id: Id, bits: u8) -> Option<NodeId> {
         let (registers, ty) = (&mut self.registers, Ty::Int(bits));
-        let (mut value, signed) = match self.formulas[id].kind {
+        let mut value = match self.formulas[id].kind {
             Kind::Constant(value) => return Some(registers.function.constant(ty, value as u128)),
-            Kind::Invariant(value, signed) => (value, signed),
+            Kind::Invariant(value) => value,
             _ => return None,
         };
         let own = registers.function[value].ty;
@@ -286,7 +286,7 @@ impl<'a, 'b> Lanes<'a, 'b> {
         Some(match own.bits().cmp(&ty.bits()) {
             std::cmp::Ordering::Equal => value,
             std::cmp::Ordering::Greater => registers.node(Op::Trunc, ty, &[value]),
-            std::cmp::Ordering::Less => registers.node(if signed { Op::SExt } else { Op::ZExt }, ty, &[value]),
+            std::cmp::Ordering::Less => registers.node(Op::SExt, ty, &[value]),
         })
     }
 
