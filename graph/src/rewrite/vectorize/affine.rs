@@ -210,6 +210,11 @@ impl<'a> Scalars<'a> {
         }
     }
 
+    /// The variable whose next value this is.
+    pub(super) fn variable_of(&self, next: NodeId) -> Option<ThetaVariable> {
+        self.code.function[self.theta].variables.iter().copied().find(|it| it.next == next)
+    }
+
     /// The start and the step of a variable to which each trip adds one invariant.
     pub(super) fn ramp(&mut self, port: NodeId) -> Option<(NodeId, NodeId)> {
         let function = &*self.code.function;

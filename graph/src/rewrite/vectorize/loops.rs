@@ -178,9 +178,14 @@ impl Site<'_> {
             scalars.code.function[it.port].ty != Ty::Bool && scalars.is_fresh(it.next, &mut { ECHO_SIZE })
         };
         let echoes: Vec<ThetaVariable> = carried.extract_if(.., is_echo).collect();
-        carried.extend(reader.cells.iter().map(|it| it.variable));
+        carried.extend(reader.cells.iter().map(|it| it.variable).filter(|it| !theta.variables.contains(it)));
         let mut rolled = None;
-        if carried.is_empty() && echoes.is_empty() && reader.inner.is_none() && reader.has_records {
+        if carried.is_empty()
+            && echoes.is_empty()
+            && reader.cells.is_empty()
+            && reader.inner.is_none()
+            && reader.has_records
+        {
             let mut twin = reader.twin();
             twin.keeps_records = true;
             let is_read = twin.read_body(theta.body).is_some();

@@ -56,7 +56,7 @@ pub(super) struct Store {
     pub(super) values: Vec<Id>,
 }
 
-/// A place that each trip loads and then stores, as if it were a variable. Its load stands for the port.
+/// A place in which each trip stores the next value of a variable. If it loads it first, that load stands for a port.
 #[derive(Clone, Copy)]
 pub(super) struct Cell {
     pub(super) variable: ThetaVariable,

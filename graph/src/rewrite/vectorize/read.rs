@@ -41,8 +41,8 @@ pub(super) struct Reader<'a, 'b> {
     /// Whether the present node is in that loop, and whether it is in the gamma round it.
     is_inner: bool,
     is_guarded: bool,
-    /// The load and the store with which that loop uses a place like a variable.
-    inner_cell: Option<[NodeId; 2]>,
+    /// The one store that that loop may have, to a place that stays; and the load before it, if there is one.
+    inner_cell: Option<(Option<NodeId>, NodeId)>,
     /// Whether each member that is loaded is to be a stream of its own, for [`roll`](super::roll).
     pub(super) keeps_records: bool,
     pub(super) values: FxHashMap<NodeId, Option<Id>>,
@@ -123,8 +123,16 @@ impl<'a, 'b> Reader<'a, 'b> {
                     self.choices.extend(gamma.outputs.iter().map(choice));
                     gamma.arms.iter().try_for_each(|&arm| self.survey(arm, false, has_stored))?;
                 }
-                Op::Store(_) => {
+                Op::Store(alias) => {
                     let place = self.place(node.operands[0], self.scalars.code.function[node.operands[1]].ty)?;
+                    if is_certain && self.is_inner {
+                        self.inner_cell.get_or_insert((None, id));
+                    } else if is_certain && place.stride == 0 && self.cells.iter().all(|it| it.store != id) {
+                        let (variable, address) =
+                            (self.scalars.variable_of(node.operands[1])?, self.scalars.invariant(node.operands[0])?);
+                        self.cells.push(Cell { variable, store: id, address });
+                        self.memory.accesses.push(Access { place, alias, is_store: true, epoch: 0, is_inner: false });
+                    }
                     (*has_stored, self.has_records) = (true, self.has_records || place.members() > 1);
                 }
                 Op::Load(alias) => {
@@ -132,7 +140,7 @@ impl<'a, 'b> Reader<'a, 'b> {
                     if place.stride != 0 {
                         self.loaded.push((place, is_certain));
                         if self.is_inner && is_certain && self.inner_cell.is_none() {
-                            self.inner_cell = self.store_after(id, region).map(|store| [id, store]);
+                            self.inner_cell = self.store_after(id, region).map(|store| (Some(id), store));
                         }
                         continue;
                     }
@@ -203,7 +211,7 @@ impl<'a, 'b> Reader<'a, 'b> {
                     Some(arm) => self.region(self.scalars.code.function[gamma].arms[arm], guard, waiting)?,
                     None => self.gamma(gamma, node.operands[0], guard, waiting)?,
                 },
-                _ if self.inner_cell.is_some_and(|it| it.contains(&id)) => {}
+                _ if self.inner_cell.is_some_and(|it| it.0 == Some(id) || it.1 == id) => {}
                 Op::Store(_) if self.is_inner => return None,
                 _ if self.cells.iter().any(|it| it.variable.port == id) => {
                     let carried =
@@ -273,18 +281,19 @@ impl<'a, 'b> Reader<'a, 'b> {
         outputs.retain(|it| function[it.port].ty != Ty::State);
         let mut starts: Vec<Id> = variables.iter().map(|it| self.formula(it.initial)).collect::<Option<_>>()?;
         let mut cell = None;
-        if let Some([load, store]) = self.inner_cell {
-            let (node, next) =
-                (self.scalars.code.function[load].clone(), self.scalars.code.function[store].operands[1]);
-            let (Op::Load(alias), place) = (node.op, self.place(node.operands[0], node.ty)?) else { return None };
+        if let Some((load, store)) = self.inner_cell {
+            let function = &*self.scalars.code.function;
+            let (Op::Store(alias), &[address, next]) = (function[store].op, &function[store].operands[..]) else {
+                return None;
+            };
             // Its address has been hoisted if it is the same on each trip.
-            (!self.scalars.code.function.nodes_in(body).contains(&node.operands[0])
-                && !self.inner.as_ref()?.is_counter(node.operands[0]))
-            .then_some(())?;
-            starts.push(self.load(place, alias, None)?);
-            variables.push(ThetaVariable { port: load, initial: load, next });
+            (!function.nodes_in(body).contains(&address) && !self.inner.as_ref()?.is_counter(address)).then_some(())?;
+            let place = self.place(address, function[next].ty).filter(|it| it.stride != 0)?;
+            if let Some(load) = load {
+                starts.push(self.load(place, Alias::Any, None)?);
+                variables.push(ThetaVariable { port: load, initial: load, next });
+            }
             outputs.push(ThetaOutput { port: store, value: next });
-            let Op::Store(alias) = self.scalars.code.function[store].op else { return None };
             cell = Some((place, store, alias));
         }
         let leaf = |this: &mut Self, value: NodeId, like: NodeId, kind: fn(usize, u8) -> Kind, index: usize| {
