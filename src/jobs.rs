@@ -32,8 +32,11 @@ pub(crate) struct Token {
 static BUDGET: OnceLock<Budget> = OnceLock::new();
 
 impl Budget {
-    /// Looks for make. Must be called before the process opens any file.
-    pub(crate) fn inherit() {
+    /// Looks for make.
+    ///
+    /// # Safety
+    /// The process must not have opened any file yet.
+    pub(crate) unsafe fn inherit() {
         let Some(flags) = std::env::var_os("MAKEFLAGS") else { return };
         let has_server = flags.to_string_lossy().contains("--jobserver-");
         BUDGET.get_or_init(|| match has_server {

@@ -153,6 +153,7 @@ impl<'a> Backend<'a> {
     /// The stages that follow allocation.
     fn lay_out(&self, blocks: &Blocks, mut function: machine::Function) -> Result<Code, Diagnostic> {
         let (architecture, options, global) = (self.target.architecture(), self.options, blocks.function.global);
+        architecture.size_copies(&mut function);
         if options.optimize && !options.small {
             layout::copy_returns(&mut function, architecture.registers());
         }

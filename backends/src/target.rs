@@ -283,6 +283,10 @@ pub(crate) trait Architecture: Machine {
 
     fn select(&self, backend: &Backend, blocks: &Blocks) -> Result<Function, Diagnostic>;
 
+    /// Narrows the allocator's copies of narrow values. No later stage may ask which value an operand is, since one
+    /// instruction may then serve several paths.
+    fn size_copies(&self, _function: &mut Function) {}
+
     /// Where the parts of a frame lie, and the code that builds it and takes it down.
     fn frame(&self, backend: &Backend, needs: &Needs) -> Frame;
 

@@ -25,7 +25,8 @@ use crate::pipeline;
 
 /// Runs a command on the program's arguments, on a stack that is deep enough for the compiler.
 pub fn main(command: impl FnOnce(Vec<String>) -> Result<(), Failure> + Send + 'static) -> ExitCode {
-    crate::jobs::Budget::inherit();
+    // SAFETY: this is the first thing that a program does.
+    unsafe { crate::jobs::Budget::inherit() };
     crate::crash::listen();
     let run = move || {
         command(std::env::args_os().skip(1).map(|it| crate::words::from_bytes(it.as_encoded_bytes())).collect())

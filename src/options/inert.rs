@@ -55,7 +55,7 @@ const EITHER_WAY: &str = "aggressive-loop-optimizations align-functions align-fu
     simd-cost-model=cheap simd-cost-model=dynamic simd-cost-model=unlimited simd-cost-model=very-cheap slp-vectorize \
     split-ivs-in-unroller split-loops split-paths split-wide-types split-wide-types-early ssa-backprop ssa-phiopt \
     stdarg-opt store-merging strength-reduce strict-enums tabstop=* thread-jumps threadsafe-statics tracer \
-    trapping-math tree-bit-ccp tree-builtin-call-dce tree-ccp tree-ch tree-coalesce-inlined-vars tree-coalesce-vars \
+    tree-bit-ccp tree-builtin-call-dce tree-ccp tree-ch tree-coalesce-inlined-vars tree-coalesce-vars \
     tree-copy-prop tree-copyrename tree-cselim tree-dce tree-dominator-opts tree-dse tree-forwprop tree-fre \
     tree-loop-distribute-patterns tree-loop-distribution tree-loop-if-convert tree-loop-if-convert-stores tree-loop-im \
     tree-loop-ivcanon tree-loop-linear tree-loop-optimize tree-loop-vectorize tree-lrs tree-parallelize-loops=* \

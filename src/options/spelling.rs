@@ -72,6 +72,8 @@ pub(super) const PARTING: &[(&str, Action<Options>)] = &[
     ("-m", Suffixed(|it, name| it.add_machine_flag(format!("-m{name}")))),
     ("-ffast-math", Flag(|it| it.set_fast_math(true))),
     ("-fno-fast-math", Flag(|it| it.set_fast_math(false))),
+    ("-ftrapping-math", Flag(|it| it.vectors.may_trap = true)),
+    ("-fno-trapping-math", Flag(|it| it.vectors.may_trap = false)),
     ("-fassociative-math", Flag(|it| it.vectors.reassociates = true)),
     ("-fno-associative-math", Flag(|it| it.vectors.reassociates = false)),
     ("-funsafe-math-optimizations", Flag(|it| it.vectors.reassociates = true)),

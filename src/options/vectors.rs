@@ -14,6 +14,8 @@ pub(super) struct Wishes {
     pub(super) asked: Option<bool>,
     pub(super) reassociates: bool,
     pub(super) assumes_finite: bool,
+    /// `-ftrapping-math`: a blend would compute what its condition guards.
+    pub(super) may_trap: bool,
     /// Whether `-fchoose` asks for branches that a blend would take away.
     keeps_branches: bool,
 }
@@ -36,10 +38,10 @@ impl Options {
     }
 
     pub(crate) fn vectorizing(&self) -> Option<Vectorizing> {
-        let Wishes { level, asked, reassociates, assumes_finite, keeps_branches } = self.vectors;
+        let Wishes { level, asked, reassociates, assumes_finite, may_trap, keeps_branches } = self.vectors;
         let is_counting = matches!(self.profiling, Profiling::Generate(_));
         let is_on = self.goal == Goal::Cycles && asked.unwrap_or(level >= 2) && self.has_back_end() && !is_counting;
-        let blends = !keeps_branches && self.decisions_file.is_none() && self.decisions.is_empty();
+        let blends = !keeps_branches && !may_trap && self.decisions_file.is_none() && self.decisions.is_empty();
         Some(Vectorizing {
             unit: self.target.vector_unit().filter(|_| is_on)?,
             reassociates,

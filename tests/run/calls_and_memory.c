@@ -43,6 +43,9 @@ NOINLINE static void accumulate_some(long *total, const int *values, int count) 
     for (int i = 0; i < count; i++) if (values[i] > 100) *total += values[i];
 }
 
+__attribute__((weak, const)) int absent(void);
+NOINLINE static int asks_if_present(int count) { int all = 0; for (int i = 0; i < count; i++) all += absent ? absent() : i; return all; }
+
 static int fibonacci(int n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
 static int depth_of(const int *outer, int n) { int own = *outer + 1; return n ? depth_of(&own, n - 1) + own : 0; }
 
@@ -97,6 +100,7 @@ int main(void) {
     accumulate(&values[1], values, 3 * one);
     CHECK(values[1] == 21);
     accumulate_some(one ? 0 : &pair.right, values, 3 * one);
+    CHECK(asks_if_present(4 * one) == 6);
     CHECK(fibonacci(10 * one) == 55 && depth_of(&first, 4 * one) == 7 + 8 + 9 + 10);
     const unsigned long words[3] = {3, 0x50005, 77};
     CHECK(mix(one, 2, words, 3 * one) == 3950409);

@@ -4,7 +4,7 @@ use index_vec::IndexVec;
 
 use super::instructions::{FlagUse, Opcode, flag_use};
 use super::registers::{RBP, RSP, is_general};
-use crate::machine::{Base, BlockId, Function, Instruction, Kind, Memory, Operand, Register, Role, Value, ValueData};
+use crate::machine::{Base, BlockId, Function, Instruction, Kind, Memory, Operand, Register, Role};
 
 fn between(opcode: Opcode, size: u8, to: Register, from: Register) -> Instruction {
     opcode.sized(size).with(Operand::physical(Role::Def, to)).with(Operand::physical(Role::Use, from))
@@ -13,11 +13,21 @@ fn between(opcode: Opcode, size: u8, to: Register, from: Register) -> Instructio
 /// How many jumps are followed to see whether the flags are read.
 const JUMP_LIMIT: usize = 8;
 
+/// A copy of 32 bits is shorter, and clears the rest of its register.
+pub(super) fn size_copies(function: &mut Function) {
+    for instruction in function.blocks.iter_mut().flat_map(|block| &mut block.instructions) {
+        if matches!(instruction.kind, Kind::Move | Kind::Reload)
+            && function.values[instruction.operands[0].value].is_short
+        {
+            instruction.size = 4;
+        }
+    }
+}
+
 pub(super) fn finish(function: &mut Function) {
     for id in function.blocks.indices() {
         let flags_are_live = function.is_small && are_flags_read_after(function, id);
-        let Function { blocks, values, is_small, .. } = function;
-        finish_block(&mut blocks[id].instructions, values, *is_small, flags_are_live);
+        finish_block(&mut function.blocks[id].instructions, function.is_small, flags_are_live);
     }
     drop_inherited_tests(function);
 }
@@ -57,17 +67,12 @@ fn are_flags_read_after(function: &Function, mut block: BlockId) -> bool {
     true
 }
 
-fn finish_block(
-    instructions: &mut Vec<Instruction>,
-    values: &IndexVec<Value, ValueData>,
-    is_small: bool,
-    mut flags_are_live: bool,
-) {
+fn finish_block(instructions: &mut Vec<Instruction>, is_small: bool, mut flags_are_live: bool) {
     let mut preludes = Vec::new();
     for (position, instruction) in instructions.iter_mut().enumerate().rev() {
         let origin = instruction.origin;
         match instruction.kind {
-            Kind::Move | Kind::Spill | Kind::Reload => transfer(instruction, values),
+            Kind::Move | Kind::Spill | Kind::Reload => transfer(instruction),
             Kind::Plain => {
                 preludes.extend(improve(instruction, flags_are_live).map(|prelude| (position, prelude)));
                 if !flags_are_live {
@@ -91,10 +96,7 @@ fn finish_block(
     }
 }
 
-fn transfer(instruction: &mut Instruction, values: &IndexVec<Value, ValueData>) {
-    if instruction.kind != Kind::Spill && values[instruction.operands[0].value].is_short {
-        instruction.size = 4;
-    }
+fn transfer(instruction: &mut Instruction) {
     let opcode = match (instruction.kind, is_general(instruction.operands[0].register), instruction.size) {
         (Kind::Spill, true, _) => Opcode::MovTo,
         (_, true, _) => Opcode::Mov,

@@ -165,6 +165,10 @@ impl Architecture for X86_64 {
         select::select(backend, blocks)
     }
 
+    fn size_copies(&self, function: &mut Function) {
+        finish::size_copies(function);
+    }
+
     fn frame(&self, _backend: &Backend, needs: &Needs) -> Frame {
         frame::plan(needs)
     }

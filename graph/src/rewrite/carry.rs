@@ -118,9 +118,14 @@ impl Scalar {
                 return None;
             }
             is_unseen &= match (node.op, node.state_use()) {
-                (Op::Load(_) | Op::Store(_), _) => {
+                (Op::Load(_), _) => {
                     Access::of(function, node).is_some_and(|it| !aliasing.may_overlap(&it, &self.access))
                 }
+                // Unless the scalar has a declared type, a store of another class may change that.
+                (Op::Store(_), _) => Access::of(function, node).is_some_and(|it| {
+                    let is_declared = matches!(self.access.object, Object::Global(_) | Object::Slot(_));
+                    !aliasing.may_overlap(&if is_declared { it } else { it.of_any_class() }, &self.access)
+                }),
                 (_, usage) => usage != StateUse::Replaces,
             };
         }

@@ -2,7 +2,7 @@
 //!
 //! A pure node may leave from any arm, if it then runs less often; it loses its no-wrap flags. A load or a division also
 //! has to be safe at its new place: the first iteration must reach it, or it cannot trap there. So has the call of a
-//! function that writes nothing. No store moves.
+//! function that writes nothing. No store moves. Where bytes count on an out-of-order core, only divisions and calls do.
 
 use index_vec::IndexVec;
 
@@ -134,6 +134,16 @@ impl Hoister<'_> {
         writes
     }
 
+    /// Whether a call is one by which the macros of `<ctype.h>` and `<errno.h>` find their data, which is always safe.
+    fn finds_library_data(&self, function: &Function, call: NodeId) -> bool {
+        let (Op::Global(callee), 1) = (function[function[call].operands[0]].op, function[call].operands.len()) else {
+            return false;
+        };
+        let callee = &self.context.module[callee];
+        callee.linkage == crate::Linkage::Imported
+            && (callee.name.starts_with("__ctype_") || callee.name == "__errno_location")
+    }
+
     /// How many thetas should lie round a node.
     fn best_level(&self, function: &Function, id: NodeId, frequency: f32) -> usize {
         let node = &function[id];
@@ -158,8 +168,7 @@ impl Hoister<'_> {
                 Some(access) if self.aliasing.may_write(&enclosing.writes, &access) => break,
                 Some(_) => certain || enclosing.readable_before.allows(self.context.module, function, id),
                 None if effects == Some(Effects::Reads) && enclosing.writes.is_seen_by_callees() => break,
-                // With nothing to go by, a function cannot trap on one call and not on another.
-                None if effects == Some(Effects::None) && node.operands.len() == 1 => true,
+                None if effects == Some(Effects::None) && self.finds_library_data(function, id) => true,
                 None => certain || node.state_use() == StateUse::None,
             };
             if legal && LEAST_GAIN * enclosing.frequency < best.1 {

@@ -199,7 +199,7 @@ impl Colourer<'_> {
             let placed = self.place_anew(&staying, claims.results) || {
                 staying.iter().for_each(|it| self.release(it.1));
                 staying.retain(|it| it.0 != Register::NONE);
-                self.place_anew(&staying, claims.results)
+                self.leave_room(instruction, &staying, claims.results) || self.place_anew(&staying, claims.results)
             };
             assert!(placed, "the spiller left no room for an instruction's constraints");
             instruction.defs().for_each(|def| self.release(def.value));
@@ -215,6 +215,25 @@ impl Colourer<'_> {
             }
         }
         self.flush_moves(in_place);
+    }
+
+    /// Places values so that a dying use has a register of the result's class, if its own class has others too.
+    fn leave_room(
+        &mut self,
+        instruction: &Instruction,
+        values: &[(Register, Value, Wish, Units)],
+        doomed: Units,
+    ) -> bool {
+        let units = |value: Value| self.registers.class_units(self.function.values[value].class);
+        let Some(wanted) = instruction.defs().find(|def| !def.has_register()).map(|def| units(def.value)) else {
+            return false;
+        };
+        let is_wider = |value: Value| units(value) & wanted == wanted && units(value) != wanted;
+        let Some(dying) = instruction.uses().find(|it| it.last && is_wider(it.value)) else { return false };
+        let mut values: SmallVec<[_; 16]> = values.into();
+        values.iter_mut().filter(|it| it.1 == dying.value).for_each(|it| it.3 |= !wanted);
+        values.sort_by_key(|it| (self.difficulty(it.1), it.1 != dying.value));
+        self.place_anew(&values, doomed)
     }
 
     /// Finds registers for values, each outside its own blocked units and if possible the one that it has. Those that

@@ -2,10 +2,10 @@
 
 use super::formula::{Id, Kind};
 use super::memory::{Place, Store};
-use super::widths::Lanes;
+use super::widths::BodyBuilder;
 use crate::{Alias, LaneOp, NodeId, Op, Ty};
 
-impl Lanes<'_, '_> {
+impl BodyBuilder<'_, '_> {
     /// Begins a copy of the body, and makes its stores.
     pub(super) fn store_all(&mut self, copy: usize) -> Option<()> {
         (self.copy, self.epoch) = (copy, 0);

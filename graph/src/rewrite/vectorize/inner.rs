@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 use super::affine::{Code, Scalars, WORD};
 use super::formula::{Format, Id};
 use super::trips::Trips;
-use super::widths::Lanes;
+use super::widths::BodyBuilder;
 use crate::rewrite::clone::Cloner;
 use crate::{Function, LaneOp, Node, NodeId, Op, Theta, ThetaId, ThetaOutput, ThetaVariable, Ty};
 
@@ -151,7 +151,7 @@ impl Inner {
     }
 }
 
-impl Lanes<'_, '_> {
+impl BodyBuilder<'_, '_> {
     /// A part with the type of a whole register, even if fewer bytes have been loaded.
     fn register(&mut self, id: Id, bits: u8, part: usize) -> Option<NodeId> {
         let (value, registers) = (self.get(id, bits, part)?, &mut self.registers);

@@ -18,6 +18,8 @@ use crate::{Function, Node, NodeId, Op, RegionId, Theta, ThetaId, ThetaOutput, T
 /// What a gamma costs a scalar loop if it must be a branch, and what a test before a loop costs.
 const BRANCH: f32 = 6.0;
 const TEST: f32 = 3.0;
+/// The trips expected of a short theta that has got its vectors early: too few for it to get more, or to be copied.
+const SELDOM_RUN: f32 = 0.99;
 /// A counter that steps farther than this, and than all addresses, counts something else than elements.
 const LONG_STRIDE: i64 = 16;
 /// The most nodes that compute what is handed from one trip to the next.
@@ -87,6 +89,12 @@ impl Site<'_> {
         let room = Room {
             lanes: hazards.most_lanes,
             trips: likely.map(|it| it - spare),
+            may_idle: scalars
+                .code
+                .function
+                .nodes_in(theta.body)
+                .iter()
+                .all(|&it| scalars.code.function[it].op != Op::FDiv),
             is_exact: known.is_some() && likely == known,
             tests,
             unrolls: self.unrolls,
@@ -166,7 +174,7 @@ impl Site<'_> {
             pairs.iter_mut().zip(&values).for_each(|(pair, &port)| pair.1 = port);
         }
         // That keeps the next pass from it.
-        theta.trips = theta.trips.filter(|_| !self.is_early).or(self.is_early.then_some(0.99));
+        theta.trips = theta.trips.filter(|_| !self.is_early).or(self.is_early.then_some(SELDOM_RUN));
         self.guard_theta(&mut code, theta, &values);
         Some(code.nodes)
     }

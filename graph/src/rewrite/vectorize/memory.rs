@@ -131,9 +131,10 @@ impl Memory {
         Some(Place { base, constant: address.constant, stride: address.stride, size: size as i64 })
     }
 
+    /// Classes prove nothing here: a store may give memory another type, so it must not pass an access of the old one.
     pub(super) fn hazards(&self, function: &Function, aliasing: &Aliasing, mut most_lanes: usize) -> Option<Hazards> {
         let (mut tests, object) =
-            (Vec::new(), |it: Access| alias::Access::new(function, self.bases[it.place.base].1, None, it.alias));
+            (Vec::new(), |it: Access| alias::Access::new(function, self.bases[it.place.base].1, None, Alias::Any));
         let later = |index: usize| self.accesses[index + 1..].iter().map(move |&it| [self.accesses[index], it]);
         for pair @ [first, second] in (0..self.accesses.len()).flat_map(later) {
             let (bases, strides) = (pair.map(|it| it.place.base), pair.map(|it| it.place.stride));

@@ -5,6 +5,9 @@
 //! nodes from what [`registers`] offers. [`plan`] builds the loop once to price it, and it is kept if it beats the scalar
 //! one. Outside loops, [`runs`] makes vectors of neighbouring stores.
 //!
+//! `docs/vectors.md` lists the files by step. Addresses and trips are found here anew, and not by
+//! [`counters`](super::counters): that takes only what is proved, and a test before the loop can make sure of the rest.
+//!
 //! Needs loops to be rotated, and comes before their counters are reduced.
 
 mod accesses;
@@ -24,13 +27,15 @@ mod roll;
 mod runs;
 mod sequences;
 mod shuffles;
+mod sums;
 mod trips;
 mod values;
 mod widths;
 
-pub(super) use nests::{carry_sums, unroll_nests};
+pub(super) use nests::unroll_nests;
 pub(super) use runs::vectorize_runs;
 use rustc_hash::FxHashMap;
+pub(super) use sums::carry_sums;
 
 use super::Context;
 use super::alias::Aliasing;

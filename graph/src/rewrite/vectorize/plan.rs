@@ -8,7 +8,7 @@ use super::inner::Inner;
 use super::memory::{Access, Cell, Memory, Store};
 use super::reduce::Reduction;
 use super::registers::Registers;
-use super::widths::Lanes;
+use super::widths::BodyBuilder;
 use crate::estimate::TRIPS;
 use crate::{Alias, Function, LaneOp, Node, NodeId, Op, Theta, ThetaId, ThetaOutput, ThetaVariable, Ty, VectorUnit};
 
@@ -60,6 +60,8 @@ pub(super) struct Room {
     pub(super) lanes: usize,
     pub(super) trips: Option<i128>,
     pub(super) is_exact: bool,
+    /// Whether a register may be half empty. Its idle lanes would raise an exception in a division.
+    pub(super) may_idle: bool,
     /// What the tests before the loops cost.
     pub(super) tests: f32,
     pub(super) unrolls: bool,
@@ -94,7 +96,8 @@ impl Plan {
             // Trips that take an even number of lanes fill whole registers sooner.
             let lanes = (usize::from(bytes) / size) >> self.memory.lanes_a_trip.trailing_zeros();
             let shape = Shape { bytes: bytes.max(16), lanes: lanes.max(1), copies: 1, keeps_blocks: false };
-            let is_needed = bytes >= 16 || (self.memory.lanes_a_trip == 1 && (shapes.is_empty() || room.is_exact));
+            let is_needed =
+                bytes >= 16 || (room.may_idle && self.memory.lanes_a_trip == 1 && (shapes.is_empty() || room.is_exact));
             if !is_needed
                 || shape.lanes * self.memory.lanes_a_trip < 2
                 || shape.lanes > room.lanes
@@ -151,7 +154,7 @@ impl Plan {
             Registers::new(code.function, VectorUnit { bytes: shape.bytes, ..self.formulas.unit }, code.at);
         registers.keeps_blocks = shape.keeps_blocks;
         let done = registers.port(WORD);
-        let mut lanes = Lanes::new(
+        let mut lanes = BodyBuilder::new(
             registers,
             &mut self.formulas,
             &self.memory,
@@ -166,7 +169,7 @@ impl Plan {
             lanes.hand_on_echoes()?;
         }
         let mut variables = lanes.counters(shape.copies)?;
-        let Lanes { mut registers, mut accumulators, mut echoes, .. } = lanes;
+        let BodyBuilder { mut registers, mut accumulators, mut echoes, .. } = lanes;
         let step = registers.function.constant(WORD, shape.trips() as u128);
         let next = registers.node(Op::Add, WORD, &[done, step]);
         let known = registers.function.constant_signed(start).zip(registers.function.constant_signed(end));

@@ -1,13 +1,13 @@
 //! Picks the instructions for products and for their sums, by how narrow the factors are.
 
 use super::formula::{Binary, Format, Id, Kind};
-use super::widths::Lanes;
+use super::widths::BodyBuilder;
 use crate::{LaneOp, NodeId, Shift};
 
 /// The most terms of a sum that are looked at together.
 const TERM_LIMIT: usize = 64;
 
-impl Lanes<'_, '_> {
+impl BodyBuilder<'_, '_> {
     pub(super) fn product(&mut self, a: Id, b: Id, bits: u8, part: usize) -> Option<NodeId> {
         let (formulas, is_direct) = (&*self.formulas, self.registers.has(LaneOp::Mul, bits));
         let halves = formulas.common_format(a, b, bits / 2).filter(|_| bits >= 16);

@@ -5,7 +5,7 @@ use super::Vectorizing;
 use super::affine::Code;
 use super::formula::{Binary, Format, Formulas, Id, Kind};
 use super::registers::Registers;
-use super::widths::Lanes;
+use super::widths::BodyBuilder;
 use crate::lanes::float_of;
 use crate::{LaneOp, NodeId, Op, Shift, ThetaVariable, Ty, VectorUnit};
 
@@ -145,7 +145,7 @@ impl Finder<'_> {
     }
 }
 
-impl Lanes<'_, '_> {
+impl BodyBuilder<'_, '_> {
     /// Combines what the present copy of the body brings with the accumulators of a reduction.
     pub(super) fn accumulate(&mut self, number: usize, reduction: &Reduction) -> Option<()> {
         let &Reduction { bits, op, term, .. } = reduction;

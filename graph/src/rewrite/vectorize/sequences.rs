@@ -1,10 +1,10 @@
 //! Builds the values that follow from the last trip's: counters, and *echoes*, which hand on what that computed.
 
 use super::formula::{Binary, Id, Kind};
-use super::widths::Lanes;
+use super::widths::BodyBuilder;
 use crate::{LaneOp, NodeId, Op, ThetaVariable, Ty};
 
-impl Lanes<'_, '_> {
+impl BodyBuilder<'_, '_> {
     pub(super) fn counter(&mut self, id: Id, start: Id, step: Id, bits: u8, part: usize) -> Option<NodeId> {
         let direction = i128::from(self.direction());
         if !self.counters.iter().any(|it| (it.0, it.1) == (id, bits)) {

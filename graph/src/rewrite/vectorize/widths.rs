@@ -13,7 +13,7 @@ use super::registers::Registers;
 use crate::{LaneOp, NodeId, Op, Shift, ThetaVariable, Ty};
 
 /// Builds one vector loop's body.
-pub(super) struct Lanes<'a, 'b> {
+pub(super) struct BodyBuilder<'a, 'b> {
     pub(super) registers: Registers<'a>,
     pub(super) formulas: &'b mut Formulas,
     pub(super) memory: &'b Memory,
@@ -39,18 +39,18 @@ pub(super) struct Lanes<'a, 'b> {
     after: Vec<Vec<NodeId>>,
 }
 
-impl<'a, 'b> Lanes<'a, 'b> {
+impl<'a, 'b> BodyBuilder<'a, 'b> {
     pub(super) fn new(
         registers: Registers<'a>,
         formulas: &'b mut Formulas,
         memory: &'b Memory,
         count: usize,
         done: [NodeId; 2],
-    ) -> Lanes<'a, 'b> {
+    ) -> BodyBuilder<'a, 'b> {
         let streams = memory.stores.iter().map(|it| &it.stream).chain(&memory.loads);
         let is_backward = streams.map(|it| it.place.stride.signum()).sum::<i64>() < 0;
         let (parts, loads, counters, accumulators, echoes, within, after) = Default::default();
-        Lanes {
+        BodyBuilder {
             registers,
             formulas,
             memory,
