@@ -54,15 +54,24 @@ impl Readable {
     /// Whether a plain load cannot trap here.
     pub fn allows(&self, module: &Module, function: &Function, load: NodeId) -> bool {
         let Some((base, start, end)) = span(function, load) else { return false };
-        let shape = match function[base].op {
-            Op::Slot(slot) => Some(function[slot].shape),
-            Op::Global(global) if module[global].linkage != Linkage::ImportedWeak => {
-                module[global].data().map(|it| it.shape)
-            }
-            Op::Const(_) => return false,
-            _ => None,
-        };
-        shape.is_some_and(|shape| start >= 0 && end as u64 <= shape.bytes().0)
+        if function.constant_bits(base).is_some() {
+            return false;
+        }
+        function.readable_bytes(module, base).is_some_and(|bytes| start >= 0 && end as u64 <= bytes)
             || self.spans.iter().any(|&(known, from, to)| known == base && from <= start && end <= to)
+    }
+}
+
+impl Function {
+    /// The size of the slot or static object that a leaf names, if it is sure to exist.
+    pub(crate) fn readable_bytes(&self, module: &Module, leaf: NodeId) -> Option<u64> {
+        let shape = match self[leaf].op {
+            Op::Slot(slot) => self[slot].shape,
+            Op::Global(global) if !matches!(module[global].linkage, Linkage::Weak | Linkage::ImportedWeak) => {
+                module[global].data()?.shape
+            }
+            _ => return None,
+        };
+        Some(shape.bytes().0)
     }
 }

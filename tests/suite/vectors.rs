@@ -248,9 +248,9 @@ fn program(seed: u64) -> String {
     text
 }
 
-/// `tests/vectors/rank.c` runs each loop of `loops.h`, as one object has it and as another does.
+/// `tests/vectors/compare.c` runs each loop of `loops.h`, as one object has it and as another does.
 fn compare(loops: &str, what: &str) {
-    let (folder, driver) = (folder_with("loops.h", loops), repository().join("tests/vectors/rank.c"));
+    let (folder, driver) = (folder_with("loops.h", loops), repository().join("tests/vectors/compare.c"));
     for machine in machines() {
         let flags = format!("{machine} -w -I. -fwrapv -fno-strict-aliasing -fverify");
         check(folder.path(), WEIR, &format!("cc {flags} -O0 -DFORM=scalar -c -o scalar.o"), &[&driver]);

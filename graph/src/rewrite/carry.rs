@@ -75,8 +75,8 @@ fn scalars(function: &Function, found: &Loop, context: Context, aliasing: &Alias
         };
         let is_certain = is_reached && region == function[found.theta].body;
         let is_readable = match function[access.base].op {
-            Op::Global(global) if context.module[global].linkage.is_defined_here() => {
-                let size = context.module[global].data().map_or(0, |it| it.shape.bytes().0);
+            Op::Global(_) if !is_certain => {
+                let size = function.readable_bytes(context.module, access.base).unwrap_or(0);
                 access.offset >= 0 && access.offset as u64 + ty.bytes() <= size
             }
             // Its life may begin in the loop.

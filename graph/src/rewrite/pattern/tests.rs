@@ -41,6 +41,12 @@ fn build(
     }
 }
 
+/// How many types [`build`] takes from its choices.
+fn open_types(pattern: &Expression) -> u32 {
+    let Expression::Apply { op, operands, .. } = pattern else { return 0 };
+    u32::from(is_cast(*op) || op.is_comparison()) + operands.iter().map(open_types).sum::<u32>()
+}
+
 /// An operation's value, or `None` where it is undefined or breaks the promise of a flag.
 fn defined(op: Op, flags: Flags, ty: Ty, from: Ty, values: &[u128]) -> Option<u128> {
     let result = evaluate(op, ty, from, values)?;
@@ -82,8 +88,9 @@ fn check(rule: &Rule, bits: u8, most_bits: u32) -> Option<usize> {
     let types = [Ty::Bool, Ty::Int(2), Ty::Int(bits / 2), Ty::Int(bits), Ty::Ptr(bits)];
     let mut applied = 0;
     let mut seen = std::collections::HashSet::new();
-    for number in 0..5usize.pow(4) {
-        let mut choices = (0..4).map(|place| types[number / 5usize.pow(place) % 5]);
+    let places = 1 + open_types(&rule.pattern);
+    for number in 0..5usize.pow(places) {
+        let mut choices = (0..places).map(|place| types[number / 5usize.pow(place) % 5]);
         let (mut function, mut names) = (Function::new(GlobalId::new(0)), [None; NAME_LIMIT]);
         let ty = choices.next()?;
         let Some(root) = build(&mut function, &rule.pattern, ty, &mut names, &mut choices) else { continue };

@@ -9,8 +9,8 @@ use super::memory::{Access, Cell, Memory, Place, Store, Stream};
 use super::plan::Plan;
 use super::reduce::Reduction;
 use crate::{
-    Alias, Flags, Function, GammaId, Linkage, Module, NodeId, Op, Readable, RegionId, Rounding, StateUse, Theta,
-    ThetaId, ThetaOutput, ThetaVariable, Ty,
+    Alias, Flags, Function, GammaId, Module, NodeId, Op, Readable, RegionId, Rounding, StateUse, Theta, ThetaId,
+    ThetaOutput, ThetaVariable, Ty,
 };
 
 /// The most members of a record that is taken apart or put together.
@@ -328,15 +328,8 @@ impl<'a, 'b> Reader<'a, 'b> {
     fn trips_within(&self, place: Place) -> Option<i128> {
         let function = &*self.scalars.code.function;
         let &[(object, _)] = &self.memory.bases[place.base].0[..] else { return None };
-        let shape = match function[object].op {
-            Op::Slot(slot) => function[slot].shape,
-            Op::Global(global) if !matches!(self.module[global].linkage, Linkage::Weak | Linkage::ImportedWeak) => {
-                self.module[global].data()?.shape
-            }
-            _ => return None,
-        };
-        let (below, above) =
-            (i128::from(place.constant), i128::from(shape.bytes().0) - i128::from(place.constant + place.size));
+        let bytes = function.readable_bytes(self.module, object)?;
+        let (below, above) = (i128::from(place.constant), i128::from(bytes) - i128::from(place.constant + place.size));
         let room = if place.stride < 0 { below } else { above };
         (below >= 0 && above >= 0 && place.stride != 0).then(|| room / i128::from(place.stride.abs()) + 1)
     }
