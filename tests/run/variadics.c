@@ -5,6 +5,8 @@
 #include "check.h"
 
 struct pair { long a; double b; };
+struct none { char text[0]; };
+struct odd { char text[3]; };
 struct big { char text[40]; };
 
 static long double sum_list(const char *kinds, va_list list) {
@@ -14,6 +16,8 @@ static long double sum_list(const char *kinds, va_list list) {
         case 'd': sum += va_arg(list, double); break;
         case 'L': sum += va_arg(list, long double); break;
         case 'b': sum += va_arg(list, struct big).text[39]; break;
+        case 'n': va_arg(list, struct none); break;
+        case 'o': sum += va_arg(list, struct odd).text[2]; break;
         case 'p': { struct pair p = va_arg(list, struct pair); sum += p.a + p.b; }
     }
     return sum;
@@ -41,6 +45,7 @@ int main(void) {
     CHECK(twice("iiiiiiii", 1, 2, 3, 4, 5, 6, (char)7, (short)8) == 72);
     CHECK(twice("dddddddddd", 1., 2., 3., 4., 5., 6., 7., 8., 9., .5f) == 91);
     CHECK(twice("pLbip", (struct pair){1, 2}, 3.5L, (struct big){.text[39] = 4}, 5, (struct pair){6, 7}) == 57);
+    CHECK(twice("nionni", (struct none){}, 1, (struct odd){{0, 0, 2}}, (struct none){}, (struct none){}, 4) == 14);
     char text[40];
     CHECK(format(text, "%d %s %.1f", -4, "x", 2.5) == 8 && !strcmp(text, "-4 x 2.5"));
     return 0;

@@ -177,9 +177,11 @@ impl Lowering<'_> {
     /// Steps over the next variable argument. Gives its address if it is a scalar, and copies it if it is a record.
     fn next_argument(&self, builder: &mut Builder, node: NodeId, ty: TypeId) -> Option<NodeId> {
         let (operands, layout) = (builder.function[node].operands.clone(), self.backend.layout);
-        let word = u64::from(self.machine.features(self.backend.target).word_bytes);
+        // The step is as far as a call puts two such arguments apart.
+        let pair = Signature { parameters: [ty, ty].into(), result: ty, variadic: Some(0), unprototyped: false };
+        let homes = self.machine.convention(self.backend, &pair).arguments;
         let address = builder.flagged(Op::Load(Alias::Any), POINTER, Flags::empty(), &[operands[0]]);
-        let next = builder.offset(address, layout.size(ty).next_multiple_of(word));
+        let next = builder.offset(address, homes[1].stack_offset - homes[0].stack_offset);
         builder.store(Flags::empty(), operands[0], next);
         let Some(&destination) = operands.get(1) else { return Some(address) };
         let size = builder.function.constant(Ty::Int(16), layout.size(ty).into());
