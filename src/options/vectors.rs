@@ -40,7 +40,8 @@ impl Options {
     pub(crate) fn vectorizing(&self) -> Option<Vectorizing> {
         let Wishes { level, asked, reassociates, assumes_finite, may_trap, keeps_branches } = self.vectors;
         let is_counting = matches!(self.profiling, Profiling::Generate(_));
-        let is_on = self.goal == Goal::Cycles && asked.unwrap_or(level >= 2) && self.has_back_end() && !is_counting;
+        let is_wanted = self.goal != Goal::Nothing && asked.unwrap_or(level >= 2 || self.goal == Goal::Bytes);
+        let is_on = is_wanted && self.has_back_end() && !is_counting;
         let blends = !keeps_branches && !may_trap && self.decisions_file.is_none() && self.decisions.is_empty();
         Some(Vectorizing {
             unit: self.target.vector_unit().filter(|_| is_on)?,

@@ -343,7 +343,7 @@ impl Pipeline<'_> {
 
     /// Simplifies each function and inlines into it, callees before their callers. Gives those that are still needed.
     fn inline(&self, module: &mut Module, functions: Vec<Function>) -> Result<Vec<Function>, Diagnostic> {
-        let calls = CallGraph::new(module, functions.iter());
+        let calls = CallGraph::new(module, functions.iter()).with_forced_copies(module);
         let order: Vec<usize> = functions.iter().map(|function| function.global.index()).collect();
         let mut ready: Vec<Option<Box<Callee>>> = module.globals.iter().map(|_| None).collect();
         for group in calls.bottom_up(functions) {

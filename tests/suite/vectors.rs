@@ -326,6 +326,15 @@ fn options_say_what_gets_vectors() {
 }
 
 #[test]
+fn only_copies_and_zeros_get_vectors_for_size() {
+    let source = "void copy(long *d, long *s) { long a = s[0], b = s[1]; d[0] = a, d[1] = b; }
+        void clear(int *d) { d[0] = d[1] = d[2] = d[3] = 0; }
+        void twice(long *d, long *s) { d[0] = d[1] = *s; }";
+    assert_eq!(vectorized(source, "--target=x86_64 -Os"), ["clear", "copy"]);
+    assert!(vectorized(source, "--target=x86_64 -Os -fno-tree-vectorize").is_empty());
+}
+
+#[test]
 fn programs_hold_on_each_machine() {
     let folder = tempfile::tempdir().unwrap();
     let path = |name: &str| repository().join("tests/vectors").join(name);
@@ -334,6 +343,8 @@ fn programs_hold_on_each_machine() {
         check(folder.path(), WEIR, &format!("run {machine} -O2 -ffast-math --interpret=placed"), &[&path("exact.c")]);
         check(folder.path(), WEIR, &format!("cc {machine} -O2 -ffast-math -S -o exact.s"), &[&path("exact.c")]);
         check(folder.path(), WEIR, &format!("run {machine} exact.s"), &[]);
-        check(folder.path(), WEIR, &format!("run {machine} -O2 -fverify"), &[&path("edges.c")]);
+        for level in ["-O2", "-Os"] {
+            check(folder.path(), WEIR, &format!("run {machine} {level} -fverify"), &[&path("edges.c")]);
+        }
     }
 }

@@ -4,7 +4,7 @@ use fixedbitset::FixedBitSet;
 use index_vec::IndexVec;
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use crate::{Function, GlobalId, GlobalKind, Initializer, Linkage, Module, NodeId, Op};
+use crate::{Function, GlobalId, GlobalKind, Initializer, Inlining, Linkage, Module, NodeId, Op};
 
 pub struct CallGraph {
     references: DiGraph<(), ()>,
@@ -38,17 +38,37 @@ impl CallGraph {
         graph
     }
 
+    /// Counts what an `always_inline` function names once for each copy that there will be of it.
+    pub fn with_forced_copies(mut self, module: &Module) -> CallGraph {
+        for caller in self.post_order().into_iter().rev() {
+            let id = GlobalId::new(caller.index());
+            if module[id].callable().is_some_and(|it| it.inlining == Inlining::Always) {
+                let more = self.uses[id].saturating_sub(1);
+                for callee in self.references.neighbors(caller).map(|it| GlobalId::new(it.index())) {
+                    self.uses[callee] = self.uses[callee].saturating_add(more);
+                }
+            }
+        }
+        self
+    }
+
+    /// Each global after those that it refers to, except round a cycle.
+    fn post_order(&self) -> Vec<NodeIndex> {
+        let (mut order, mut search) = (Vec::new(), petgraph::visit::DfsPostOrder::empty(&self.references));
+        for root in self.references.node_indices() {
+            search.move_to(root);
+            order.extend(std::iter::from_fn(|| search.next(&self.references)));
+        }
+        order
+    }
+
     /// The functions in groups that can be worked on together: what a group refers to is in earlier groups, except round
     /// a cycle, which is cut where a depth-first search comes back on itself.
     pub fn bottom_up(&self, functions: Vec<Function>) -> Vec<Vec<Function>> {
         let mut heights: Vec<Option<usize>> = vec![None; self.uses.len()];
-        let mut search = petgraph::visit::DfsPostOrder::empty(&self.references);
-        for root in self.references.node_indices() {
-            search.move_to(root);
-            while let Some(node) = search.next(&self.references) {
-                let below = self.references.neighbors(node).filter_map(|callee| heights[callee.index()]).max();
-                heights[node.index()] = Some(below.map_or(0, |below| below + 1));
-            }
+        for node in self.post_order() {
+            let below = self.references.neighbors(node).filter_map(|callee| heights[callee.index()]).max();
+            heights[node.index()] = Some(below.map_or(0, |below| below + 1));
         }
         let mut groups: Vec<Vec<Function>> = Vec::new();
         for function in functions {

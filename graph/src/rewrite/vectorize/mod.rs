@@ -63,6 +63,11 @@ pub struct Vectorizing {
     pub is_lavish: bool,
 }
 
+/// A vector loop stands beside its scalar one, so it is never the smaller.
+fn for_loops(context: Context) -> Option<Vectorizing> {
+    context.prices.vectors.filter(|_| !context.prices.for_size)
+}
+
 /// Takes the loops that are so short that they would be unrolled. Says whether any got vectors.
 pub(super) fn vectorize_short_loops(function: &mut Function, context: Context) -> bool {
     vectorize(function, context, true)
@@ -74,7 +79,7 @@ pub(super) fn vectorize_loops(function: &mut Function, context: Context) -> bool
 }
 
 fn vectorize(function: &mut Function, context: Context, is_early: bool) -> bool {
-    let Some(how) = context.prices.vectors else { return false };
+    let Some(how) = for_loops(context) else { return false };
     let is_candidate = |function: &Function, theta: ThetaId, levels: u8| {
         is_counted(function, theta, is_early)
             && is_plain(function, function[theta].body, context, levels, &mut { SIZE_LIMIT })

@@ -17,7 +17,7 @@ const STRIDE_LIMIT: u64 = 4;
 
 /// Unrolls the loops within one that walks along its arrays, so that this one can get vectors.
 pub(in crate::rewrite) fn unroll_nests(function: &mut Function, context: Context) -> bool {
-    let Some(how) = context.prices.vectors.filter(|_| function.thetas.len() > 1) else { return false };
+    let Some(how) = super::for_loops(context).filter(|_| function.thetas.len() > 1) else { return false };
     let is_nest = |function: &Function, theta: ThetaId| {
         let (body, mut room) = (function[theta].body, SIZE_LIMIT);
         let has_loop = || {

@@ -1,5 +1,5 @@
 //! Makes one vector store of a run of like stores to neighbouring places. Their values must be constants, one value, or
-//! the same arithmetic on neighbouring loads.
+//! the same arithmetic on neighbouring loads. When optimizing for size, they must be zeros or plain loads.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -107,6 +107,9 @@ impl Merger<'_> {
     fn merge(&mut self, function: &mut Function, unit: VectorUnit, stores: &[NodeId]) -> Option<()> {
         let last = *stores.iter().max_by_key(|it| self.places[it])?;
         let (values, at): (Row, _) = (stores.iter().map(|&it| function[it].operands[1]).collect(), function[last].at);
+        let is_short = values.iter().all(|&it| function.constant_bits(it) == Some(0))
+            || values.iter().all(|&it| matches!(function[it].op, Op::Load(_))) && values[0] != values[1];
+        (is_short || !self.context.prices.for_size).then_some(())?;
         let mut tree =
             Tree { registers: Registers::new(function, unit, at), uses: self.uses, loads: Vec::new(), gain: 0 };
         let vector = tree.vector(&values, DEPTH)?;
