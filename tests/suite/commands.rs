@@ -122,3 +122,17 @@ fn explaining_for_all_targets_leaves_out_those_that_refuse() {
     assert!(String::from_utf8_lossy(&output.stderr).contains("avr is left out"));
     assert!(!attempt(folder.path(), WEIR, "explain --target=x86_64,avr wide.c", &[]).status.success());
 }
+
+#[test]
+fn the_readmes_first_command_hands_its_words_to_weir_and_installs_none_of_them() {
+    use std::os::unix::fs::PermissionsExt;
+    let folder = tempfile::tempdir().unwrap();
+    for (name, body) in [("cargo", "echo \"$@\""), ("apt-get", "exit 1"), ("sudo", "exit 1")] {
+        fs::write(folder.path().join(name), format!("#!/bin/sh\n{body}\n")).unwrap();
+        fs::set_permissions(folder.path().join(name), fs::Permissions::from_mode(0o755)).unwrap();
+    }
+    let mut command = std::process::Command::new(repository().join("tools/weir"));
+    let path = format!("{}:/usr/bin:/bin", folder.path().display());
+    let output = command.args(["run", "absent.c"]).env("PATH", path).output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stdout).ends_with("-- run absent.c\n"), "{output:?}");
+}
